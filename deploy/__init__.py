@@ -1,0 +1,1 @@
+"""Scheduler back ends: which files to write and which commands to run."""

@@ -1,0 +1,1 @@
+"""The deterministic core: records, packets, checks, lessons and rules. It prints nothing."""

@@ -1,0 +1,1 @@
+"""The drain loop, due times, settings, logging and the command line."""
