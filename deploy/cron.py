@@ -1,0 +1,87 @@
+"""One line in the user's crontab, which runs a script in the data root.
+
+The script holds the command and its environment: a long PATH would not fit on the line, and
+variable lines in the table would reach the user's other jobs.
+"""
+
+import shlex
+from pathlib import Path
+
+from deploy.job import File, Job, Machine, Step, Unschedulable
+from deploy.template import render
+
+SCRIPT = "cron-job.sh"
+
+_TICK = "0 * * * *"
+_MARK = "# managed by sca schedule"
+_MAX_COMMAND_BYTES = 998
+# For use between single quotes. cron ends the command at a bare `%`, even in quotes. Some crons
+# turn two backslashes into one and others do not, so an empty string is put after each.
+_ESCAPES = str.maketrans({"'": "'\"'\"'", "%": r"'\%'", "\\": r"\''"})
+
+
+class Cron:
+    name = "cron"
+    tool = "crontab"
+    advice = "cron mails you what the job prints. On macOS it cannot reach keychain logins."
+
+    def files(self, job: Job, machine: Machine) -> list[File]:
+        variables = sorted(job.env.items())
+        exports = "\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables)
+        script = render(SCRIPT, exports=exports, command=shlex.join(job.argv))
+        return [File(job.data_root / SCRIPT, script)]
+
+    def preview(self, job: Job, machine: Machine) -> list[File]:
+        return [*self.files(job, machine), File(Path("crontab"), f"{_entry(job)}\n")]
+
+    def query(self, machine: Machine) -> Step:
+        return Step((self.tool, "-l"), may_fail=True)
+
+    def loaded(self, job: Job, returncode: int, stdout: bytes) -> bool:
+        ours = [line for line in stdout.split(b"\n") if _is_ours(line)]
+        return returncode == 0 and ours == [_entry(job).encode()]
+
+    def install(
+        self, job: Job, machine: Machine, returncode: int, stdout: bytes, stderr: bytes
+    ) -> list[Step]:
+        if self.loaded(job, returncode, stdout):
+            return []
+        others = _without_ours(_table(returncode, stdout, stderr))
+        if others and not others.endswith(b"\n"):
+            others += b"\n"
+        return [Step((self.tool, "-"), stdin=others + f"{_entry(job)}\n".encode())]
+
+    def remove(self, machine: Machine, returncode: int, stdout: bytes, stderr: bytes) -> list[Step]:
+        table = _table(returncode, stdout, stderr)
+        others = _without_ours(table)
+        return [] if others == table else [Step((self.tool, "-"), stdin=others)]
+
+
+def _entry(job: Job) -> str:
+    script = str(job.data_root / SCRIPT)
+    command = f"/bin/sh '{script.translate(_ESCAPES)}' {_MARK}"
+    if len(command.encode()) > _MAX_COMMAND_BYTES:
+        raise Unschedulable(
+            f"Cannot schedule {script!r}: cron takes at most {_MAX_COMMAND_BYTES} bytes of "
+            "command. Choose a shorter data root."
+        )
+    return f"{_TICK} {command}"
+
+
+def _table(returncode: int, stdout: bytes, stderr: bytes) -> bytes:
+    """The user's crontab. Taking an unreadable one for empty would overwrite all their jobs."""
+    if returncode == 0:
+        return stdout
+    if b"no crontab for" in stderr:
+        return b""
+    reason = stderr.decode(errors="replace").strip() or f"exit status {returncode}"
+    raise Unschedulable(f"`crontab -l` failed ({reason}), so your crontab was left as it is.")
+
+
+def _is_ours(line: bytes) -> bool:
+    # A line that the user has commented out is theirs, and runs nothing.
+    return line.rstrip().endswith(_MARK.encode()) and not line.lstrip().startswith(b"#")
+
+
+def _without_ours(table: bytes) -> bytes:
+    return b"\n".join(line for line in table.split(b"\n") if not _is_ours(line))

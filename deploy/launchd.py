@@ -1,0 +1,67 @@
+"""A macOS LaunchAgent. It lives in the GUI domain, the one that reaches the login keychain."""
+
+import plistlib
+from pathlib import Path
+
+from deploy.job import File, Job, Machine, Step
+
+LABEL = "local.sca.drain"
+
+
+class Launchd:
+    name = "launchd"
+    tool = "launchctl"
+    advice = "The job runs while you are logged in. macOS may list it under Login Items."
+
+    def files(self, job: Job, machine: Machine) -> list[File]:
+        agent = {
+            "Label": LABEL,
+            "ProgramArguments": list(job.argv),
+            "EnvironmentVariables": dict(job.env),
+            "StartCalendarInterval": {"Minute": 0},
+            # The calendar catches up after sleep, but not after a shutdown.
+            "RunAtLoad": True,
+        }
+        return [File(_plist(machine), plistlib.dumps(agent).decode())]
+
+    def preview(self, job: Job, machine: Machine) -> list[File]:
+        return self.files(job, machine)
+
+    def query(self, machine: Machine) -> Step:
+        return Step((self.tool, "print", _service(machine)), may_fail=True)
+
+    def loaded(self, job: Job, returncode: int, stdout: bytes) -> bool:
+        # launchd keeps what it read at bootstrap, so the file on disk proves nothing.
+        lines = [line.strip() for line in stdout.splitlines()]
+        arguments = [word.encode().strip() for word in ("arguments = {", *job.argv, "}")]
+        variables = {f"{name} => {value}".encode().strip() for name, value in job.env.items()}
+        return (
+            returncode == 0 and b"\n".join(arguments) in b"\n".join(lines) and variables <= {*lines}
+        )
+
+    def install(
+        self, job: Job, machine: Machine, returncode: int, stdout: bytes, stderr: bytes
+    ) -> list[Step]:
+        if self.loaded(job, returncode, stdout):
+            return []
+        return [
+            *self.remove(machine, returncode, stdout, stderr),
+            # A label that was once disabled stays so, and bootstrap refuses it.
+            Step((self.tool, "enable", _service(machine)), may_fail=True),
+            # bootout returns before the old job is gone, and until then bootstrap fails.
+            Step((self.tool, "bootstrap", f"gui/{machine.uid}", str(_plist(machine))), tries=10),
+        ]
+
+    def remove(self, machine: Machine, returncode: int, stdout: bytes, stderr: bytes) -> list[Step]:
+        if returncode != 0:
+            return []
+        # While a running drain is still stopping, bootout fails with "operation in progress".
+        return [Step((self.tool, "bootout", _service(machine)), may_fail=True)]
+
+
+def _plist(machine: Machine) -> Path:
+    return machine.home / "Library" / "LaunchAgents" / f"{LABEL}.plist"
+
+
+def _service(machine: Machine) -> str:
+    return f"gui/{machine.uid}/{LABEL}"

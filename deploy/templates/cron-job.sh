@@ -1,0 +1,3 @@
+# Written by `sca schedule install`, which overwrites it. cron runs it hourly with /bin/sh.
+{exports}
+exec {command}
