@@ -206,4 +206,4 @@ def test_firings_agree_with_cronsim(expression, moment):
         # Started in a repeated hour, cronsim first offers that hour's earlier, past firings.
         expected = next(firing for firing in oracle if firing.timestamp() > moment.timestamp())
         moment = schedule.next_after(moment)
-        assert moment.isoformat() == expected.isoformat()
+        assert moment.astimezone(UTC) == expected.astimezone(UTC)
