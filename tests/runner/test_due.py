@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from cronsim import CronSim, CronSimError
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from runner.due import Schedule
@@ -94,6 +94,11 @@ def test_clock_changes(expression, start, expected):
 def test_a_clock_change_may_be_half_an_hour():
     found = firings("45 * * * *", "2026-04-05 01:00+11:00", 2, ZoneInfo("Australia/Lord_Howe"))
     assert found == ["2026-04-05 01:45+11:00", "2026-04-05 01:45+10:30"]
+
+
+def test_a_starred_time_does_not_fire_at_a_skipped_midnight():
+    found = firings("* 0 * * sun", "2026-09-05 12:00Z", 1, ZoneInfo("America/Santiago"))
+    assert found == ["2026-09-13 00:00-03:00"]
 
 
 def test_the_default_zone_is_the_local_one(monkeypatch):
@@ -205,5 +210,7 @@ def test_firings_agree_with_cronsim(expression, moment):
     for _ in range(5):
         # Started in a repeated hour, cronsim first offers that hour's earlier, past firings.
         expected = next(firing for firing in oracle if firing.timestamp() > moment.timestamp())
+        # Stepping to a new day, cronsim can land on a midnight that the zone skips.
+        assume(expected == expected.astimezone(UTC).astimezone(expected.tzinfo))
         moment = schedule.next_after(moment)
         assert moment.astimezone(UTC) == expected.astimezone(UTC)
