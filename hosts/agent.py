@@ -1,0 +1,108 @@
+"""What a call to an agent is given, what comes back, and how it can fail."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from hosts.errors import ScaError
+
+
+@dataclass(frozen=True)
+class Tuning:
+    model: str | None = None
+    effort: str | None = None
+    use_api_key: bool = False
+
+
+@dataclass(frozen=True)
+class Usage:
+    """None is unknown, which is not zero."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+    @property
+    def tokens(self) -> int:
+        return (self.input_tokens or 0) + (self.output_tokens or 0)
+
+    def __add__(self, other: "Usage") -> "Usage":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Usage(*(b if a is None else round(a + (b or 0), 6) for a, b in pairs))
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str
+    folder: Path
+    """An empty folder for the files that a program wants by name."""
+    timeout: float
+    instructions: str | None
+    """They replace the host's own, and lock it down. With None it runs as the user set it up."""
+    schema: dict[str, object] | None = None
+    packet: Path | None = None
+    cwd: Path | None = None
+    """Where a conversation lives. With None the host keeps no session."""
+    resume: str | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    usage: Usage = field(default_factory=Usage)
+    session_id: str | None = None
+
+
+class CallFailed(ScaError):
+    """A call that gave no answer."""
+
+    usage = Usage()
+    started = True
+    """False when no model call was made."""
+
+    @property
+    def blames_agent(self) -> bool:
+        """Any other record would fail in the same way, so this one is not charged an attempt."""
+        return self.code in NEEDS_USER or self.code in PASSING
+
+
+NEEDS_USER = frozenset({"agent_missing", "agent_logged_out", "agent_misconfigured"})
+PASSING = frozenset({"agent_out_of_quota", "agent_offline", "agent_unavailable", "interrupted"})
+
+
+@dataclass(frozen=True)
+class Login:
+    ok: bool
+    detail: str
+    """Which account pays, or why none can."""
+
+
+class Agent(Protocol):
+    name: str
+
+    def ask(self, request: Request) -> Reply:
+        """Make one call, or raise `CallFailed`."""
+
+
+class HostCli(Agent, Protocol):
+    def version(self) -> str: ...
+
+    def login(self, env: dict[str, str]) -> Login:
+        """Check the login in this environment, with no model call."""
+
+    def job_variables(self) -> tuple[str, ...]:
+        """The variables, none of them secret, that choose this host's account and provider."""
+
+
+def inert_json(value: object) -> str:
+    """JSON that a host takes as plain text: `@path` would attach a file, and `$name` a skill."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return text.replace("@", r"\u0040").replace("$", r"\u0024")
+
+
+def unfenced(answer: str) -> str:
+    """Models like to wrap JSON in a code fence."""
+    fenced = re.fullmatch(r"```\w*\s(.*)```", answer.strip(), re.DOTALL)
+    return fenced[1] if fenced else answer

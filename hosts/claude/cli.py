@@ -1,0 +1,147 @@
+"""Calls `claude -p`."""
+
+import json
+from functools import cached_property
+from urllib.parse import urlsplit
+
+import msgspec
+
+from hosts.agent import Login, Reply, Request, Usage
+from hosts.claude.settings import read_settings
+from hosts.failures import cut_short, failure, recognise
+from hosts.process import Finished
+from hosts.program import Program
+from hosts.reader import decode_or_none
+
+_LOGIN = "claude auth login"
+
+
+class _Tokens(msgspec.Struct):
+    input_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class _Result(msgspec.Struct):
+    result: str | None = None
+    structured_output: object = None
+    session_id: str | None = None
+    is_error: bool = False
+    api_error: str | None = None
+    api_error_status: int | None = None
+    errors: list[str] = []
+    total_cost_usd: float | None = None
+    usage: _Tokens | None = None
+
+    def spent(self) -> Usage:
+        if (used := self.usage) is None:
+            return Usage(cost_usd=self.total_cost_usd)
+        cached = used.cache_creation_input_tokens + used.cache_read_input_tokens
+        return Usage(used.input_tokens + cached, used.output_tokens, self.total_cost_usd)
+
+
+class _Auth(msgspec.Struct, rename="camel"):
+    logged_in: bool = False
+    auth_method: str | None = None
+    email: str | None = None
+    subscription_type: str | None = None
+    api_key_source: str | None = None
+
+
+# With `verbose` set, the result is the last of a list of messages.
+_OUTPUT: msgspec.json.Decoder[_Result | list[_Result]] = msgspec.json.Decoder(
+    _Result | list[_Result]
+)
+_AUTH = msgspec.json.Decoder(_Auth)
+
+
+class ClaudeCli(Program):
+    name = "claude"
+    package = "@anthropic-ai/claude-code"
+
+    def withheld(self, env: dict[str, str]) -> set[str]:
+        address = urlsplit(env.get("ANTHROPIC_BASE_URL", "")).hostname
+        gateway_key = (
+            address not in (None, "api.anthropic.com")
+            and not env.get("ANTHROPIC_API_KEY", "").startswith("sk-ant-")
+            and "CLAUDE_CODE_OAUTH_TOKEN" not in env
+        )
+        return set() if gateway_key else {"ANTHROPIC_API_KEY"}
+
+    def job_variables(self) -> tuple[str, ...]:
+        clouds = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+        places = ("AWS_PROFILE", "AWS_REGION", "CLOUD_ML_REGION", "ANTHROPIC_VERTEX_PROJECT_ID")
+        return ("ANTHROPIC_BASE_URL", *clouds, *places)
+
+    def login(self, env: dict[str, str]) -> Login:
+        finished = self.start(["auth", "status"], self.environment(env))
+        if finished.status:
+            return Login(False, f"not logged in: run `{_LOGIN}`")
+        auth = decode_or_none(_AUTH, finished.stdout) or _Auth()
+        if auth.api_key_source:
+            return Login(True, f"an API key ({auth.api_key_source}) pays by the token")
+        known = filter(None, (auth.email, auth.subscription_type, auth.auth_method))
+        return Login(True, f"paid by this login: {', '.join(known) or 'unnamed'}")
+
+    @cached_property
+    def _help(self) -> str:
+        return self.probe("--help").stdout.decode(errors="replace")
+
+    def ask(self, request: Request) -> Reply:
+        arguments = ["-p", "--output-format", "json"]
+        env = self.environment()
+        model = self.tuning.model
+        if request.instructions is not None:
+            system = request.folder / "instructions.md"
+            system.write_text(request.instructions, "utf-8")
+            lockdown, env = self._lockdown(env)
+            arguments += [*lockdown, "--system-prompt-file", str(system)]
+            # With an API key the default would be the dearest model.
+            model = model or "sonnet"
+        options = {
+            "--model": model,
+            "--effort": self.tuning.effort,
+            "--json-schema": request.schema and json.dumps(request.schema, separators=(",", ":")),
+            "--resume": request.resume,
+        }
+        for flag, value in options.items():
+            arguments += [flag, value] if value else []
+        if request.cwd is None:
+            arguments.append("--no-session-persistence")
+        cwd = request.cwd or request.folder
+        return self._reply(self.start(arguments, env, request.prompt, cwd, request.timeout))
+
+    def _lockdown(self, env: dict[str, str]) -> tuple[list[str], dict[str, str]]:
+        flags = ["--tools", "", "--strict-mcp-config", "--disable-slash-commands"]
+        flags += ["--max-turns", "4"]
+        if "--safe-mode" in self._help:
+            flags.append("--safe-mode")
+        else:
+            # This also drops a gateway that is set in settings.json, so that is passed on.
+            flags += ["--setting-sources", ""]
+            settings = read_settings(self.home)
+            env = self.environment(env | {key: str(value) for key, value in settings.env.items()})
+            if settings.api_key_helper:
+                flags += ["--settings", json.dumps({"apiKeyHelper": settings.api_key_helper})]
+        # Without these an `@path` is read and sent, and an outage is retried for three minutes.
+        return flags, env | {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1", "CLAUDE_CODE_MAX_RETRIES": "2"}
+
+    def _reply(self, finished: Finished) -> Reply:
+        if error := cut_short(self.name, finished):
+            raise error
+        last_line = finished.stdout.strip().rpartition(b"\n")[2]
+        output = decode_or_none(_OUTPUT, finished.stdout) or decode_or_none(_OUTPUT, last_line)
+        result = output[-1] if isinstance(output, list) and output else output
+        if not isinstance(result, _Result):
+            said = f"exit status {finished.status}. {finished.last_words}".strip()
+            raise failure(recognise(said) or "agent_crashed", self.name, said, _LOGIN)
+        if result.is_error or finished.status:
+            said = " ".join([result.result or "", *result.errors]).strip()[:400]
+            code = recognise(f"{result.api_error} status {result.api_error_status} {said}")
+            error = failure(code or "agent_crashed", self.name, said, _LOGIN)
+            error.usage = result.spent()
+            raise error
+        answer = result.structured_output
+        text = (result.result or "") if answer is None else json.dumps(answer, ensure_ascii=False)
+        return Reply(text, result.spent(), result.session_id)

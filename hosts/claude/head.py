@@ -1,0 +1,54 @@
+"""Finds a Claude Code file's session id and workspace."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+
+from hosts.events import Head, SessionKind
+from hosts.lines import read_lines
+from hosts.reader import decode_or_none
+
+_HEAD_LINES = 2000
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+class _Row(msgspec.Struct, rename="camel"):
+    type: str
+    session_id: str | None = None
+    cwd: str | None = None
+    entrypoint: str | None = None
+    is_sidechain: bool | None = None
+
+
+_ROW = msgspec.json.Decoder(_Row)
+
+
+def _rows(path: Path, limit: int | None) -> Iterator[_Row]:
+    return filter(None, (decode_or_none(_ROW, line) for _, line in islice(read_lines(path), limit)))
+
+
+def read_head(path: Path) -> Head | None:
+    session_id = None
+    for row in _rows(path, _HEAD_LINES):
+        session_id = row.session_id or session_id
+        if session_id and row.cwd:
+            break
+    else:
+        return None
+    stem = path.name.partition(".")[0]
+    if row.is_sidechain and (stem.startswith("agent-") or _only_sidechain(path)):
+        return Head("claude", stem, row.cwd, "subagent", parent_id=session_id)
+    # Some versions start a resumed or forked session with its parent's rows, id and all.
+    renamed = stem != session_id and _UUID.fullmatch(stem)
+    if renamed and any(later.session_id == stem for later in _rows(path, None)):
+        session_id = stem
+    kind: SessionKind = "headless" if row.entrypoint == "sdk-cli" else "interactive"
+    return Head("claude", session_id, row.cwd, kind)
+
+
+def _only_sidechain(path: Path) -> bool:
+    """A main session can open with a subagent's rows: early versions wrote those inline."""
+    return all(row.is_sidechain for row in _rows(path, _HEAD_LINES) if row.cwd)

@@ -1,0 +1,174 @@
+"""Reads Claude Code's rows into events."""
+
+import msgspec
+
+from hosts.claude import words
+from hosts.claude.queue import Queue
+from hosts.claude.rows import Answers, Block, Content, Origin, Row, ToolInput
+from hosts.events import RUN, Event, Head, clip
+from hosts.reader import REPLY_CHARS, Reader, change, decode_or_none
+
+
+class _Typed(msgspec.Struct):
+    type: object = None
+
+
+_TYPED = msgspec.json.Decoder(_Typed)
+_INPUT = msgspec.json.Decoder(ToolInput)
+_CONTENT: msgspec.json.Decoder[Content] = msgspec.json.Decoder(Content)
+_ANSWERS = msgspec.json.Decoder(Answers)
+_EDIT_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
+
+
+def _from_human(origin: Origin | None) -> bool:
+    return origin is None or origin.kind == "human"
+
+
+class ClaudeReader(Reader[Row]):
+    decoder = msgspec.json.Decoder(Row)
+
+    def __init__(self, head: Head, message_chars: int, call_chars: int) -> None:
+        super().__init__(head, message_chars, call_chars)
+        self._subagent = head.kind == "subagent"
+        self._open_calls: dict[str, tuple[str, Event]] = {}
+        self._agent_commands: set[str | None] = set()
+        self._queue = Queue()
+        self._replied_at = 0
+
+    def is_read(self, line: bytes) -> bool:
+        row = decode_or_none(_TYPED, line)
+        return row is None or row.type in ("user", "assistant", "queue-operation")
+
+    def take(self, row: Row) -> None:
+        if row.is_sidechain and not self._subagent:
+            return
+        kind = row.type
+        if kind == "assistant":
+            if row.message and not row.is_api_error_message:
+                self._reply(row.message.content)
+        elif kind == "user":
+            if row.message:
+                self._user(row, row.message.content)
+        elif kind == "attachment":
+            queued = row.attachment
+            if queued and queued.type == "queued_command" and queued.command_mode == "prompt":
+                self._prompt(row, queued.prompt, _from_human(queued.origin) and not queued.is_meta)
+        elif kind == "queue-operation":
+            self._queue_operation(row)
+        elif kind == "system" and isinstance(row.content, str):
+            # Commands that never reach the model are system rows in newer versions.
+            self.prompted |= words.slash_command(row.content) is not None
+
+    def finish(self) -> list[Event]:
+        return self._queue.settle(self.events)
+
+    def _reply(self, content: Content) -> None:
+        self._replied_at = self.line
+        for block in content if isinstance(content, list) else [Block("text", content or "")]:
+            if block.type == "tool_use":
+                self._open_calls[block.id] = block.name, self._call(block)
+            elif block.type == "text" and block.text:
+                self.add("assistant_text", block.text, REPLY_CHARS)
+
+    def _call(self, block: Block) -> Event:
+        given = decode_or_none(_INPUT, block.input) or ToolInput()
+        path = given.file_path or given.notebook_path
+        if path and block.name in _EDIT_TOOLS:
+            edit = given.edits[0] if given.edits else given
+            added = edit.new_string or given.content or given.new_source
+            return self.add_edit(path, change(edit.old_string, added))
+        if given.command and block.name in ("Bash", "PowerShell"):
+            return self.add("tool_call", RUN + given.command, self.call_chars)
+        subject = path or given.plan or given.description or given.skill or given.command
+        subject = subject or given.pattern or given.url or given.query
+        subject = subject or bytes(block.input).decode(errors="replace")
+        return self.add("tool_call", f"{block.name} {subject}", self.call_chars)
+
+    def _user(self, row: Row, content: Content) -> None:
+        if isinstance(content, list):
+            results = [block for block in content if block.type == "tool_result"]
+            for block in results:
+                self._result(row, block)
+            if len(results) == len(content):
+                return
+        if row.plan_content or row.is_compact_summary:
+            self.prompted = True
+        elif not row.is_meta:
+            self._prompt(row, content, _from_human(row.origin))
+
+    def _prompt(self, row: Row, content: Content, human: bool) -> None:
+        if not human or self._subagent:
+            return
+        text = words.typed(content)
+        if text.startswith(words.INTERRUPT):
+            self._interrupt()
+            text = text.partition("]")[2].strip()
+        notes = []
+        if isinstance(content, list) and any(block.type == "image" for block in content):
+            self.prompted = True
+            notes.append("image attached")
+        if command := words.slash_command(text):
+            if row.parent_uuid in self._agent_commands:
+                return
+            self.prompted = True
+            name, text = command
+            notes.append(f"arguments of the command {name}")
+            if not text:
+                self.add("tool_call", f"the user ran the command {name}")
+        if text:
+            message = self.add_message(text, row.uuid, row.timestamp, "; ".join(notes))
+            self._queue.written(message.text, 0 if row.attachment else self._replied_at)
+
+    def _interrupt(self) -> None:
+        for _, call in self._open_calls.values():
+            call.stopped = True
+        self.add("interrupt", "The user interrupted the agent.")
+
+    def _result(self, row: Row, block: Block) -> None:
+        tool, call = self._open_calls.pop(block.tool_use_id, ("", None))
+        if call:
+            call.succeeded = not block.is_error
+        if block.is_error:
+            self._failure(row, words.text_of(decode_or_none(_CONTENT, block.content)), call)
+        elif tool in ("Skill", "SlashCommand"):
+            self._agent_commands.add(row.uuid or "")
+        elif tool in ("AskUserQuestion", "") and not self._subagent:
+            self._answers(row)
+
+    def _failure(self, row: Row, text: str, call: Event | None) -> None:
+        refused = text.startswith(words.REFUSAL)
+        if call:
+            call.stopped = refused or words.INTERRUPT in text[:100]
+        if not refused:
+            self.add("tool_result", text)
+            return
+        self.add("approval", "The user refused the call.")
+        reason = words.refusal_reason(text) or (row.user_feedback or "").strip()
+        if reason and not self._subagent:
+            self.add_message(reason, row.uuid, row.timestamp, "typed while refusing the call")
+
+    def _answers(self, row: Row) -> None:
+        result = decode_or_none(_ANSWERS, row.tool_use_result) or Answers()
+        for place, (question, answer) in enumerate(words.typed_answers(result)):
+            key = row.uuid and f"{row.uuid}/{place}"
+            self.add_message(answer, key, row.timestamp, f"answers the question: {question}")
+
+    def _queue_operation(self, row: Row) -> None:
+        text = words.typed(row.content)
+        # Slash commands and reports of background tasks pass through the same queue.
+        if text.startswith('{"task_id"') or (text[:1] == "/" and "/" not in text.split()[0][1:]):
+            text = ""
+        if row.operation == "enqueue":
+            typed = text and not self._subagent
+            self._queue.enqueue(self._provisional(row, text) if typed else None)
+        elif row.operation == "dequeue":
+            self._queue.dequeue()
+        elif row.operation == "remove":
+            self._queue.remove(None if row.content is None else clip(text, self.message_chars))
+        elif row.operation == "popAll":
+            self._queue.take_back()
+
+    def _provisional(self, row: Row, text: str) -> Event:
+        message = self.add("user_text", text, self.message_chars)
+        message.at = row.timestamp
+        return message

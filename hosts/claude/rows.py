@@ -1,0 +1,97 @@
+"""The fields of Claude Code's rows that sca reads. `Raw` parts are decoded only when needed."""
+
+from msgspec import Raw, Struct, field
+
+NULL = Raw(b"null")
+
+
+class Block(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    input: Raw = NULL
+    tool_use_id: str = ""
+    is_error: bool | None = None
+    content: Raw = NULL
+
+
+Content = str | list[Block] | None
+
+
+class Message(Struct, gc=False):
+    content: Content = None
+
+
+class Origin(Struct, gc=False):
+    kind: str = "human"
+
+
+class Attachment(Struct, rename="camel", gc=False):
+    type: str = ""
+    prompt: Content = None
+    command_mode: str = "prompt"
+    origin: Origin | None = None
+    is_meta: bool | None = None
+
+
+class Row(Struct, rename="camel", gc=False):
+    type: str = ""
+    uuid: str | None = None
+    parent_uuid: str | None = None
+    timestamp: str | None = None
+    message: Message | None = None
+    is_sidechain: bool | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    is_api_error_message: bool | None = None
+    plan_content: str | None = None
+    origin: Origin | None = None
+    tool_use_result: Raw = NULL
+    user_feedback: str | None = None
+    attachment: Attachment | None = None
+    operation: str = ""
+    content: Content = None
+
+
+class Replacement(Struct, gc=False):
+    old_string: str = ""
+    new_string: str = ""
+
+
+class ToolInput(Replacement, gc=False):
+    """The arguments that say what a call did, whichever tool it was."""
+
+    command: str = ""
+    file_path: str = ""
+    notebook_path: str = ""
+    content: str = ""
+    new_source: str = ""
+    edits: list[Replacement] = field(default_factory=list)
+    plan: str = ""
+    description: str = ""
+    skill: str = ""
+    pattern: str = ""
+    url: str = ""
+    query: str = ""
+
+
+class Option(Struct):
+    label: str = ""
+
+
+class Question(Struct):
+    question: str = ""
+    options: list[Option] = field(default_factory=list)
+
+
+class Annotation(Struct):
+    notes: str | None = None
+
+
+class Answers(Struct):
+    """The result of AskUserQuestion."""
+
+    questions: list[Question] = field(default_factory=list)
+    answers: dict[str, str | list[str]] = field(default_factory=dict)
+    annotations: dict[str, Annotation] | None = None

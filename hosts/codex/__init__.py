@@ -1,0 +1,71 @@
+"""Codex."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from hosts.agent import Tuning
+from hosts.codex.cli import CodexCli
+from hosts.codex.head import read_head
+from hosts.codex.reader import CodexReader
+from hosts.events import Head, Transcript
+from hosts.host import Instructions
+from hosts.lines import list_files
+from hosts.reader import Line
+
+_INSTRUCTION_BYTES = 32_768
+_LIVE_SECONDS = 24 * 3600
+
+
+def _agents_file(folder: Path) -> Path:
+    override = folder / "AGENTS.override.md"
+    return override if override.is_file() else folder / "AGENTS.md"
+
+
+class Codex:
+    name = "codex"
+    title = "Codex"
+    home_variable = "CODEX_HOME"
+    session_variable = "CODEX_THREAD_ID"
+
+    def home(self) -> Path:
+        return Path(os.environ.get(self.home_variable) or Path.home() / ".codex").absolute()
+
+    def transcripts(self) -> Iterator[str]:
+        for folder in ("sessions", "archived_sessions"):
+            yield from list_files(str(self.home().resolve() / folder), 3, (".jsonl", ".jsonl.zst"))
+
+    def live_transcripts(self, workspace: Path) -> list[Path]:
+        # A resumed session stays in its old date folder, so only the file's time tells.
+        live = []
+        for path in map(Path, self.transcripts()):
+            with suppress(FileNotFoundError):
+                if time.time() - path.stat().st_mtime < _LIVE_SECONDS:
+                    live.append(path)
+        return live
+
+    def retention_days(self) -> int | None:
+        return None
+
+    def head(self, path: Path) -> Head | None:
+        return read_head(path)
+
+    def read(
+        self, head: Head, lines: Iterable[Line], message_chars: int, call_chars: int
+    ) -> Transcript:
+        return CodexReader(head, message_chars, call_chars).read(lines)
+
+    def cli(self, tuning: Tuning) -> CodexCli:
+        return CodexCli(self.home(), tuning)
+
+    def instructions(self, checkout: Path | None, shared: bool) -> Instructions:
+        folder = checkout or self.home()
+        personal = _agents_file(self.home())
+        taken = personal.stat().st_size if checkout and personal.is_file() else 0
+        left = _INSTRUCTION_BYTES - taken
+        return Instructions(_agents_file(folder), others=(folder / "AGENTS.md",), bytes_left=left)
+
+    def skill_folder(self) -> Path:
+        return Path.home() / ".agents" / "skills"

@@ -1,0 +1,176 @@
+"""Calls `codex exec`."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from hosts.agent import Login, Reply, Request, Usage
+from hosts.codex.provider import read_provider, toml
+from hosts.failures import cut_short, failure, recognise
+from hosts.process import Finished
+from hosts.program import Program
+from hosts.reader import decode_or_none
+
+_LOGIN = "codex login"
+_SANDBOX = (
+    "sandbox_mode=read-only",
+    "approval_policy=never",
+    "web_search=disabled",
+    "project_doc_max_bytes=0",
+    "features.shell_tool=false",
+)
+# An unknown key or feature is fatal, so each of these is passed only to a version that takes it.
+_SETTINGS = (
+    "agents.enabled=false",
+    "skills.include_instructions=false",
+    "include_environment_context=false",
+    "include_permissions_instructions=false",
+    "tools.experimental_request_user_input.enabled=false",
+    "tools.view_image=false",
+)
+_FEATURES = (
+    "view_image",
+    "apps",
+    "plugins",
+    "hooks",
+    "codex_hooks",
+    "goals",
+    "image_generation",
+    "sleep_tool",
+    "shell_snapshot",
+    "unbounded_connection_retries",
+    "multi_agent",
+)
+
+
+class _Said(msgspec.Struct):
+    type: str = ""
+    text: str = ""
+    message: str = ""
+
+
+class _Tokens(msgspec.Struct):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class _Event(_Said):
+    thread_id: str | None = None
+    item: _Said | None = None
+    error: _Said | None = None
+    usage: _Tokens | None = None
+
+
+_EVENT = msgspec.json.Decoder(_Event)
+
+
+def strict(schema: object) -> object:
+    """OpenAI's strict mode wants every property required, and takes no length limits."""
+    if isinstance(schema, list):
+        return [strict(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    result = {k: strict(v) for k, v in schema.items() if k not in ("minLength", "maxLength")}
+    if schema.get("type") == "object":
+        result |= {"required": list(schema["properties"]), "additionalProperties": False}
+    return result
+
+
+def _overrides(settings: list[str]) -> list[str]:
+    return [word for setting in settings for word in ("-c", setting)]
+
+
+class CodexCli(Program):
+    name = "codex"
+    package = "@openai/codex"
+
+    def withheld(self, env: dict[str, str]) -> set[str]:
+        return {"OPENAI_API_KEY", "CODEX_API_KEY"} - {read_provider(self.home).key_variable}
+
+    def job_variables(self) -> tuple[str, ...]:
+        return ("OPENAI_BASE_URL",)
+
+    def login(self, env: dict[str, str]) -> Login:
+        env = self.environment(env)
+        finished = self.start(["login", "status"], env)
+        provider = read_provider(self.home)
+        if variable := provider.key_variable:
+            if variable in env | provider.secrets:
+                return Login(True, "paid by the provider in Codex's config.toml")
+            return Login(False, f"its provider needs {variable}, which is not set there")
+        if "CODEX_API_KEY" in env:
+            return Login(True, "an API key (CODEX_API_KEY) pays by the token")
+        if finished.status and provider.key_variable is None:
+            return Login(False, f"not logged in: run `{_LOGIN}`")
+        # The text may show part of a key, so it is not passed on.
+        keyed = b"API key" in finished.stdout + finished.stderr
+        return Login(True, "a stored API key pays by the token" if keyed else "paid by its login")
+
+    @cached_property
+    def _help(self) -> str:
+        return self.probe("exec", "--help").stdout.decode(errors="replace")
+
+    @cached_property
+    def _switches(self) -> list[str]:
+        listing = self.probe("features", "list")
+        if listing.status:
+            error = failure("agent_misconfigured", self.name, listing.last_words)
+            error.started = False
+            raise error
+        known = {
+            line.partition(" ")[0] for line in listing.stdout.decode(errors="replace").split("\n")
+        }
+        features = [f"features.{name}=false" for name in _FEATURES if name in known]
+        return features + [
+            s for s in _SETTINGS if not self.probe("-c", s, "features", "list").status
+        ]
+
+    def ask(self, request: Request) -> Reply:
+        answer = request.folder / "answer.txt"
+        answer.unlink(missing_ok=True)
+        arguments = ["exec", *(["resume"] if request.resume else [])]
+        arguments += ["--skip-git-repo-check", "--json", "-o", str(answer)]
+        env = self.environment()
+        settings = []
+        if request.instructions is not None:
+            system = request.folder / "instructions.md"
+            system.write_text(request.instructions, "utf-8")
+            provider = read_provider(self.home)
+            env |= provider.secrets
+            arguments += ["--ignore-user-config", "--ignore-rules"]
+            settings += [*provider.settings, *_SANDBOX, *self._switches]
+            settings.append(f"model_instructions_file={toml(str(system))}")
+        if self.tuning.model:
+            arguments += ["--model", self.tuning.model]
+        if self.tuning.effort:
+            settings.append(f"model_reasoning_effort={toml(self.tuning.effort)}")
+        if request.schema:
+            schema = request.folder / "schema.json"
+            schema.write_text(json.dumps(strict(request.schema)))
+            arguments += ["--output-schema", str(schema)]
+        if request.cwd is None:
+            arguments.append("--ephemeral")
+        elif "--thread-source" in self._help:
+            arguments += ["--thread-source", "sca"]
+        arguments += [*_overrides(settings), *([request.resume] if request.resume else []), "-"]
+        cwd = request.cwd or request.folder
+        return self._reply(self.start(arguments, env, request.prompt, cwd, request.timeout), answer)
+
+    def _reply(self, finished: Finished, answer: Path) -> Reply:
+        events = [decode_or_none(_EVENT, line) or _Event() for line in finished.stdout.splitlines()]
+        errors = [(e.error or e).message for e in events if e.type in ("error", "turn.failed")]
+        said = (
+            errors[-1][:400] if errors else f"exit status {finished.status}. {finished.last_words}"
+        )
+        # Some versions wait for the network without end.
+        offline = finished.cut == "timeout" and errors and recognise(said) == "agent_offline"
+        if not offline and (error := cut_short(self.name, finished)):
+            raise error
+        if finished.status or offline or any(event.type == "turn.failed" for event in events):
+            raise failure(recognise(said) or "agent_crashed", self.name, said.strip(), _LOGIN)
+        used = next((event.usage for event in reversed(events) if event.usage), _Tokens())
+        thread = next((event.thread_id for event in events if event.thread_id), None)
+        text = answer.read_text("utf-8", "replace") if answer.exists() else ""
+        return Reply(text, Usage(used.input_tokens, used.output_tokens), thread)

@@ -1,0 +1,65 @@
+"""Finds a Codex file's session id and workspace."""
+
+import re
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+
+from hosts.codex.rows import Part
+from hosts.events import Head, SessionKind
+from hosts.lines import read_lines
+from hosts.reader import decode_or_none
+
+_HEAD_LINES = 50
+_CWD = re.compile(r"<cwd>([^<\n]+)</cwd>|Current working directory: (.+)")
+
+
+class _Git(msgspec.Struct):
+    repository_url: str | None = None
+
+
+class _Meta(msgspec.Struct):
+    id: str | None = None
+    cwd: str | None = None
+    source: object = None
+    thread_source: object = None
+    forked_from_id: str | None = None
+    git: _Git | None = None
+
+
+class _Row(_Meta):
+    type: str | None = None
+    timestamp: str | None = None
+    payload: _Meta | None = None
+    content: list[Part] | None = None
+
+
+_ROW = msgspec.json.Decoder(_Row)
+
+
+def _head(meta: _Meta, session_id: str, cwd: str) -> Head:
+    kind: SessionKind = "interactive"
+    if isinstance(meta.source, dict):
+        kind = "subagent"
+    elif meta.source == "exec" or meta.thread_source == "sca":
+        kind = "headless"
+    remote = meta.git.repository_url if meta.git else None
+    return Head("codex", session_id, cwd, kind, remote, meta.forked_from_id)
+
+
+def read_head(path: Path) -> Head | None:
+    header = None
+    lines = islice(read_lines(path), _HEAD_LINES)
+    for row in filter(None, (decode_or_none(_ROW, line) for _, line in lines)):
+        if row.type == "session_meta":
+            meta = row.payload
+            return _head(meta, meta.id, meta.cwd) if meta and meta.id and meta.cwd else None
+        if row.type is None and row.id and row.timestamp:
+            header = header or row
+        # The first format names its workspace only in what it tells the model.
+        for part in row.content or ():
+            cwd = part.text.startswith("<environment_context>") and _CWD.search(part.text)
+            if cwd and header and header.id:
+                return _head(header, header.id, cwd[1] or cwd[2])
+    return None

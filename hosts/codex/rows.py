@@ -1,0 +1,82 @@
+"""The fields of Codex's rows that sca reads. `Raw` parts are decoded only when needed."""
+
+from msgspec import Raw, Struct, field
+
+NULL = Raw(b"null")
+
+
+class Part(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+
+
+Content = str | list[Part] | None
+
+
+class Change(Struct, gc=False):
+    unified_diff: str = ""
+    content: str = ""
+
+
+class Item(Struct, gc=False):
+    type: str = ""
+    id: str = ""
+    status: str | None = None
+    content: Content = None
+    changes: dict[str, Change] | None = None
+
+
+class Payload(Struct, gc=False):
+    type: str = ""
+    role: str = ""
+    content: Raw = NULL
+    message: str | None = None
+    images: list[Raw] | None = None
+    local_images: list[Raw] | None = None
+    turn_id: str | None = None
+    cwd: str | None = None
+    item: Item | None = None
+    name: str = ""
+    call_id: str | None = None
+    arguments: Raw = NULL
+    input: str = ""
+    action: Raw = NULL
+    output: Raw = NULL
+    success: bool | None = None
+    changes: dict[str, Change] | None = None
+    reason: str | None = None
+
+
+class Row(Payload, gc=False):
+    """In the first format a row is the bare payload."""
+
+    timestamp: str | None = None
+    payload: Payload | None = None
+
+
+class Option(Struct):
+    label: str = ""
+
+
+class Question(Struct):
+    id: str = ""
+    question: str = ""
+    options: list[Option] | None = None
+
+
+class Arguments(Struct, gc=False):
+    cmd: str = ""
+    command: str | list[str] = ""
+    input: str = ""
+    workdir: str | None = None
+    questions: list[Question] = field(default_factory=list)
+
+
+class Answer(Struct):
+    answers: list[str] = field(default_factory=list)
+
+
+class Answers(Struct):
+    """The output of request_user_input."""
+
+    answers: dict[str, Answer]

@@ -1,0 +1,35 @@
+"""The classified error that every layer raises and the command line reports."""
+
+
+class ScaError(Exception):
+    """What happened, under a stable code, and what the user can do about it."""
+
+    def __init__(self, code: str, message: str, next_step: str, *, retryable: bool = False) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.next_step = next_step
+        self.retryable = retryable
+
+    def describe(self) -> dict[str, object]:
+        """The `error` object of a command's result."""
+        return {
+            "code": self.code,
+            "message": self.message,
+            "retryable": self.retryable,
+            "next_step": self.next_step,
+        }
+
+
+def classify(error: Exception) -> ScaError:
+    """Give any exception a code and a next step."""
+    if isinstance(error, ScaError):
+        return error
+    if isinstance(error, OSError):
+        where = f"{error.filename}: " if error.filename else ""
+        step = "Check the path, its permissions and the free disk space, then run it again."
+        return ScaError("io_error", f"{where}{error.strerror or error}.", step, retryable=True)
+    # Only the type is named: an exception's text may quote a transcript.
+    message = f"sca met an unexpected {type(error).__name__}."
+    step = "This is a bug in sca. Run it again with SCA_DEBUG=1 and report the traceback."
+    return ScaError("internal_error", message, step)

@@ -1,0 +1,63 @@
+"""The one event model that every host's transcripts are read into."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+SessionKind = Literal["interactive", "headless", "subagent"]
+EventKind = Literal[
+    "user_text", "assistant_text", "tool_call", "tool_result", "file_edit", "interrupt", "approval"
+]
+
+RUN = "run: "
+"""Starts the text of a tool call that is a command."""
+
+
+class Head(Struct, frozen=True):
+    """Who a transcript belongs to, from its first rows."""
+
+    host: str
+    session_id: str
+    workspace: str
+    kind: SessionKind
+    remote: str | None = None
+    parent_id: str | None = None
+
+
+class Event(Struct, gc=False):
+    """One step of a session. A `tool_result` is a failure, and an `approval` is a refusal."""
+
+    kind: EventKind
+    line: int
+    text: str
+    path: str | None = None
+    succeeded: bool | None = None
+    """For a call or an edit. None while no row has settled it."""
+    stopped: bool = False
+    """The human interrupted or refused this call or edit."""
+    key: str | None = None
+    """The host's own lasting name for a human message, where it has one."""
+    at: str | None = None
+    note: str | None = None
+    """What came with a message: an image, a slash command, the question that it answers."""
+
+
+class Transcript(Struct):
+    """All that a reader saw in one file."""
+
+    head: Head
+    events: list[Event]
+    unreadable_lines: int
+    prompted: bool
+    """A prompt of some known kind was seen, even one with no words, such as a slash command."""
+
+
+def clip(text: str, limit: int) -> str:
+    """Cut the middle out of a long text, between words so that no half of a secret is left."""
+    if len(text) <= limit:
+        return text
+    start, end = text[: limit // 2], text[-(limit // 2) :]
+    start = start[: max(start.rfind(" "), start.rfind("\n"), len(start) - 200, 0)]
+    gaps = (end.find(" ", 0, 200), end.find("\n", 0, 200))
+    end = end[min((gap for gap in gaps if gap >= 0), default=200) :]
+    return f"{start} […cut…] {end}"

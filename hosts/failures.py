@@ -1,0 +1,71 @@
+"""Sorts what a host CLI said into a record's failure or an agent's, with a next step."""
+
+import re
+
+from hosts.agent import CallFailed
+from hosts.process import MAX_OUTPUT_BYTES, Finished
+
+_LATER = "No attempt was counted, and the next drain tries again."
+_STEPS = {
+    "agent_logged_out": "Log in with `{login}`. To pay by API key, pass `--use-api-key {name}`.",
+    "agent_out_of_quota": f"Wait for the limit to reset, or check the account's credit. {_LATER}",
+    "agent_offline": f"Check the network and any proxy or gateway. {_LATER}",
+    "agent_unavailable": f"The service is busy or down. {_LATER}",
+    "agent_misconfigured": "Check --model, --effort and {name}'s own settings, upgrade {name} and "
+    "sca, then run `sca doctor --live`.",
+    "session_expired": "The host no longer has this conversation.",
+    "prompt_too_long": "Run the drain with a smaller --max-bytes.",
+    "answer_invalid": "Try another --model if this repeats.",
+    "model_refused": "Try another --model, or drop the record with `sca forget ID`.",
+    "agent_timeout": "Raise --timeout, or lower --max-bytes.",
+    "agent_crashed": "Run `sca doctor --live` to test the agent.",
+    "interrupted": _LATER,
+}
+
+# Codex reports failures only in prose, and Claude Code does for some. The first match wins.
+_SIGNS = {
+    "session_expired": r"no conversation found|no rollout found|thread not found|no saved session",
+    "prompt_too_long": r"prompt.is.too.long|prompt_too_long|context window|input exceeds",
+    "model_refused": r"safeguards flagged|usage policy|content.policy|flagged as potentially",
+    "answer_invalid": r"valid structured output|maximum number of turns",
+    "agent_out_of_quota": r"usage.limit|hit your .{0,30}limit|quota exceeded|credit balance|"
+    r"maximum budget|out of credits|status 402\b",
+    "agent_logged_out": r"no_credential|not logged in|status 40[13]\b|unauthorized|"
+    r"failed to authenticate|invalid api key|(log|sign) ?in again|missing environment variable",
+    "agent_offline": r"connection.(failed|refused|error)|waiting for network|unable to connect|"
+    r"error sending request|stream disconnected|request timed out",
+    "agent_unavailable": r"status:? (408|429|5\d\d)\b|high demand|at capacity|overloaded|"
+    r"rate.limit",
+    "agent_misconfigured": r"status 40[04]\b|invalid_request_error|valid json schema|"
+    r"unknown (option|feature|configuration|variant)|unexpected argument|invalid value|"
+    r"is invalid|error loading config|model_providers|input must be provided|no prompt provided",
+}
+
+
+def failure(code: str, name: str, message: str, login: str = "") -> CallFailed:
+    step = _STEPS[code].format(name=name, login=login)
+    lasting = code in ("agent_logged_out", "agent_misconfigured", "session_expired")
+    return CallFailed(code, f"{name}: {message}", step, retryable=not lasting)
+
+
+def not_installed(name: str, cause: str, next_step: str) -> CallFailed:
+    error = CallFailed("agent_missing", f"{name} cannot be started: {cause}.", next_step)
+    error.started = False
+    return error
+
+
+def recognise(said: str) -> str | None:
+    return next((code for code, sign in _SIGNS.items() if re.search(sign, said, re.I)), None)
+
+
+def cut_short(name: str, finished: Finished) -> CallFailed | None:
+    """The failure of a process that did not end as it chose to."""
+    if finished.cut == "stopped":
+        return failure("interrupted", name, "the call was stopped.")
+    if finished.slept and (finished.cut or finished.status):
+        return failure("interrupted", name, "the machine slept during the call.")
+    if finished.cut == "timeout":
+        return failure("agent_timeout", name, "no answer came before the timeout.")
+    if finished.cut == "overflow":
+        return failure("agent_crashed", name, f"it printed over {MAX_OUTPUT_BYTES >> 20} MiB.")
+    return None

@@ -1,0 +1,93 @@
+"""Lists transcript files and streams their lines, within stated limits."""
+
+import io
+import os
+import stat
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import zstandard
+
+from hosts.errors import ScaError
+
+MAX_LINE_BYTES = 64 << 20
+MAX_FILE_BYTES = 8 << 30
+MAX_LINES = 10_000_000
+_BUFFER_BYTES = 1 << 18
+
+Observer = Callable[[bytes], object]
+
+
+def _too_large(path: Path, what: str) -> ScaError:
+    step = "sca cannot read this session. Leave it, or drop its record with `sca forget ID`."
+    return ScaError("transcript_too_large", f"{path} {what}.", step)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[BinaryIO, int]]:
+    """The file's plain bytes, and how many to read: what it gains from now on waits."""
+    step = "Give the path of a session file that Claude Code or Codex wrote."
+    try:
+        # Opening a named pipe would wait for ever.
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise ScaError("transcript_unreadable", f"{path} is not a regular file.", step)
+        with path.open("rb", buffering=_BUFFER_BYTES) as file:
+            size = os.fstat(file.fileno()).st_size
+            if size > MAX_FILE_BYTES:
+                raise _too_large(path, f"is over the limit of {MAX_FILE_BYTES >> 30} GiB")
+            if path.suffix == ".zst":
+                frames = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+                yield io.BufferedReader(frames, _BUFFER_BYTES), MAX_FILE_BYTES
+            else:
+                yield file, size
+    except FileNotFoundError:
+        raise ScaError("transcript_missing", f"{path} does not exist.", step) from None
+    except (OSError, zstandard.ZstdError) as error:
+        cause = getattr(error, "strerror", error)
+        raise ScaError("transcript_unreadable", f"Cannot read {path}: {cause}.", step) from None
+
+
+def check_decompressed_size(path: Path) -> None:
+    """Refuse a compressed file that is too large before time goes into its rows."""
+    if path.suffix != ".zst":
+        return
+    with _opened(path) as (file, left):
+        while chunk := file.read(_BUFFER_BYTES):
+            left -= len(chunk)
+            if left < 0:
+                raise _too_large(path, f"expands past the limit of {MAX_FILE_BYTES >> 30} GiB")
+
+
+def read_lines(path: Path, observe: Observer | None = None) -> Generator[tuple[int, bytes]]:
+    """Numbered lines, less the blank ones. `observe` sees every byte that was read."""
+    with _opened(path) as (file, left):
+        for number in range(1, MAX_LINES + 2):
+            line = file.readline(left if left <= MAX_LINE_BYTES else MAX_LINE_BYTES + 1)
+            size = len(line)
+            if not size:
+                return
+            if size > MAX_LINE_BYTES:
+                limit = MAX_LINE_BYTES >> 20
+                raise _too_large(path, f"has a line ({number}) over the limit of {limit} MiB")
+            left -= size
+            if observe:
+                observe(line)
+            if not line.isspace():
+                yield number, line
+        raise _too_large(path, f"has more than the limit of {MAX_LINES:,} lines")
+
+
+def list_files(folder: str, depth: int, suffixes: tuple[str, ...]) -> Iterator[str]:
+    """Files with one of these endings, down to `depth` folders below. No file is opened."""
+    try:
+        entries = list(os.scandir(folder))
+    except OSError:
+        # The host is not installed, or it has just removed this folder.
+        return
+    for entry in entries:
+        if entry.name.endswith(suffixes):
+            yield entry.path
+        elif depth and entry.is_dir():
+            yield from list_files(entry.path, depth - 1, suffixes)

@@ -1,0 +1,122 @@
+"""The one place that starts processes. Each gets its own group, which ends with it."""
+
+import os
+import selectors
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+MAX_OUTPUT_BYTES = 16 << 20
+_POLL_SECONDS = 0.05
+_GRACE_SECONDS = 2
+_SLEEP_SECONDS = 5
+"""A gap this long between two polls means that the machine slept."""
+
+Cut = Literal["timeout", "stopped", "overflow"]
+
+stopping = threading.Event()
+"""Set on SIGTERM or Ctrl-C: every running process is ended, whichever thread waits for it."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    stdout: bytes
+    stderr: bytes
+    cut: Cut | None = None
+    """Why sca ended the process, if it did."""
+    slept: bool = False
+
+    @property
+    def last_words(self) -> str:
+        """The end of what it printed, for an error message."""
+        return " ".join(
+            (self.stderr.strip() or self.stdout)[-400:].decode(errors="replace").split()
+        )
+
+
+def run(
+    argv: Sequence[str],
+    *,
+    timeout: float,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+) -> Finished:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        argv, 0, stdin=pipe, stdout=pipe, stderr=pipe, env=env, cwd=cwd, start_new_session=True
+    ) as process:
+        try:
+            stdout, stderr, cut, slept = _exchange(process, stdin, timeout)
+        finally:
+            _end_group(process)
+    return Finished(process.returncode, stdout, stderr, cut, slept)
+
+
+def run_in_foreground(argv: Sequence[str]) -> int:
+    """For an editor, which needs the terminal and so stays in sca's own group."""
+    return subprocess.run(argv, check=False).returncode
+
+
+def _exchange(
+    process: subprocess.Popen[bytes], stdin: bytes, timeout: float
+) -> tuple[bytes, bytes, Cut | None, bool]:
+    """Feed and read the process. `communicate` can neither cap output nor leave out a sleep."""
+    assert process.stdin and process.stdout and process.stderr
+    stdout, stderr, unsent = bytearray(), bytearray(), memoryview(stdin)
+    cut: Cut | None = None
+    slept, waited, polled = False, 0.0, time.time()
+    os.set_blocking(process.stdin.fileno(), False)
+    with selectors.DefaultSelector() as selector:
+        selector.register(process.stdin, selectors.EVENT_WRITE)
+        selector.register(process.stdout, selectors.EVENT_READ, stdout)
+        selector.register(process.stderr, selectors.EVENT_READ, stderr)
+        while cut is None:
+            # A child that it left behind may hold the pipes open, so their end is not awaited.
+            exited = process.poll() is not None
+            ready = selector.select(_POLL_SECONDS if selector.get_map() and not exited else 0.001)
+            if exited and not ready:
+                break
+            for key, _ in ready:
+                if key.data is None:
+                    unsent = _send(key.fd, unsent)
+                    if not unsent:
+                        selector.unregister(process.stdin)
+                        process.stdin.close()
+                elif chunk := os.read(key.fd, 1 << 16):
+                    key.data.extend(chunk)
+                else:
+                    selector.unregister(key.fileobj)
+            gap, polled = time.time() - polled, time.time()
+            slept |= gap > _SLEEP_SECONDS
+            waited += gap if 0 < gap <= _SLEEP_SECONDS else 0
+            if len(stdout) + len(stderr) > MAX_OUTPUT_BYTES:
+                cut = "overflow"
+            elif not exited and (stopping.is_set() or waited > timeout):
+                cut = "stopped" if stopping.is_set() else "timeout"
+    return bytes(stdout), bytes(stderr), cut, slept
+
+
+def _send(fd: int, unsent: memoryview) -> memoryview:
+    try:
+        return unsent[os.write(fd, unsent[: 1 << 16]) :]
+    except BrokenPipeError:
+        return unsent[:0]
+
+
+def _end_group(process: subprocess.Popen[bytes]) -> None:
+    """Codex's npm launcher leaves its child alive when it is killed alone."""
+    # macOS refuses to signal a group that holds only zombies.
+    with suppress(ProcessLookupError, PermissionError):
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGTERM)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_GRACE_SECONDS)
+        os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,26 @@
+"""The XML-like blocks that hosts put in prompts. A paste can be huge, so nothing backtracks."""
+
+import re
+
+
+def inside(tag: str, text: str) -> str:
+    """The text of a tag, or nothing."""
+    return text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()
+
+
+def without(opening: re.Pattern[str], text: str) -> str:
+    """Remove each closed block whose start matches. The pattern's first group is the tag's name."""
+    kept: list[str] = []
+    unclosed: set[str] = set()
+    position = 0
+    for found in opening.finditer(text):
+        closing = f"</{found[1]}>"
+        if found.start() < position or closing in unclosed:
+            continue
+        end = text.find(closing, found.end())
+        if end < 0:
+            unclosed.add(closing)
+        else:
+            kept.append(text[position : found.start()])
+            position = end + len(closing)
+    return "".join([*kept, text[position:]])

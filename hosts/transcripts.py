@@ -1,0 +1,59 @@
+"""Reads a transcript file of any host."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from hosts.errors import ScaError
+from hosts.events import RUN, Head, Transcript
+from hosts.lines import Observer, check_decompressed_size, read_lines
+from hosts.reader import STEP_CHARS
+from hosts.registry import HOSTS
+
+
+def read_head(path: Path, likely_host: str | None = None) -> Head:
+    for host in sorted(HOSTS.values(), key=lambda host: host.name != likely_host):
+        if head := host.head(path):
+            return head
+    with closing(read_lines(path)) as lines:
+        if next(lines, None) is None:
+            step = "Wait until the session has a message, or choose another file."
+            raise ScaError("transcript_empty", f"{path} is empty.", step)
+    titles = " or ".join(host.title for host in HOSTS.values())
+    raise ScaError(
+        "transcript_foreign",
+        f"{path} is not a {titles} session: no UTF-8 JSON line at its start gives a session id "
+        "and a working directory.",
+        "Give a .jsonl or .jsonl.zst file from the host's history, as the host wrote it.",
+    )
+
+
+def read_transcript(
+    path: Path, head: Head, message_chars: int = sys.maxsize, observe: Observer | None = None
+) -> Transcript:
+    check_decompressed_size(path)
+    return HOSTS[head.host].read(head, read_lines(path, observe), message_chars, STEP_CHARS)
+
+
+def format_problem(transcripts: list[Transcript]) -> ScaError | None:
+    """Agent turns that nobody prompted mean that the host now stores prompts in a new way."""
+    head = transcripts[0].head
+    if head.kind == "subagent" or any(each.prompted for each in transcripts):
+        return None
+    if not any(each.events for each in transcripts):
+        return None
+    return ScaError(
+        "transcript_unsupported",
+        f"Session {head.session_id} has agent turns but no prompt that sca can read: "
+        f"{HOSTS[head.host].title} may have changed its format.",
+        "Upgrade sca, then run `sca drain --retry-failed`.",
+    )
+
+
+def ran_command_with(path: Path, head: Head, marker: str) -> bool:
+    """Is the marker in the text of a command that the agent called? Output does not count."""
+    needle = marker.encode()
+    lines = (line for line in read_lines(path) if needle in line[1])
+    events = HOSTS[head.host].read(head, lines, STEP_CHARS, sys.maxsize).events
+    calls = (event.text for event in events if event.kind == "tool_call")
+    return any(text.startswith(RUN) and marker in text for text in calls)
