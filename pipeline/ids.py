@@ -1,0 +1,55 @@
+"""Digests, and the ids that are made from them."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterable
+
+from hosts.errors import ScaError
+
+_PREFIX_DIGITS = 6
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def digest_of(*parts: object) -> str:
+    """The SHA-256 of a compact JSON array."""
+    return digest(json.dumps(parts, ensure_ascii=False, separators=(",", ":")).encode())
+
+
+def canonical(workspace: str) -> str:
+    """Resolve symlinks. A path from Windows is kept as it is."""
+    local = workspace.startswith("/") and "\0" not in workspace
+    return os.path.realpath(workspace) if local else workspace
+
+
+def record_id(host: str, workspace: str, session_id: str) -> str:
+    return digest_of(host, canonical(workspace), session_id)
+
+
+def rule_id(record: str, candidate: str) -> str:
+    return f"rule-{digest_of(record, candidate)[:16]}"
+
+
+def lesson_id(*origin: str) -> str:
+    return f"lesson-{digest_of(*origin)[:12]}"
+
+
+def fresh(kind: str) -> str:
+    return f"{kind}-{uuid.uuid4().hex[:16]}"
+
+
+def resolve(kind: str, given: str, known: Iterable[str], listed_by: str) -> str:
+    """The one id that starts with the digits given. Its `rule-` or `lesson-` may be left out."""
+    digits = given.lower().removeprefix(f"{kind}-")
+    matches = sorted({each for each in known if each.removeprefix(f"{kind}-").startswith(digits)})
+    step = f"Give {_PREFIX_DIGITS} or more digits of an id from `{listed_by}`."
+    if len(digits) < _PREFIX_DIGITS or not matches:
+        raise ScaError(f"{kind}_not_found", f"No {kind} has the id {given!r}.", step)
+    if len(matches) > 1:
+        message = f"{given!r} starts {len(matches)} {kind} ids: {', '.join(matches[:3])}."
+        raise ScaError("id_ambiguous", message, "Give more digits.")
+    return matches[0]

@@ -1,0 +1,54 @@
+"""The data root: where each file lives, and the locks that guard them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from hosts.errors import ScaError
+
+_LOCK_SECONDS = 30
+
+
+class Root:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.toml"
+        self.ledger = path / "accepted_rules.md"
+        self.forgotten = path / "forgotten.md"
+        self.records = path / "records"
+        self.sessions = path / "sessions"
+        self.runtime = path / "runtime"
+        self.catalog = self.runtime / "catalog.cache"
+        self.packets = self.runtime / "packets"
+
+    @classmethod
+    def choose(cls, given: Path | None) -> "Root":
+        path = given or os.environ.get("SCA_DATA_ROOT") or "~/.session-correction-analysis"
+        return cls(Path(path).expanduser().absolute())
+
+    def make(self, folder: Path) -> Path:
+        """Create a folder below the root. Each level is readable by its owner only."""
+        if not folder.is_dir():
+            if folder != self.path:
+                self.make(folder.parent)
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        # The user may have made the root with looser permissions, to hold config.toml.
+        if folder == self.path and folder.stat().st_mode & 0o077:
+            folder.chmod(0o700)
+        return folder
+
+    @contextmanager
+    def lock(self, name: str, wait: float = _LOCK_SECONDS) -> Iterator[None]:
+        """Lock files are never tidied: replacing one would admit a second holder."""
+        self.make(self.path)
+        path = self.make(self.runtime / "locks") / f"{name}.lock"
+        with ExitStack() as held:
+            try:
+                held.enter_context(FileLock(path, timeout=wait, mode=0o600, fallback_to_soft=False))
+            except Timeout:
+                message = f"Another sca process holds the lock on {name[:12]}."
+                raise ScaError("busy", message, "Try again shortly.", retryable=True) from None
+            yield

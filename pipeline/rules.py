@@ -1,0 +1,68 @@
+"""Adopts approved candidates as rules, and revokes rules."""
+
+from pipeline import ids, store
+from pipeline.changes import Change, Outcome, Request
+from pipeline.ledger import Ledger, Rule, Step, locked_ledger, save_ledger
+from pipeline.model import now
+from pipeline.review import approved_candidate
+from pipeline.root import Root
+from pipeline.submission import Scope
+
+
+def find_rule(ledger: Ledger, given: str) -> Rule:
+    rules = {rule.rule_id: rule for rule in ledger.body.rules}
+    return rules[ids.resolve("rule", given, rules, "sca rules --all")]
+
+
+def _commit(root: Root, ledger: Ledger, change: Change, rule: Rule) -> tuple[Rule, Outcome]:
+    decision = change.decision(ledger.header.revision + 1)
+    decision.rule_id = rule.rule_id
+    ledger.body.receipts.append(decision)
+    save_ledger(root, ledger)
+    return rule, change.receipt("applied", decision.revision)
+
+
+def adopt(
+    root: Root, record_id: str, candidate_id: str, request: Request, scope: Scope | None = None
+) -> tuple[Rule, Outcome]:
+    change = Change(request, "adopt", f"{record_id}/{candidate_id}", scope)
+    with store.locked(root, record_id) as record, locked_ledger(root) as ledger:
+        rules, receipts = ledger.body.rules, ledger.body.receipts
+        if duplicate := change.replayed(receipts, record.header.revision):
+            earlier = next(each for each in receipts if each.request_id == request.id)
+            return find_rule(ledger, earlier.rule_id or ""), duplicate
+        candidate = approved_candidate(record, candidate_id)
+        own_id = ids.rule_id(record_id, candidate_id)
+        rule = next((each for each in rules if each.lesson_id == candidate.lesson_id), None)
+        rule = rule or next((each for each in rules if each.rule_id == own_id), None)
+        wording = candidate.wording.model_copy(update={"scope": scope or candidate.wording.scope})
+        step = Step(
+            action="adopt",
+            at=now(),
+            version=rule.version + (rule.wording != wording) if rule else 1,
+            record_id=record_id,
+            candidate_id=candidate_id,
+            wording=wording,
+        )
+        project = record.header.project
+        if rule is None:
+            rule = Rule(
+                rule_id=own_id, lesson_id=candidate.lesson_id, project=project, history=[step]
+            )
+            rules.append(rule)
+        elif rule.status == "revoked" or rule.wording != wording:
+            rule.history.append(step)
+        rule.lesson_id, rule.project = candidate.lesson_id, project
+        return _commit(root, ledger, change, rule)
+
+
+def revoke(root: Root, given: str, request: Request) -> tuple[Rule, Outcome]:
+    with locked_ledger(root) as ledger:
+        rule = find_rule(ledger, given)
+        change = Change(request, "revoke", rule.rule_id)
+        if duplicate := change.replayed(ledger.body.receipts, ledger.header.revision):
+            return rule, duplicate
+        if rule.status == "active":
+            update = {"action": "revoke", "at": now()}
+            rule.history.append(rule.history[-1].model_copy(update=update))
+        return _commit(root, ledger, change, rule)

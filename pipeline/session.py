@@ -1,0 +1,144 @@
+"""A record's session: all the files that carry its id, read as one list of events."""
+
+import hashlib
+import os
+import re
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from hosts.errors import ScaError
+from hosts.events import Event, Head
+from hosts.registry import HOSTS
+from hosts.transcripts import format_problem, read_head, read_transcript
+from pipeline import ids
+from pipeline.records import FileState, Message, Record
+from pipeline.register import file_state
+
+_MESSAGE_CHARS = 20_000
+_KEY_DIGITS = 16
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+Listing = Callable[[str], Iterable[str]]
+"""Given a host's name, the paths of its transcripts."""
+
+
+@dataclass(frozen=True)
+class Said:
+    """A human message, and every key under which a receipt for it may stand."""
+
+    index: int
+    message: Message
+    keys: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Session:
+    events: list[Event]
+    said: list[Said]
+    files: list[FileState]
+    digest: str
+
+
+class History:
+    """Finds sessions by id in the hosts' folders."""
+
+    def __init__(self, listing: Listing = lambda host: HOSTS[host].transcripts()) -> None:
+        self.listing = listing
+        self._named: dict[str, dict[str, list[str]]] = {}
+        self._fresh_until: dict[str, float] = {}
+
+    def files_named(self, host: str, session_id: str, fresh: bool = False) -> list[str]:
+        started = time.monotonic()
+        if fresh or started >= self._fresh_until.get(host, 0):
+            named = defaultdict(list)
+            for path in self.listing(host):
+                name = path.rpartition(os.sep)[2]
+                for part in _UUID.findall(name) or [name.partition(".")[0]]:
+                    named[part].append(path)
+            self._named[host] = named
+            # As in the catalog: listing takes a bounded share of a long drain's time.
+            self._fresh_until[host] = started + min(50 * (time.monotonic() - started), 3)
+        return self._named[host].get(session_id, [])
+
+    def locate(self, record: Record) -> list[FileState]:
+        """The session's files as they are now, oldest first."""
+        header = record.header
+        if header.source not in HOSTS:
+            message = f"Record {record.id[:12]} is from {header.source!r}, an unknown host."
+            raise ScaError("transcript_unsupported", message, "Upgrade sca.")
+        known = {header.transcript_path, *(state[0] for state in record.analysis.files)}
+        moved = not all(map(file_state, known))
+        paths = known.union(self.files_named(header.source, header.session_id, fresh=moved))
+        # While Codex compresses a file, both forms exist.
+        paths -= {f"{path}.zst" for path in paths if file_state(path)}
+        states = filter(None, map(file_state, paths))
+        return sorted(states, key=lambda state: (Path(state[0]).name, -state[1], state[0]))
+
+
+def _heads(record: Record, files: list[FileState]) -> list[tuple[Path, Head]]:
+    """The files that really are this session's. Of two copies with one name, the longer is read."""
+    found: dict[str, tuple[Path, Head]] = {}
+    problem = None
+    for path in (Path(state[0]) for state in files):
+        try:
+            head = read_head(path, record.header.source)
+        except ScaError as error:
+            problem = error
+            continue
+        if (head.host, head.session_id) == (record.header.source, record.header.session_id):
+            found.setdefault(path.name, (path, head))
+        else:
+            message = f"{path} now holds session {head.session_id}, not {record.header.session_id}."
+            problem = ScaError("record_identity_mismatch", message, "Register that file afresh.")
+    if found:
+        return list(found.values())
+    raise problem or ScaError(
+        "transcript_missing",
+        f"No file of this session is left. It was at {record.header.transcript_path}.",
+        f"If you have a copy, register it. Else run `sca forget {record.id[:12]}`.",
+    )
+
+
+def read_session(record: Record, files: list[FileState]) -> Session:
+    digest = hashlib.sha256()
+    heads = _heads(record, files)
+    transcripts = [
+        read_transcript(path, head, _MESSAGE_CHARS, digest.update) for path, head in heads
+    ]
+    if problem := format_problem(transcripts):
+        raise problem
+    events = [event for transcript in transcripts for event in transcript.events]
+    modified = datetime.fromtimestamp(max(state[2] for state in files) / 1e9, UTC)
+    return Session(events, _said(heads[0][1], events, modified), files, digest.hexdigest())
+
+
+def _moment(text: str | None, otherwise: datetime) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text or "")
+        moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return otherwise
+    return moment if 2000 <= moment.year < 3000 else otherwise
+
+
+def _said(head: Head, events: list[Event], modified: datetime) -> list[Said]:
+    said: dict[str, Said] = {}
+    occurrences: Counter[str] = Counter()
+    for index, event in enumerate(events):
+        if event.kind != "user_text":
+            continue
+        text = ids.digest(event.text.encode())
+        occurrences[text] += 1
+        # The host's own key comes first. The others find a receipt from before the host gave the
+        # message a key, and one that a fork's parent holds.
+        names: list[object] = [event.key] if event.key else []
+        sessions = filter(None, (head.session_id, None if event.key else head.parent_id))
+        names += [(session, text, occurrences[text]) for session in sessions]
+        keys = [ids.digest_of(name)[:_KEY_DIGITS] for name in names]
+        message = Message(key=keys[0], at=_moment(event.at, modified))
+        said.setdefault(keys[0], Said(index, message, frozenset(keys)))
+    return list(said.values())

@@ -1,0 +1,76 @@
+"""Decisions on a whole lesson, made of the single changes that `review` and `adopt` offer."""
+
+from dataclasses import dataclass
+
+from pipeline import store
+from pipeline.changes import Request
+from pipeline.ledger import Rule
+from pipeline.lessons import Lesson
+from pipeline.records import Wording
+from pipeline.review import Action, find_candidate, review
+from pipeline.root import Root
+from pipeline.rules import adopt
+
+
+@dataclass(frozen=True)
+class Saying:
+    at: float
+    host: str
+    workspace: str
+    quote: str
+
+
+@dataclass
+class Card:
+    """A lesson as the person sees it. `revision` ties their decision to the text that they saw."""
+
+    lesson: Lesson
+    record_id: str
+    candidate_id: str
+    project: str
+    revision: int
+    wording: Wording
+    sayings: list[Saying]
+
+
+def card_for(root: Root, lesson: Lesson, most: int) -> Card:
+    """With the latest of the user's own words, one for each session."""
+    lead, mention = lesson.lead
+    record = store.load(root, lead.id)
+    credited = {record_id for record_id, _ in lesson.messages().values()}
+    members = {entry.id: (entry, each) for entry, each in lesson.live() if entry.id in credited}
+    sayings = []
+    for entry, each in list(members.values())[-most:]:
+        source = find_candidate(store.load(root, entry.id), each.id).sources[0]
+        sayings.append(Saying(source.at.timestamp(), entry.host, entry.workspace, source.quote))
+    wording = find_candidate(record, mention.id).wording
+    return Card(lesson, lead.id, mention.id, lead.project, record.header.revision, wording, sayings)
+
+
+def _act(
+    root: Root, card: Card, action: Action, edits: dict[str, str | None] | None = None
+) -> None:
+    request = Request(expected_revision=card.revision)
+    _, receipt = review(root, card.record_id, card.candidate_id, action, request, edits)
+    card.revision = receipt.revision
+
+
+def accept(root: Root, card: Card) -> Rule:
+    stored = find_candidate(store.load(root, card.record_id), card.candidate_id)
+    edits = {name: new for name, new in card.wording if new != getattr(stored.wording, name)}
+    if edits:
+        _act(root, card, "edit_content", edits)
+    if edits or stored.status != "approved":
+        _act(root, card, "approve")
+    return adopt(root, card.record_id, card.candidate_id, Request(expected_revision=card.revision))[
+        0
+    ]
+
+
+def reject(root: Root, card: Card) -> None:
+    _act(root, card, "reject")
+
+
+def merge(root: Root, card: Card, into: Lesson) -> None:
+    for entry, mention in card.lesson.members:
+        review(root, entry.id, mention.id, "link", Request(), lesson_id=into.id)
