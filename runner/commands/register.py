@@ -1,0 +1,107 @@
+"""`register`, by hand or from a host's SessionEnd hook."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from hosts.errors import ScaError, classify
+from hosts.program import OWN_SESSION
+from hosts.transcripts import read_head
+from pipeline import ids
+from pipeline.catalog import open_catalog
+from pipeline.projects import Projects, is_present, workspace_from
+from pipeline.records import Trigger
+from pipeline.register import Drafter, check_identity, file_state, register
+from pipeline.root import Root
+from runner.commands.common import Invocation, command, group, host_option
+from runner.output import Result
+from runner.settings import load_settings
+
+app = group()
+
+
+class _HookInput(msgspec.Struct):
+    transcript_path: str
+    session_id: str | None = None
+
+
+def _register(
+    root: Root,
+    transcript: Path,
+    trigger: Trigger,
+    expected: tuple[str | None, str | None, str | None],
+    title: str | None = None,
+    project: str | None = None,
+) -> Result:
+    path = transcript.expanduser().resolve()
+    head = read_head(path)
+    check_identity(path, head, *expected)
+    # Other records matter only for a removed worktree, and a hook has little time.
+    entries = [] if is_present(ids.canonical(head.workspace)) else open_catalog(root).entries()
+    drafter = Drafter(Projects(entries), load_settings(root).exclude)
+    file = file_state(str(path)) or (str(path), 0, 0)
+    draft = drafter.draft(file, head, trigger, title, project and workspace_from(project))
+    record, created = register(root, draft, move_project=project is not None)
+    status = record.header.analysis_status
+    data = {
+        "record_id": record.id,
+        "created": created,
+        "analysis_status": status,
+        "record_dir": root.records / record.id,
+        "project": record.header.project,
+    }
+    line = f"{'Registered' if created else 'Already registered:'} {record.id[:12]} ({status})."
+    return Result(data, lambda screen: screen.say(line))
+
+
+def _from_hook(root: Root) -> Result:
+    """Whatever goes wrong, the user's session must not hear of it."""
+    try:
+        if os.environ.get(OWN_SESSION):
+            raise ScaError("own_session", "sca started this session.", "Nothing to do.")
+        try:
+            given = msgspec.json.decode(
+                sys.stdin.buffer.read().decode("utf-8-sig"), type=_HookInput
+            )
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            step = "A SessionEnd hook passes JSON with a transcript_path on stdin."
+            raise ScaError("hook_input_invalid", f"{error}.", step) from None
+        return _register(
+            root, Path(given.transcript_path), "session_end", (None, given.session_id, None)
+        )
+    except Exception as error:
+        return Result({"record_id": None, "created": False, "skipped": classify(error).describe()})
+
+
+@command(app, "register")
+def register_command(
+    call: Invocation,
+    transcript: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The session's file.")
+    ] = None,
+    host: Annotated[str | None, host_option("Refuse a file from another host.")] = None,
+    session: Annotated[
+        str | None, typer.Option(metavar="ID", help="Refuse a file with another session id.")
+    ] = None,
+    workspace: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Refuse a file from another workspace.")
+    ] = None,
+    trigger: Annotated[Trigger, typer.Option(help="What led to this.")] = "explicit_import",
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The record's heading.")] = None,
+    project: Annotated[
+        str | None, typer.Option(metavar="DIR", help="The project whose lessons it shares.")
+    ] = None,
+    hook: Annotated[
+        bool, typer.Option("--hook", help="Read a SessionEnd hook's JSON on stdin. Always exits 0.")
+    ] = False,
+) -> Result:
+    """Queue one session. No model is called."""
+    if hook:
+        return _from_hook(call.root)
+    if transcript is None:
+        raise typer.BadParameter("give --transcript FILE, or --hook.")
+    return _register(call.root, transcript, trigger, (host, session, workspace), title, project)

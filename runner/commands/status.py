@@ -1,0 +1,68 @@
+"""`status`."""
+
+from typing import Annotated
+
+import typer
+
+from pipeline.catalog import Entry, open_catalog
+from runner.commands.common import Invocation, command, group
+from runner.drain.selection import in_order
+from runner.output import Result
+from runner.overview import Overview, overview
+from runner.views.screen import Screen, counted, short_path, when
+
+app = group()
+
+
+def _show(screen: Screen, state: Overview, listed: list[Entry]) -> None:
+    from runner.views.drain import show_setbacks, spent
+
+    if listed:
+        rows = [
+            (e.id[:12], e.host, e.status, len(e.mentions), short_path(e.workspace)) for e in listed
+        ]
+        screen.table(
+            ("record", "host", "status", "candidates", "workspace"), rows, wraps="workspace"
+        )
+        screen.say()
+    counts = ", ".join(f"{count} {status}" for status, count in state.queue.items() if count)
+    due = f"on the hour after {when(state.next_run)}"
+    facts = {
+        "Sessions": counts or "none yet: run `sca drain`",
+        "Last drain": when(state.last_run),
+        "Next drain": due if state.next_run else "not scheduled: see `sca schedule install`",
+        "Spent": spent(state.spent),
+        "Inbox": counted(state.lessons_waiting, "lesson") + " waiting",
+    }
+    screen.table(("", ""), facts.items())
+    show_setbacks(screen, "Failed", state.failures)
+    if state.expiring:
+        first = when(state.expiring[0].deleted_after)
+        message = f"The host will soon delete {counted(len(state.expiring), 'queued transcript')}"
+        screen.trouble(f"{message}, from {first}.", "Run `sca drain --limit all`.")
+
+
+@command(app)
+def status(
+    call: Invocation,
+    records: Annotated[bool, typer.Option("--records", help="Also list every record.")] = False,
+) -> Result:
+    """Show the queue, the last and next drain, tokens spent, failures and waiting lessons."""
+    catalog = open_catalog(call.root)
+    state = overview(catalog)
+    listed = in_order(catalog.entries()) if records else []
+    data = dict(vars(state))
+    if records:
+        data["records"] = [
+            {
+                "record_id": entry.id,
+                "host": entry.host,
+                "session_id": entry.session_id,
+                "workspace": entry.workspace,
+                "project": entry.project,
+                "analysis_status": entry.status,
+                "candidates": len(entry.mentions),
+            }
+            for entry in listed
+        ]
+    return Result(data, lambda screen: _show(screen, state, listed))

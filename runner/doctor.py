@@ -1,0 +1,190 @@
+"""Checks of the set-up: each says what it found and, if need be, what to do."""
+
+import os
+import platform
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from hosts.agent import Agent, Request
+from hosts.errors import ScaError, classify
+from hosts.host import Host
+from hosts.registry import HOSTS
+from hosts.transcripts import read_head
+from pipeline.catalog import Catalog
+from pipeline.model import now
+from pipeline.register import file_state
+from pipeline.root import Root
+from pipeline.validate import Problem, shared_problems
+from runner import installer
+from runner.agents import call_folder, choose_agents
+from runner.drain.tick import parse_schedule
+from runner.job import load_installed
+from runner.settings import Settings, load_settings
+from runner.views.screen import counted
+
+Level = Literal["ok", "warn", "fail"]
+_SHORT_RETENTION_DAYS = 7
+_WEEK_NS = 7 * 86400 * 10**9
+_TICKS_A_WEEK = 168
+_LIVE_SCHEMA: dict[str, object] = {
+    "type": "object",
+    "properties": {"ok": {"type": "boolean"}},
+    "required": ["ok"],
+    "additionalProperties": False,
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: Level
+    detail: str
+
+
+def _check(name: str, look: Callable[[], tuple[Level, str]], on_error: Level = "fail") -> Check:
+    try:
+        return Check(name, *look())
+    except (ScaError, OSError) as error:
+        problem = classify(error)
+        return Check(name, on_error, f"{problem.message} {problem.next_step}")
+
+
+def _data_root(root: Root) -> tuple[Level, str]:
+    existing = next(path for path in (root.path, *root.path.parents) if path.exists())
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        return "fail", f"{existing} is not a folder that you can write. Choose another --data-root."
+    catalog = Catalog(root)
+    problems: list[Problem | ScaError] = [*shared_problems(root), *catalog.unreadable.values()]
+    if foreign := next((each for each in problems if each.code == "schema_foreign"), None):
+        return "warn", f"{foreign.message} {foreign.next_step}"
+    if problems:
+        return "warn", f"{counted(len(problems), 'file')} cannot be read: `sca validate --all`."
+    if existing == root.path and existing.stat().st_mode & 0o077:
+        return "warn", f"Other users can read {root.path}. The next drain closes it to them."
+    return "ok", f"{root.path}, {counted(len(catalog.entries()), 'record')}"
+
+
+def _history(host: Host) -> tuple[Level, str]:
+    count = sum(1 for _ in host.transcripts())
+    if count:
+        return "ok", f"{counted(count, 'transcript')} in {host.home()}"
+    return (
+        "warn",
+        f"No transcripts in {host.home()}. If they are elsewhere, set {host.home_variable}.",
+    )
+
+
+def _retention(host: Host) -> tuple[Level, str]:
+    days = host.retention_days()
+    if days is None:
+        return "ok", "transcripts are kept"
+    detail = f"transcripts are deleted after {counted(days, 'day')}"
+    if days < _SHORT_RETENTION_DAYS:
+        return "warn", f"{detail}. Drain daily, or raise cleanupPeriodDays."
+    return "ok", detail
+
+
+def login_checks(settings: Settings, env: dict[str, str], prefix: str = "") -> Iterator[Check]:
+    """For each installed CLI that a drain would call, with this environment."""
+    if settings.agent_command:
+        yield Check(f"{prefix}agent", "ok", "agent_command answers, and no host's login is used")
+        return
+    for name in sorted({agent.name for agent in choose_agents(settings).values()}):
+        if shutil.which(name, path=env.get("PATH")):
+
+            def look(name: str = name) -> tuple[Level, str]:
+                login = HOSTS[name].cli(settings.tuning(name)).login(env)
+                return "ok" if login.ok else "warn", login.detail
+
+            yield _check(f"{prefix}{name} login", look)
+
+
+def pace_check(settings: Settings, cron: str) -> Check:
+    """Does the limit keep up with the sessions of the last week?"""
+    since, sessions = time.time_ns() - _WEEK_NS, set()
+    for host in HOSTS.values():
+        for state in filter(None, map(file_state, host.transcripts())):
+            try:
+                head = read_head(Path(state[0]), host.name) if state[2] >= since else None
+            except ScaError:
+                continue
+            if head and head.kind == "interactive":
+                sessions.add(head.session_id)
+    room = min(parse_schedule(cron).runs_per_week(now()), _TICKS_A_WEEK) * settings.limit
+    had = f"you had {counted(len(sessions), 'session')} in the last 7 days"
+    limit = "no limit" if room == float("inf") else f"room for {room:.0f} packets a week"
+    if room >= len(sessions):
+        return Check("pace", "ok", f"The limit keeps up: {had}, and the schedule has {limit}.")
+    detail = f"The limit falls behind: {had}, and the schedule has {limit}."
+    return Check("pace", "warn", f"{detail} Raise `limit` in config.toml, or drain more often.")
+
+
+def _job(root: Root) -> tuple[Level, str]:
+    installed = load_installed(root)
+    if installed is None:
+        return "ok", "none installed. `sca schedule install` drains every night."
+    again = "Run `sca schedule install` again."
+    if not os.access(installed.argv[0], os.X_OK):
+        return "fail", f"Its program {installed.argv[0]} is gone. {again}"
+    for name in (*HOSTS, "node"):
+        if shutil.which(name) and not shutil.which(name, path=installed.env.get("PATH", "")):
+            return "fail", f"{name} is not on the job's PATH. {again}"
+    if not installer.is_active(root, installed):
+        return "fail", f"{installed.backend} does not have the job as it was installed. {again}"
+    return "ok", f"active in {installed.backend}"
+
+
+def _live(root: Root, agent: Agent, timeout: float) -> tuple[Level, str]:
+    with call_folder(root) as folder:
+        prompt = 'Answer with the JSON object {"ok": true}.'
+        reply = agent.ask(Request(prompt, folder, timeout, "You test a connection.", _LIVE_SCHEMA))
+    if not reply.text.strip():
+        return "fail", "Its answer was empty."
+    return (
+        "ok",
+        f"answered, for {counted(reply.usage.tokens, 'token')}"
+        if reply.usage.tokens
+        else "answered",
+    )
+
+
+def _host_checks(host: Host, settings: Settings) -> Iterator[Check]:
+    cli = host.cli(settings.tuning(host.name))
+    yield _check(f"{host.name} cli", lambda: ("ok", cli.version()), on_error="warn")
+    yield _check(f"{host.name} history", lambda: _history(host))
+    yield _check(f"{host.name} retention", lambda: _retention(host), on_error="warn")
+
+
+def examine(root: Root, live: bool) -> Iterator[Check]:
+    yield Check("python", "ok", platform.python_version())
+    yield _check("data root", lambda: _data_root(root))
+    try:
+        settings = load_settings(root)
+        parse_schedule(settings.cron)
+    except ScaError as error:
+        yield Check("settings", "fail", f"{error.message} {error.next_step}")
+        return
+    yield Check("settings", "ok", str(root.config) if root.config.exists() else "the defaults")
+    for host in HOSTS.values():
+        yield from _host_checks(host, settings)
+    logins = list(login_checks(settings, dict(os.environ)))
+    yield from logins
+    if all(login.status != "ok" for login in logins):
+        yield Check(
+            "agent", "fail", "No agent can answer a drain. Install a host's CLI, and log in."
+        )
+    job = _check("job", lambda: _job(root))
+    yield job
+    if job.status == "ok" and (installed := load_installed(root)):
+        yield from login_checks(settings, installed.env, "job: ")
+    if live:
+        for name, agent in {
+            agent.name: agent for agent in choose_agents(settings).values()
+        }.items():
+            if settings.agent_command or shutil.which(name):
+                yield _check(f"{name} live call", partial(_live, root, agent, settings.timeout))

@@ -1,0 +1,1 @@
+"""`sca drain`: discover, queue, analyse, report."""

@@ -1,0 +1,90 @@
+"""Finds the sessions that have no record yet, reading only the heads of new files."""
+
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hosts.errors import ScaError
+from hosts.events import Head
+from hosts.registry import HOSTS
+from hosts.transcripts import read_head
+from pipeline import ids
+from pipeline.catalog import Catalog
+from pipeline.forget import forgotten_ids
+from pipeline.projects import Projects, is_present
+from pipeline.records import FileState, Record
+from pipeline.register import Drafter, file_state
+from runner.aliases import all_aliases
+from runner.drain.report import Setback
+from runner.drain.selection import Selection
+from runner.settings import Settings
+from runner.state import State
+
+
+@dataclass
+class Discovered:
+    drafts: list[Record] = field(default_factory=list)
+    """Oldest first. A draft of a known record brings it a new file."""
+    unreadable: list[Setback] = field(default_factory=list)
+    left: set[str] = field(default_factory=set)
+    until: dict[str, int] = field(default_factory=dict)
+
+
+def _new_files(
+    catalog: Catalog, settings: Settings, selection: Selection, state: State, found: Discovered
+) -> list[tuple[FileState, str]]:
+    moment = time.time_ns()
+    latest = moment - int(settings.idle * 1e9)
+    known = {file[0] for entry in catalog.entries() for file in entry.files}
+    files = []
+    for host in [selection.host] if selection.host else HOSTS:
+        # After a gap, such as a holiday, the window reaches back to the last discovery.
+        earliest = min(moment - int(settings.since * 1e9), state.discovered_until.get(host, moment))
+        found.until[host] = latest
+        for path in selection.history.listing(host):
+            file = None if path in known else file_state(path)
+            if file and earliest <= file[2] and (file[2] <= latest or not settings.idle):
+                files.append((file, host))
+    return sorted(files, key=lambda each: (each[0][2], each[0][0]))
+
+
+def discover(
+    catalog: Catalog, settings: Settings, selection: Selection, state: State
+) -> Discovered:
+    found = Discovered()
+    heads: list[tuple[FileState, Head]] = []
+    for file, host in _new_files(catalog, settings, selection, state, found):
+        try:
+            heads.append((file, read_head(Path(file[0]), host)))
+        except ScaError as error:
+            found.unreadable.append(Setback.of(None, error, file[0]))
+    own = {alias.session_id for alias in all_aliases(catalog.root)}
+    heads = [(f, h) for f, h in heads if h.kind == "interactive" and h.session_id not in own]
+    if not heads:
+        return found
+    drafter = Drafter(Projects(catalog.entries()), settings.exclude)
+    # A removed worktree is placed by what the checkouts that still exist have shown.
+    for workspace, remote in {(head.workspace, head.remote) for _, head in heads}:
+        if is_present(workspace):
+            drafter.projects.place(ids.canonical(workspace), remote)
+    unwanted = forgotten_ids(catalog.root) | catalog.unreadable.keys()
+    taken: set[str] = set()
+    for file, head in heads:
+        try:
+            draft = drafter.draft(file, head, "scheduled_drain")
+        except ScaError:
+            # It is excluded, and that is no news.
+            continue
+        header = draft.header
+        if draft.id in unwanted or not selection.covers(
+            head.host, header.workspace, header.project
+        ):
+            continue
+        if draft.id not in taken and not catalog.get(draft.id):
+            if len(taken) >= settings.discover_limit:
+                found.left.add(draft.id)
+                found.until[head.host] = min(found.until.get(head.host, file[2]), file[2])
+                continue
+            taken.add(draft.id)
+        found.drafts.append(draft)
+    return found

@@ -1,0 +1,82 @@
+"""`drain --dry-run`: builds the packets that a drain would send, and writes nothing."""
+
+from collections import defaultdict
+
+from hosts.errors import ScaError
+from pipeline import store
+from pipeline.catalog import Catalog
+from pipeline.prepare import Preparer, prompt_text, waiting
+from pipeline.records import Record
+from pipeline.root import Root
+from runner.agents import choose_agents
+from runner.drain.discovery import discover
+from runner.drain.loop import drain_terms
+from runner.drain.report import Report, Setback, Share
+from runner.drain.selection import Selection, grown, is_waiting
+from runner.settings import Settings
+from runner.state import load_state
+
+
+def _would_queue(
+    catalog: Catalog, settings: Settings, selection: Selection, report: Report
+) -> list[Record]:
+    entries = selection.entries(catalog)
+    known = {
+        e.id for e in entries if is_waiting(e) or (e.status == "failed" and selection.retry_failed)
+    }
+    known |= {entry.id for entry in grown(entries, settings.idle)}
+    new: dict[str, Record] = {}
+    if selection.discover and not selection.record_ids:
+        found = discover(catalog, settings, selection, load_state(catalog.root))
+        report.skipped += found.unreadable
+        report.undiscovered = len(found.left)
+        for draft in found.drafts:
+            entry = catalog.get(draft.id)
+            if entry is None:
+                new.setdefault(draft.id, draft)
+            elif entry.status == "completed":
+                known.add(entry.id)
+    records = [*(store.load(catalog.root, record_id) for record_id in known), *new.values()]
+    return sorted(
+        records,
+        key=lambda r: (
+            r.header.attempts > 0,
+            max((f[2] for f in r.analysis.files), default=0),
+            r.id,
+        ),
+    )
+
+
+def estimate(root: Root, settings: Settings, selection: Selection) -> Report:
+    report, catalog = Report(dry_run=True), Catalog(root)
+    preparer = Preparer(root, catalog, drain_terms(settings), selection.history)
+    agents = choose_agents(settings)
+    shares: dict[str, Share] = {}
+    planned: dict[str, set[str]] = defaultdict(set)
+    records = _would_queue(catalog, settings, selection, report)
+    report.queued = len(records)
+    calls = 0
+    for record in records:
+        if calls >= settings.limit:
+            report.stopped_by = "--limit"
+            break
+        try:
+            session = preparer.read(record)
+        except ScaError as error:
+            report.skipped.append(Setback.of(record.id, error))
+            continue
+        project, name = record.header.project, agents[record.header.source].name
+        done, before = preparer.done(record) | planned[project], calls
+        while calls < settings.limit and (said := waiting(session, done)):
+            packet = preparer.packet(record, session, said)
+            keys = {message.key for message in packet.messages.values()}
+            done |= keys
+            planned[project] |= keys
+            share = shares.setdefault(name, Share(name))
+            share.sessions += calls == before
+            share.calls += 1
+            share.bytes += len(prompt_text(packet).encode())
+            share.projects = sorted({*share.projects, project})
+            calls += 1
+    report.plan = list(shares.values())
+    return report

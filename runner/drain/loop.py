@@ -1,0 +1,168 @@
+"""The drain: take the lock, discover, queue, analyse, report."""
+
+import shutil
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+from heapq import heappop, heappush
+from threading import Lock
+
+from hosts.errors import ScaError
+from hosts.process import stopping
+from pipeline import store
+from pipeline.catalog import Catalog, Entry
+from pipeline.model import now
+from pipeline.prepare import LEASE, Preparer, Terms
+from pipeline.register import mark_changed, register
+from pipeline.root import Root
+from runner.agents import choose_agents
+from runner.drain.analyst import Analyst
+from runner.drain.budget import Budget
+from runner.drain.discovery import discover
+from runner.drain.report import Report, Setback
+from runner.drain.selection import Selection, grown, in_order, is_waiting
+from runner.logs import log
+from runner.settings import Settings
+from runner.state import State, load_state, save_state
+
+Progress = Callable[[int, int], None]
+"""Told how many records are done, and how many there are."""
+_DAY = 86400
+
+
+def drain_terms(settings: Settings) -> Terms:
+    ttl = max(LEASE, timedelta(seconds=2 * settings.timeout + 300))
+    return Terms("drain", settings.max_bytes, settings.exclude, settings.rule_language, ttl, True)
+
+
+@dataclass
+class Drain:
+    root: Root
+    settings: Settings
+    selection: Selection
+    progress: Progress = lambda done, total: None
+    report: Report = field(default_factory=Report)
+
+    def run(self, finish: Callable[[State], None] = lambda state: None) -> None:
+        """`finish` may add to the state while the lock is still held."""
+        with ExitStack() as held:
+            try:
+                held.enter_context(self.root.lock("drain", wait=0))
+            except ScaError:
+                self.report.busy = True
+                return
+            started, state, catalog = now(), load_state(self.root), Catalog(self.root)
+            if self.selection.discover and not self.selection.record_ids:
+                self._discover(catalog, state)
+            self._analyse(catalog, self._queue(catalog))
+            self._close(catalog, state)
+            state.last_run = started
+            if self.selection.is_whole and not (self.report.agent_errors or stopping.is_set()):
+                state.last_whole_run = started
+            finish(state)
+            save_state(self.root, state)
+
+    def _discover(self, catalog: Catalog, state: State) -> None:
+        found = discover(catalog, self.settings, self.selection, state)
+        self.report.skipped += found.unreadable
+        self.report.undiscovered = len(found.left)
+        for draft in found.drafts:
+            if stopping.is_set():
+                return
+            try:
+                self.report.registered += register(self.root, draft)[1]
+            except ScaError as error:
+                self.report.skipped.append(Setback.of(draft.id, error))
+            else:
+                catalog.update(draft.id)
+        if self.selection.workspace is None:
+            state.discovered_until |= found.until
+            save_state(self.root, state)
+
+    def _queue(self, catalog: Catalog) -> list[Entry]:
+        entries = self.selection.entries(catalog)
+        for entry in [*(e for e in entries if e.unfinished), *grown(entries, self.settings.idle)]:
+            with suppress(ScaError):
+                mark_changed(self.root, entry.id)
+            catalog.update(entry.id)
+        named = self.selection.record_ids
+        for record_id, error in catalog.unreadable.items():
+            if not named or record_id in named:
+                self.report.skipped.append(Setback.of(record_id, error))
+        queue = []
+        for entry in self.selection.entries(catalog):
+            if is_waiting(entry) or (entry.status == "failed" and self.selection.retry_failed):
+                queue.append(entry)
+            elif entry.status == "running":
+                step = "It is taken over when its lease expires."
+                self.report.skipped.append(Setback(entry.id, "lease_active", "It is leased.", step))
+        return in_order(queue)
+
+    def _analyse(self, catalog: Catalog, queue: list[Entry]) -> None:
+        """Projects run side by side. A project's records go in turn, to share its lessons."""
+        if not queue:
+            return
+        settings = self.settings
+        preparer = Preparer(self.root, catalog, drain_terms(settings), self.selection.history)
+        budget = Budget(settings, self.report)
+        analyst = Analyst(preparer, choose_agents(settings), settings.timeout, budget, self.report)
+        turns = _Turns(queue)
+
+        def work() -> None:
+            entry = None
+            while entry := turns.next(after=entry):
+                analyst.analyse(entry)
+                self.progress(turns.done + 1, len(queue))
+
+        self.progress(0, len(queue))
+        with ThreadPoolExecutor(settings.jobs) as pool:
+            for job in [pool.submit(work) for _ in range(settings.jobs)]:
+                job.result()
+
+    def _close(self, catalog: Catalog, state: State) -> None:
+        report = self.report
+        report.queued = sum(map(is_waiting, self.selection.entries(catalog)))
+        for agent in report.answered:
+            state.agent_failures.pop(agent, None)
+        for agent, error in report.agent_errors.items():
+            state.agent_failures[agent] = error.code, error.message, error.next_step
+        catalog.save()
+        self._sweep(catalog)
+        counts = {"registered": report.registered, "completed": report.completed}
+        log.info("drained", **counts, queued=report.queued, failed=len(report.failed))
+
+    def _sweep(self, catalog: Catalog) -> None:
+        """Remove the transcript text that killed processes left in runtime/."""
+        for folder in self.root.packets.glob("*"):
+            if (entry := catalog.get(folder.name)) and entry.status != "running":
+                with suppress(ScaError), store.locked(self.root, entry.id) as record:
+                    if record.header.lease is None:
+                        store.drop_packets(self.root, entry.id)
+        for folder in (*self.root.runtime.glob("calls/*"), *self.root.packets.glob("*")):
+            with suppress(OSError):
+                if not catalog.get(folder.name) and time.time() - folder.stat().st_mtime > _DAY:
+                    shutil.rmtree(folder)
+
+
+class _Turns:
+    """Hands out the oldest record of any project that no other job is working on."""
+
+    def __init__(self, queue: list[Entry]) -> None:
+        self.done = 0
+        self._queue = queue
+        self._lock = Lock()
+        self._places: dict[str, list[int]] = {}
+        for place in reversed(range(len(queue))):
+            self._places.setdefault(queue[place].project, []).append(place)
+        self._ready = sorted(places.pop() for places in self._places.values())
+
+    def next(self, after: Entry | None) -> Entry | None:
+        with self._lock:
+            if after:
+                self.done += 1
+                if later := self._places[after.project]:
+                    heappush(self._ready, later.pop())
+            return self._queue[heappop(self._ready)] if self._ready else None

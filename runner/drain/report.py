@@ -1,0 +1,68 @@
+"""What a drain did."""
+
+from dataclasses import dataclass, field
+
+from hosts.agent import Usage
+from hosts.errors import ScaError
+
+
+@dataclass(frozen=True)
+class Setback:
+    """Why a record or a file was not analysed."""
+
+    record_id: str | None
+    code: str
+    reason: str
+    next_step: str
+    path: str | None = None
+    given_up: bool = False
+    """The record is now `failed`, and waits for the user."""
+
+    @classmethod
+    def of(cls, record_id: str | None, error: ScaError, path: str | None = None) -> "Setback":
+        return cls(record_id, error.code, error.message, error.next_step, path)
+
+
+@dataclass(frozen=True)
+class Found:
+    record_id: str
+    candidate_id: str
+    title: str
+    review_command: str
+
+
+@dataclass
+class Share:
+    """What a dry run would send to one agent."""
+
+    agent: str
+    projects: list[str] = field(default_factory=list)
+    sessions: int = 0
+    calls: int = 0
+    bytes: int = 0
+
+
+@dataclass
+class Report:
+    busy: bool = False
+    due: bool = True
+    dry_run: bool = False
+    registered: int = 0
+    undiscovered: int = 0
+    """Sessions that --discover-limit left for the next drain."""
+    completed: int = 0
+    queued: int = 0
+    model_calls: int = 0
+    new_candidates: int = 0
+    repeats: int = 0
+    candidates: list[Found] = field(default_factory=list)
+    failed: list[Setback] = field(default_factory=list)
+    skipped: list[Setback] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    stopped_by: str | None = None
+    """The limit or the signal that ended the calls early."""
+    warnings: list[str] = field(default_factory=list)
+    plan: list[Share] = field(default_factory=list)
+    agent_errors: dict[str, ScaError] = field(default_factory=dict)
+    answered: set[str] = field(default_factory=set)
+    """The agents that were reached."""

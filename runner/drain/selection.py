@@ -1,0 +1,63 @@
+"""Which sessions a drain is about, and which of their records wait for it."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from pipeline.catalog import Catalog, Entry
+from pipeline.register import file_state
+from pipeline.session import History
+
+
+@dataclass(frozen=True)
+class Selection:
+    host: str | None = None
+    workspace: str | None = None
+    record_ids: frozenset[str] = frozenset()
+    discover: bool = True
+    retry_failed: bool = False
+    history: History = field(default_factory=History)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.discover and not (self.host or self.workspace or self.record_ids)
+
+    def covers(self, host: str, *folders: str) -> bool:
+        """A session is covered if its workspace or its project lies in the chosen folder."""
+        if self.host not in (None, host):
+            return False
+        if self.workspace is None:
+            return True
+        inner = self.workspace.rstrip("/") + "/"
+        return any(f"{folder}/".startswith(inner) for folder in folders)
+
+    def entries(self, catalog: Catalog) -> list[Entry]:
+        if self.record_ids:
+            return list(filter(None, map(catalog.get, self.record_ids)))
+        if self.host or self.workspace:
+            return [e for e in catalog.entries() if self.covers(e.host, e.workspace, e.project)]
+        return catalog.entries()
+
+
+def is_waiting(entry: Entry) -> bool:
+    """As the holder of the drain lock sees it: any other drain's lease is abandoned."""
+    if entry.status == "running":
+        return entry.leased_by_drain or entry.leased_until <= time.time()
+    return entry.status in ("pending", "stale")
+
+
+def grown(entries: list[Entry], idle: float) -> Iterator[Entry]:
+    """Completed sessions whose files have changed and come to rest. A deleted file is no change."""
+    latest = time.time_ns() - int(idle * 1e9)
+    for entry in entries:
+        if entry.status == "completed":
+            for known in entry.files:
+                state = file_state(known[0])
+                if state and state != known and (not idle or state[2] <= latest):
+                    yield entry
+                    break
+
+
+def in_order(entries: list[Entry]) -> list[Entry]:
+    """Oldest first, since the host deletes those first. Earlier failures go last."""
+    return sorted(entries, key=lambda entry: (entry.attempts > 0, entry.modified, entry.id))

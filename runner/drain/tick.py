@@ -1,0 +1,80 @@
+"""One drain as a command runs it: only if due, stopped by signals, and followed by its news."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from hosts.errors import ScaError, classify
+from hosts.process import stopping
+from pipeline.model import now
+from pipeline.root import Root
+from runner import notify
+from runner.drain.loop import Drain
+from runner.settings import Settings
+from runner.state import State, load_state, save_state
+
+if TYPE_CHECKING:
+    from runner.due import Schedule
+
+
+def parse_schedule(expression: str) -> "Schedule":
+    # APScheduler is slow to load, and a drain by hand does not need it.
+    from runner.due import Schedule
+
+    try:
+        return Schedule(expression)
+    except ValueError as error:
+        step = "Give five fields, such as '30 22 * * *': minute, hour, day, month, weekday."
+        raise ScaError("cron_invalid", f"{str(error).rstrip('.')}.", step) from None
+
+
+@contextmanager
+def stopped_by_signals() -> Iterator[None]:
+    """A signal ends the agents, and the drain then gives its leases back and reports."""
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, lambda *_: stopping.set()) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@dataclass
+class Tick:
+    drain: Drain
+    if_due: bool
+    watched: bool = False
+    """Someone is looking at the terminal, and needs no notification."""
+    news: list[str] = field(default_factory=list)
+
+    def run(self) -> None:
+        drain, settings = self.drain, self.drain.settings
+        if self.if_due:
+            last = load_state(drain.root).last_whole_run
+            drain.report.due = parse_schedule(settings.cron).is_due(last, now())
+        if drain.report.due:
+            drain.run(self._gather_news)
+        if self.news and settings.notify and not self.watched:
+            notify.send(self.news, settings.notify_command)
+
+    def _gather_news(self, state: State) -> None:
+        self.news = notify.news(self.drain.report, state)
+
+
+def tell_once(root: Root, error: Exception, settings: Settings | None) -> bool:
+    """Report an error that stops a scheduled drain altogether. False if it is old news."""
+    problem, state = classify(error), load_state(root)
+    cause = f"drain:{problem.code}"
+    if cause in state.notified:
+        return False
+    state.notified.append(cause)
+    with suppress(OSError):
+        save_state(root, state)
+    if settings is None or settings.notify:
+        command = settings.notify_command if settings else None
+        notify.send([f"{problem.message} {problem.next_step}"], command)
+    return True

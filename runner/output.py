@@ -1,0 +1,48 @@
+"""Results: one JSON object when piped, and text that stays text on a terminal."""
+
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import msgspec
+
+from hosts.errors import ScaError
+from runner.views.screen import Screen
+
+
+@dataclass
+class Result:
+    data: Mapping[str, object] = field(default_factory=dict)
+    show: Callable[[Screen], None] | None = None
+    passed: bool = True
+    """False when a check or a record failed."""
+    error: ScaError | None = None
+
+    @property
+    def exit_status(self) -> int:
+        if self.error:
+            return 3 if self.error.code == "usage" else 2
+        return 0 if self.passed else 1
+
+
+def wants_json(flag: bool) -> bool:
+    return flag or not sys.stdout.isatty()
+
+
+def _plain(value: object) -> object:
+    dump = getattr(value, "model_dump", None)
+    return dump(mode="json") if dump else str(value)
+
+
+def emit(command: str | None, result: Result, as_json: bool) -> None:
+    if as_json:
+        data = {"ok": result.exit_status == 0, "command": command, **result.data}
+        if result.error:
+            data["error"] = result.error.describe()
+        sys.stdout.buffer.write(msgspec.json.encode(data, enc_hook=_plain) + b"\n")
+        sys.stdout.buffer.flush()
+        return
+    if result.show:
+        result.show(Screen())
+    if result.error:
+        Screen(stderr=True).error(result.error)

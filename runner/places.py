@@ -1,0 +1,31 @@
+"""Where rules are written: the checkout at hand, for the hosts that the user has."""
+
+import shutil
+from pathlib import Path
+
+from hosts.errors import ScaError
+from hosts.host import Host
+from hosts.registry import HOSTS
+from pipeline.apply import Place
+from pipeline.catalog import Catalog
+from pipeline.projects import checkout_of, project_of, workspace_from
+
+
+def hosts_in_use(catalog: Catalog) -> list[Host]:
+    recorded = {entry.host for entry in catalog.entries()}
+    used = [
+        h for h in HOSTS.values() if h.name in recorded or h.home().is_dir() or shutil.which(h.name)
+    ]
+    return used or list(HOSTS.values())
+
+
+def place_for(catalog: Catalog, workspace: Path | None, file: Path | None = None) -> Place:
+    """The checkout that holds a folder, or with None the user's own files."""
+    if workspace is None:
+        return Place(None, "", hosts_in_use(catalog), file)
+    folder = workspace_from(workspace)
+    if not Path(folder).is_dir():
+        step = "Run it in a checkout of the project."
+        raise ScaError("workspace_missing", f"{folder} is not a folder.", step)
+    checkout = checkout_of(folder) or Path(folder)
+    return Place(checkout, project_of(folder, catalog.entries()), hosts_in_use(catalog), file)

@@ -1,0 +1,15 @@
+"""Which project a listing is about."""
+
+from pathlib import Path
+
+from pipeline.catalog import Catalog
+from pipeline.projects import project_of
+
+
+def project_in_view(catalog: Catalog, workspace: str | None, everything: bool) -> str | None:
+    """The one named, else the one that the user is in, if it has records. None is all of them."""
+    entries = catalog.entries()
+    if workspace:
+        return project_of(workspace, entries)
+    here = None if everything else project_of(Path.cwd(), entries)
+    return here if any(entry.project == here for entry in entries) else None

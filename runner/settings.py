@@ -1,0 +1,141 @@
+"""Settings: a flag, else an SCA_* variable, else config.toml, else the default."""
+
+import os
+import shlex
+import tomllib
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import typer
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, create_model
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+from hosts.agent import Tuning
+from hosts.errors import ScaError
+from hosts.registry import HOSTS
+from pipeline.condense import MIN_BYTES
+from pipeline.model import Model, path_of
+from pipeline.root import Root
+from runner import quantities
+
+
+def _host(name: str) -> str:
+    if name not in HOSTS:
+        raise ValueError(f"{name!r} is not one of {', '.join(HOSTS)}")
+    return name
+
+
+def _command(text: str) -> str:
+    """An empty one switches off a command that a lower source sets."""
+    return text if shlex.split(text) else ""
+
+
+Seconds = Annotated[float, BeforeValidator(quantities.seconds)]
+Size = Annotated[int, BeforeValidator(quantities.size)]
+Count = Annotated[float, BeforeValidator(quantities.count)]
+Command = Annotated[str, AfterValidator(_command)]
+AgentName = Annotated[str, AfterValidator(lambda name: name if name == "auto" else _host(name))]
+
+
+def _written(default: str, description: str) -> Any:
+    """A default in the form that a person writes, which is how the help page shows it."""
+    return Field(default, description=description)
+
+
+class HostSettings(Model):
+    model: str | None = Field(None, description="The model that this host's CLI uses.")
+    effort: str | None = Field(None, description="Its reasoning effort.")
+    use_api_key: bool = Field(False, description="Let it see the vendor's API key.")
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="SCA_", env_nested_delimiter="__", env_ignore_empty=True
+    )
+
+    since: Seconds = _written("3d", description="Discover sessions changed within this time.")
+    idle: Seconds = _written("30m", description="Leave a session until it has been idle this long.")
+    discover_limit: Count = Field(200, description="Register at most this many sessions, or `all`.")
+    limit: Count = Field(20, description="Analyse at most this many packets, or `all`.")
+    jobs: int = Field(2, ge=1, le=64, description="Projects to analyse side by side.")
+    timeout: Annotated[Seconds, Field(gt=0)] = _written(
+        "10m", description="End a model call after this long."
+    )
+    max_bytes: Annotated[Size, Field(ge=MIN_BYTES)] = _written(
+        "96k", description="The evidence in one packet, in bytes."
+    )
+    max_tokens: Size | None = Field(None, description="Start no call after this many tokens.")
+    max_cost: float | None = Field(None, ge=0, description="Start no call after this many dollars.")
+    max_time: Seconds | None = Field(None, description="Start no call after this long.")
+    agent: AgentName = Field("auto", description="`auto` (the session's own host), or a host.")
+    agent_command: Command | None = Field(None, description="A program to use as the agent.")
+    model: str | None = Field(None, description="The model, for whichever host is called.")
+    effort: str | None = Field(None, description="The reasoning effort, likewise.")
+    rule_language: str | None = Field(None, description="The language of rules. Unset: your own.")
+    exclude: list[str] = Field([], description="Globs of folders whose sessions are never read.")
+    cron: str = Field("30 22 * * *", description="When `drain --if-due` is due.")
+    notify: bool = Field(True, description="Send notifications.")
+    notify_command: Command | None = Field(None, description="Gets them in place of the desktop.")
+
+    @classmethod
+    def settings_customise_sources(cls, settings_cls, init_settings, *_, **__):  # type: ignore[no-untyped-def]
+        # `load_settings` merges the sources itself, so that an error can say where a value is from.
+        return (init_settings,)
+
+    def tuning(self, host: str) -> Tuning:
+        own: HostSettings = getattr(self, host)
+        return Tuning(self.model or own.model, self.effort or own.effort, own.use_api_key)
+
+
+_WithHosts: type[Settings] = create_model(  # type: ignore[call-overload]
+    "Settings", __base__=Settings, **dict.fromkeys(HOSTS, (HostSettings, HostSettings()))
+)
+
+
+def _from_file(root: Root) -> dict[str, object]:
+    try:
+        return tomllib.loads(root.config.read_text("utf-8-sig")) if root.config.exists() else {}
+    except (ValueError, RecursionError) as error:
+        message = f"{root.config} is not UTF-8 TOML: {error}."
+        raise ScaError("config_invalid", message, "Mend that file.") from None
+
+
+def _from_variables() -> dict[str, object]:
+    try:
+        return EnvSettingsSource(_WithHosts)()
+    except SettingsError as error:
+        step = 'Write a list as JSON, such as ["~/clients"].'
+        raise ScaError("config_invalid", f"An SCA_* variable is wrong: {error}.", step) from None
+
+
+def load_settings(root: Root, flags: Mapping[str, object] | None = None) -> Settings:
+    given = {name: value for name, value in (flags or {}).items() if value is not None}
+    variables = _from_variables()
+    values = _from_file(root)
+    for source in (variables, given):
+        for name, value in source.items():
+            earlier = values.get(name)
+            both = isinstance(earlier, dict) and isinstance(value, dict)
+            values[name] = earlier | value if both else value  # type: ignore[operator]
+    try:
+        if private := next((name for name in values if name.startswith("_")), None):
+            raise ScaError("config_invalid", f"{root.config}: {private} is unknown.", "Remove it.")
+        return _WithHosts(**values)  # type: ignore[arg-type]
+    except ValidationError as error:
+        fault = error.errors()[0]
+    name, place = str(fault["loc"][0]), path_of(fault["loc"])
+    cause = (
+        fault["msg"]
+        .removeprefix("Value error, ")
+        .replace("Extra inputs are not permitted", "unknown setting")
+    )
+    if name in given and name not in HOSTS:
+        raise typer.BadParameter(f"{cause}.", param_hint=f"--{name.replace('_', '-')}")
+    variable = f"SCA_{place.replace('.', '__').upper()}"
+    origin = variable if variable in os.environ else f"`{place}` in {root.config}"
+    raise ScaError("config_invalid", f"{origin}: {cause}.", "Correct or remove that setting.")
+
+
+def default_settings(**changes: object) -> Settings:
+    """With nothing from the user's file or variables."""
+    return _WithHosts(**changes)  # type: ignore[arg-type]

@@ -1,0 +1,89 @@
+"""A drain on a terminal."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+
+from hosts.agent import Usage
+from runner.drain import loop
+from runner.drain.report import Report, Setback
+from runner.views.screen import Screen, counted, short_path
+
+
+@contextmanager
+def progress_bar() -> Iterator[loop.Progress]:
+    columns = (SpinnerColumn(), "{task.description}", BarColumn(), MofNCompleteColumn())
+    console = Screen(stderr=True).console
+    with Progress(*columns, TimeElapsedColumn(), console=console, transient=True) as bar:
+        task = bar.add_task("Finding sessions", total=None)
+        yield lambda done, total: bar.update(
+            task, description="Analysing", completed=done, total=total
+        )
+
+
+def spent(usage: Usage) -> str:
+    cost = f" (${usage.cost_usd:.2f} at API prices)" if usage.cost_usd else ""
+    return counted(usage.tokens, "token") + cost
+
+
+def show_setbacks(screen: Screen, what: str, setbacks: list[Setback]) -> None:
+    """One entry for each cause."""
+    for code, same in groupby(sorted(setbacks, key=lambda each: each.code), lambda each: each.code):
+        first, *rest = same
+        name = f" {first.record_id[:12]}" if first.record_id else ""
+        more = f" and {len(rest)} more" if rest else ""
+        screen.trouble(f"{what}{name}{more} [{code}]: {first.reason}", first.next_step)
+
+
+def _show_plan(screen: Screen, report: Report) -> None:
+    screen.say(
+        f"Dry run: nothing was sent or written. {counted(report.queued, 'session')} to read."
+    )
+    for share in report.plan:
+        amounts = f"{counted(share.sessions, 'session')}, {counted(share.calls, 'call')}"
+        screen.say(f"{share.agent} would get {amounts} and {share.bytes:,} bytes, from:", "bold")
+        for project in share.projects:
+            screen.say(short_path(project), indent=2)
+
+
+def _show_work(screen: Screen, report: Report) -> None:
+    if not (report.registered or report.completed or report.queued or report.failed):
+        screen.say(
+            "Nothing new. A drain takes idle sessions of the last days: see --idle and --since."
+        )
+        return
+    tokens = f", {spent(report.usage)}" if report.usage.tokens else ""
+    screen.say(
+        f"Found {counted(report.registered, 'new session')} and finished {report.completed}, "
+        f"with {counted(report.model_calls, 'model call')}{tokens}."
+    )
+    for found in report.candidates:
+        screen.say(f"+ {found.title}", "bold green")
+        screen.verbatim(f"  {found.review_command}", "dim")
+    if report.repeats:
+        screen.say(f"Known lessons came up again {counted(report.repeats, 'time')}.")
+    if report.candidates:
+        screen.say("Decide on them with `sca inbox`.")
+    if report.queued:
+        screen.say(f"Still queued: {counted(report.queued, 'session')}.")
+
+
+def show_report(screen: Screen, report: Report) -> None:
+    if report.busy or not report.due:
+        screen.say("Another drain is running." if report.busy else "No drain is due.")
+        return
+    (_show_plan if report.dry_run else _show_work)(screen, report)
+    if report.stopped_by:
+        screen.say(f"Stopped by {report.stopped_by}.")
+    if report.undiscovered:
+        screen.say(
+            f"--discover-limit left {counted(report.undiscovered, 'session')} for next time."
+        )
+    for warning in report.warnings:
+        screen.say(warning, "yellow")
+    show_setbacks(screen, "Failed", report.failed)
+    # The first agent's failure is the command's error, which is shown last.
+    shown = next((error.message for error in report.agent_errors.values()), None)
+    show_setbacks(screen, "Skipped", [each for each in report.skipped if each.reason != shown])

@@ -1,0 +1,77 @@
+"""The inbox's screens."""
+
+from datetime import UTC, datetime
+from difflib import SequenceMatcher
+from pathlib import PureWindowsPath
+
+from rich.console import Group
+from rich.padding import Padding
+from rich.panel import Panel
+from rich.text import Text
+
+from pipeline.lessons import Lesson
+from pipeline.verdicts import Card
+from runner.views.review import destination, quote
+from runner.views.screen import Screen, counted, styled, when
+
+_WIDTH = 100
+_KEYS = ("accept", "edit", "reject", "merge", "change scope", "skip", "undo", "quit")
+
+
+def likeness(one: str, other: str) -> float:
+    return SequenceMatcher(None, one.lower(), other.lower()).ratio()
+
+
+def folder_name(path: str) -> str:
+    # This flavour splits at both kinds of slash.
+    return PureWindowsPath(path).name or path
+
+
+def card_panel(screen: Screen, card: Card, number: int, total: int) -> Panel:
+    wording, lesson = card.wording, card.lesson
+    parts: list[Text | Padding] = [
+        styled(wording.title, "bold"),
+        styled(f"{wording.full_text}\n"),
+        styled(f"For {destination(wording, card.project)}", "cyan"),
+    ]
+    if lesson.rejected_at is not None:
+        parts.append(styled("You rejected this before, and it has come up again since.", "yellow"))
+    for saying in card.sayings:
+        moment = when(datetime.fromtimestamp(saying.at, UTC))
+        parts.append(styled(f"\n{moment} · {saying.host} · {folder_name(saying.workspace)}", "dim"))
+        parts.append(Padding(styled(f"“{quote(saying.quote)}”"), (0, 0, 0, 2)))
+    title = styled(f"{number} of {total} · said in {counted(lesson.sessions(), 'session')}")
+    width = min(screen.console.width, _WIDTH)
+    return Panel(Group(*parts), title=title, title_align="left", width=width, padding=(1, 2))
+
+
+def _begin(screen: Screen, notice: str) -> None:
+    screen.console.clear()
+    screen.say(notice, "green")
+
+
+def show_card(screen: Screen, card: Card, number: int, total: int, notice: str) -> None:
+    _begin(screen, notice)
+    screen.console.print(card_panel(screen, card, number, total))
+    keys = (Text.assemble("[", (word[0], "bold cyan"), "]", word[1:]) for word in _KEYS)
+    screen.say(Text(" ").join(keys))
+
+
+def show_end(screen: Screen, notice: str) -> None:
+    _begin(screen, notice)
+    screen.say("That was the last one. Press Enter to finish, or u to undo.")
+
+
+def show_choices(screen: Screen, lessons: list[Lesson], more: bool) -> None:
+    screen.say("\nMerge it into which lesson?", "bold")
+    rows = [(number, each.state, each.title) for number, each in enumerate(lessons, 1)]
+    screen.table(("key", "state", "lesson"), rows, wraps="lesson")
+    screen.say(("Space shows more. " if more else "") + "Any other key goes back.", "dim")
+
+
+def show_list(screen: Screen, lessons: list[Lesson]) -> None:
+    rows = [(e.sessions(), folder_name(e.lead[0].project), e.lead[1].title) for e in lessons]
+    if rows:
+        screen.table(("sessions", "project", "lesson"), rows, wraps="lesson")
+    else:
+        screen.say("No lesson is waiting. `sca drain` looks for new ones.")

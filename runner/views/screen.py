@@ -1,0 +1,72 @@
+"""A console on which no string is markup or an escape sequence."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from pathlib import Path
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from hosts.errors import ScaError
+from pipeline.text import printable
+
+Cell = str | int | Text
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def styled(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def when(moment: datetime | None) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}" if moment else "never"
+
+
+def short_path(path: str | Path) -> str:
+    text, home = str(path), str(Path.home())
+    return "~" + text.removeprefix(home) if text.startswith(home + "/") else text
+
+
+class Screen:
+    def __init__(self, stderr: bool = False) -> None:
+        self.console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+    def say(self, text: str | Text = "", style: str = "", indent: int = 0) -> None:
+        line = text if isinstance(text, Text) else styled(text, style)
+        if indent:
+            self.console.print(Padding(line, (0, 0, 0, indent), expand=False))
+        else:
+            self.console.print(line)
+
+    def verbatim(self, text: str, style: str = "") -> None:
+        """For text that may be copied, so that sca breaks none of its lines."""
+        self.console.print(styled(text, style), soft_wrap=True)
+
+    def table(
+        self, headings: Sequence[str], rows: Iterable[Sequence[Cell]], wraps: str = ""
+    ) -> None:
+        """Only the column named by `wraps` gives way on a narrow screen."""
+        table = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headings))
+        for heading in headings:
+            table.add_column(heading, no_wrap=heading != wraps, overflow="fold")
+        for row in rows:
+            table.add_row(*(cell if isinstance(cell, Text) else styled(str(cell)) for cell in row))
+        self.console.print(table)
+
+    def diff(self, diff: str) -> None:
+        for line in diff.removesuffix("\n").split("\n"):
+            heading = line.startswith(("--- ", "+++ "))
+            self.verbatim(line, "bold" if heading else _DIFF_STYLES.get(line[:1], ""))
+
+    def trouble(self, message: str, next_step: str, style: str = "yellow") -> None:
+        self.verbatim(message, style)
+        self.verbatim(f"  → {next_step}")
+
+    def error(self, error: ScaError) -> None:
+        self.trouble(f"{error.message} [{error.code}]", error.next_step, "red")

@@ -1,0 +1,214 @@
+"""The inbox on a terminal: one lesson at a time, one key for each decision.
+
+A decision is saved when the next one is made or the walk ends, however it ends. Until then it can
+be undone without a trace, which revoking a rule could not do.
+"""
+
+import os
+import shlex
+import sys
+import termios
+import tty
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from hosts.errors import ScaError
+from hosts.process import run_in_foreground
+from pipeline import store, verdicts
+from pipeline.apply import carry_out, plan
+from pipeline.catalog import Catalog
+from pipeline.ledger import Rule
+from pipeline.lessons import Lesson, all_lessons
+from pipeline.projects import is_present, project_of
+from pipeline.records import Wording
+from pipeline.review import reworded
+from pipeline.root import Root
+from pipeline.verdicts import Card
+from runner.agents import call_folder
+from runner.places import place_for
+from runner.views import inbox as view
+from runner.views.apply import agrees_to, show_written
+from runner.views.screen import Screen
+
+_SAYINGS = 3
+_CHOICES = "123456789"
+
+
+@contextmanager
+def _single_keys() -> Iterator[None]:
+    before = termios.tcgetattr(sys.stdin)
+    tty.setcbreak(sys.stdin, termios.TCSANOW)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
+
+
+def _key() -> str:
+    """One key. An arrow key's sequence ends in a capital, which no action uses."""
+    key = os.read(sys.stdin.fileno(), 1).decode(errors="replace")
+    return "q" if key in ("", "\x04") else key
+
+
+def _edited(root: Root, wording: Wording) -> Wording:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    shown = f"{wording.title}\n\n{wording.full_text}\n"
+    with call_folder(root) as folder:
+        path = folder / "rule.md"
+        path.write_text(shown, "utf-8")
+        try:
+            status = run_in_foreground([*shlex.split(editor), str(path)])
+            text = path.read_text("utf-8-sig")
+        except (OSError, ValueError) as error:
+            message = f"The edit with {editor} failed: {error}."
+            raise ScaError("edit_failed", message, "Check $EDITOR, and save as UTF-8.") from None
+    if status or text == shown:
+        return wording
+    title, _, content = text.strip().partition("\n")
+    # The limits were shown as part of the text, so now they are in it.
+    limits = dict.fromkeys(("applicable_scope", "trigger_condition", "exceptions"))
+    return reworded(wording, {"title": title, "content": content.strip() or title, **limits})
+
+
+@dataclass
+class _Pending:
+    place: int
+    card: Card
+    save: Callable[[], Rule | None]
+
+
+class Walk:
+    def __init__(self, root: Root, lessons: list[Lesson], screen: Screen) -> None:
+        self._root = root
+        self._lessons = lessons
+        self._screen = screen
+        self._place = 0
+        self._pending: _Pending | None = None
+        self._notice = ""
+        self._adopted: list[Rule] = []
+
+    def run(self) -> None:
+        try:
+            with _single_keys():
+                self._walk()
+        finally:
+            self._save()
+        self._offer_apply()
+
+    def _walk(self) -> None:
+        card: Card | None = None
+        while True:
+            if self._place < len(self._lessons):
+                card = card or self._card()
+                view.show_card(
+                    self._screen, card, self._place + 1, len(self._lessons), self._notice
+                )
+            else:
+                view.show_end(self._screen, self._notice)
+            self._notice = ""
+            key = _key()
+            if key == "u":
+                card = self._undo() or card
+            elif key == "q" or card is None:
+                return
+            else:
+                card = self._press(key, card)
+
+    def _card(self) -> Card:
+        # An earlier merge may have added sessions to this lesson.
+        listed = self._lessons[self._place]
+        lesson = all_lessons(Catalog(self._root)).get(listed.id, listed)
+        return verdicts.card_for(self._root, lesson if lesson.members else listed, _SAYINGS)
+
+    def _press(self, key: str, card: Card) -> Card | None:
+        """The card to show next, or None for the next lesson's."""
+        root = self._root
+        if key == "a":
+            return self._decide("Accepted", card, lambda: verdicts.accept(root, card))
+        if key == "r":
+            return self._decide("Rejected", card, lambda: verdicts.reject(root, card))
+        if key in ("s", " "):
+            return self._decide("Skipped", card, lambda: None)
+        if key == "m" and (into := self._choose(card)):
+            return self._decide("Merged", card, lambda: verdicts.merge(root, card, into))
+        if key == "c":
+            scope = "user" if card.wording.scope == "project" else "project"
+            card.wording = reworded(card.wording, {"scope": scope})
+        if key == "e":
+            try:
+                card.wording = _edited(root, card.wording)
+                self._notice = "Press a to accept it as it now reads."
+            except ScaError as error:
+                self._notice = f"{error.message} {error.next_step}"
+        return card
+
+    def _decide(self, verb: str, card: Card, save: Callable[[], Rule | None]) -> Card | None:
+        self._save(card)
+        self._pending = _Pending(self._place, card, save)
+        self._notice += f"{verb}: {card.wording.title}"
+        self._place += 1
+        return None
+
+    def _save(self, following: Card | None = None) -> None:
+        pending, self._pending = self._pending, None
+        if pending is None:
+            return
+        current = following is not None and following.revision == self._revision(following)
+        try:
+            self._adopted += filter(None, [pending.save()])
+        except ScaError as error:
+            self._notice = f"Not saved: {pending.card.wording.title}. {error.message}\n"
+            self._screen.error(error)
+        # Two lessons may share a record, and the walk's own change does not make the next stale.
+        if following and current:
+            following.revision = self._revision(following)
+
+    def _revision(self, card: Card) -> int:
+        return store.load(self._root, card.record_id).header.revision
+
+    def _undo(self) -> Card | None:
+        pending, self._pending = self._pending, None
+        self._notice = "Undone." if pending else "Only the last decision can be undone."
+        if pending is None:
+            return None
+        self._place = pending.place
+        return pending.card
+
+    def _choose(self, card: Card) -> Lesson | None:
+        self._save(card)
+        lessons = all_lessons(Catalog(self._root)).values()
+        others = [e for e in lessons if e.id != card.lesson.id and e.belongs_to(card.project)]
+        others.sort(key=lambda each: -view.likeness(each.title, card.wording.title))
+        if not others:
+            self._notice = "This project has no other lesson to merge it into."
+        while others:
+            page, others = others[: len(_CHOICES)], others[len(_CHOICES) :]
+            view.show_choices(self._screen, page, more=bool(others))
+            if (key := _key()) != " ":
+                return dict(zip(_CHOICES, page, strict=False)).get(key)
+        return None
+
+    def _offer_apply(self) -> None:
+        catalog = Catalog(self._root)
+        here = project_of(Path.cwd(), catalog.entries())
+        harness = [rule for rule in self._adopted if rule.wording.kind == "harness"]
+        if len(harness) < len(self._adopted):
+            self._screen.say("Export memory rules with `sca review ID --action export_content`.")
+        for project in dict.fromkeys(
+            r.project if r.wording.scope == "project" else "" for r in harness
+        ):
+            if project and project != here and not is_present(project):
+                self._screen.say(
+                    f"{project} is not on this machine. Its rules wait in `sca rules`."
+                )
+                continue
+            folder = Path.cwd() if project == here else Path(project)
+            planned = plan(self._root, place_for(catalog, folder if project else None))
+            self._screen.say()
+            if agrees_to(self._screen, planned):
+                carry_out(self._root, planned)
+                show_written(self._screen, planned)
+            else:
+                self._screen.say("The rules are kept. `sca apply` writes them later.")
