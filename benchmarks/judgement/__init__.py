@@ -1,0 +1,1 @@
+"""How well does an agent find corrections? See docs/benchmarks.md."""
