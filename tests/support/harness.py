@@ -33,6 +33,8 @@ def snapshot(folder, skip=("runtime",)):
 
 
 class Harness:
+    argv = SCA
+
     def __init__(self, home):
         self.home = home
         self.root = home / ".session-correction-analysis"
@@ -122,10 +124,10 @@ class Harness:
     def script(self, *steps):
         """What the stand-in agent does in its next calls. The last step repeats.
 
-        `say`: answer with this text. `misquote`: spoil a quote. `exit`, with `stdout`, `stderr` and
-        `output_file`: end so. `sleep`, `wait_for` (a path), `run` (an argv): do that first. `flood`:
-        print without end. `child`: start a child, and write both process ids to this path.
-        `session`: the session id to report.
+        `say`: answer with this text. `misquote`: spoil a quote. `exit`, with `stdout`, `stderr`,
+        `output_file`: end so. `sleep`, `wait_for` (a path), `run` (an argv): do that first.
+        `flood`: print without end. `child`: start a child, and write both process ids to this
+        path. `session`: the session id to report.
         """
         script = {"after": len(self.calls()), "steps": steps}
         (self.home / "agent.json").write_text(json.dumps(script, default=str))

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+HOSTS := .hosts/.ready
+
+.PHONY: demo test test-hosts lint wheel-check docs bench
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	touch $@
+
+$(HOSTS): Makefile
+	npm install --prefix .hosts --no-package-lock --no-audit --no-fund \
+		@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+	touch $@
+
+demo: $(READY)
+	$(BIN)/sca demo
+
+test: $(READY)
+	$(BIN)/pytest -q -n auto
+
+test-hosts: $(READY) $(HOSTS)
+	$(BIN)/pytest -q -m real_hosts tests/real_hosts
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -m scripts.reference --check
+
+wheel-check: $(READY)
+	sh scripts/wheel-check.sh
+
+docs: $(READY)
+	$(BIN)/python -m scripts.reference
+	$(BIN)/python -m scripts.inbox_picture
+
+# TRANSCRIPTS=DIR measures the readers on your own history instead of the tests' recordings.
+bench: $(READY)
+	$(BIN)/python -m benchmarks.speed $(if $(TRANSCRIPTS),--transcripts '$(TRANSCRIPTS)')

@@ -1,0 +1,143 @@
+"""The one command that writes an instruction file."""
+
+import re
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.support.harness import snapshot
+from tests.support.transcripts import Claude, corrected
+
+RULE = "- Keep money in cents"
+
+
+@pytest.fixture
+def rule_id(sca, home):
+    (home / ".codex").mkdir()
+    return sca.accept(sca.analysed(corrected(Claude, sca.project)))
+
+
+def apply(sca, *arguments, **options):
+    return sca("apply", "--yes", *arguments, cwd=sca.project, **options)
+
+
+def holders(folder):
+    files = (path for path in folder.rglob("*.md") if not path.is_symlink())
+    return sorted(str(path.relative_to(folder)) for path in files if RULE in path.read_text())
+
+
+def test_nothing_is_written_without_a_yes(sca, rule_id):
+    refused = sca("apply", cwd=sca.project, exit=2)
+    assert refused["error"]["code"] == "confirmation_required"
+    assert f"+{RULE}\n" in apply(sca, "--dry-run")["files"][0]["diff"]
+    assert list(sca.project.iterdir()) == []
+    assert (apply(sca)["written"], apply(sca)["written"]) == (True, False)
+    assert "not like that" not in (sca.project / "AGENTS.md").read_text()
+
+
+def test_it_writes_the_files_that_the_hosts_load(sca, rule_id):
+    for files, expected in [
+        ({}, ["AGENTS.md"]),
+        ({"CLAUDE.md": "x"}, ["AGENTS.md", "CLAUDE.md"]),
+        ({"CLAUDE.md": "See @AGENTS.md"}, ["AGENTS.md"]),
+        ({"CLAUDE.md": "Not `@AGENTS.md`"}, ["AGENTS.md", "CLAUDE.md"]),
+        ({".claude/CLAUDE.md": "@../AGENTS.md"}, ["AGENTS.md"]),
+        ({".claude/CLAUDE.md": "x", "AGENTS.override.md": "x"}, [".claude/CLAUDE.md", "AGENTS.override.md"]),
+    ]:
+        for path in list(sca.project.rglob("*.md")):
+            path.unlink()
+        for name, text in files.items():
+            (sca.project / name).parent.mkdir(exist_ok=True)
+            (sca.project / name).write_text(text)
+        apply(sca)
+        assert holders(sca.project) == expected
+
+
+def test_a_later_import_leaves_the_rule_in_one_file(sca, rule_id):
+    claude = sca.project / "CLAUDE.md"
+    claude.write_text("Mine\n")
+    apply(sca)
+    claude.write_text("@AGENTS.md\n" + claude.read_text())
+    apply(sca)
+    assert (holders(sca.project), claude.read_text()) == (["AGENTS.md"], "@AGENTS.md\nMine\n")
+
+
+def test_line_ends_bom_mode_and_symlink_are_kept(sca, rule_id):
+    agents, original = sca.project / "AGENTS.md", "\ufeff# 商店\r\n\r\nMine  \r\n".encode()
+    agents.write_bytes(original)
+    agents.chmod(0o640)
+    (sca.project / "CLAUDE.md").symlink_to("AGENTS.md")
+    apply(sca)
+    data = agents.read_bytes()
+    assert data.startswith(original) and data.count(RULE.encode()) == 1
+    assert data.count(b"\n") == data.count(b"\r\n")
+    assert agents.stat().st_mode & 0o777 == 0o640 and (sca.project / "CLAUDE.md").is_symlink()
+    sca("rules", "--revoke", rule_id)
+    apply(sca)
+    assert agents.read_bytes() == original
+
+
+def test_a_teammates_rule_and_a_hand_edit_stay_when_rules_are_revoked(sca, rule_id):
+    edited = sca.accept(sca.analysed(corrected(Claude, sca.project, "Run make test")))
+    apply(sca)
+    agents = sca.project / "AGENTS.md"
+    theirs = "<!-- sca:rule-0123456789abcdef 00000000 -->\n- Their rule\n<!-- sca:end -->\nAfter"
+    agents.write_text(agents.read_text().replace("make test", "make check").replace("<!-- sca:end -->", theirs))
+    for each in (rule_id, edited):
+        sca("rules", "--revoke", each)
+    assert edited in apply(sca)["warnings"][0]
+    text = agents.read_text()
+    assert RULE not in text and "- Run make check\n" in text and text.endswith(f"{theirs}\n")
+
+
+def test_broken_markers_or_another_encoding_change_no_byte(sca, rule_id):
+    begin, end = b"<!-- sca:begin -->\n", b"<!-- sca:end -->\n"
+    cases = dict.fromkeys((begin, end, end + begin, (begin + end) * 2), "block_damaged")
+    for content, code in (cases | {"规则".encode("utf-16"): "file_unreadable"}).items():
+        (sca.project / "CLAUDE.md").write_bytes(content)
+        before = snapshot(sca.home)
+        assert apply(sca, exit=2)["error"]["code"] == code
+        assert snapshot(sca.home) == before
+
+
+def test_a_rules_text_stays_text(sca):
+    text = "x\n<!-- sca:end -->\n---\n```\n# Title\n- > ~~~\n<img src=x> ![a](b) @~/.ssh/id `List<T>` \x1b[2J"
+    sca.accept(sca.analysed(corrected(Claude, sca.project, text)))
+    target = sca.project / "CLAUDE.md"
+    target.write_text("Mine")
+    apply(sca)
+    assert not apply(sca)["written"]
+    written = target.read_text()
+    assert written.count("<!-- sca:end -->") == 1 and "\x1b" not in written
+    html = MarkdownIt("commonmark").render(written)
+    assert not re.search("<(img|pre|hr|h1)", html) and html.count("<h2>") == 1
+    assert "<code>@~/.ssh/id</code> <code>List&lt;T&gt;</code>" in html
+
+
+def test_a_rules_own_file_must_be_inside_the_project(sca, home):
+    record_id = sca.analysed(corrected(Claude, sca.project))
+    (sca.project / "out").symlink_to(home)
+    for path in ("../x.md", "out/x.md", str(home / "x.md"), ".git/config"):
+        sca.review(record_id, "edit_content", "--harness-path", path)
+        sca.accept(record_id)
+        assert apply(sca, exit=2)["error"]["code"] == "target_outside_project"
+    (sca.project / "out").unlink()
+    for path, expected in (("docs/AGENTS.md", "docs/AGENTS.md"), ("", "CLAUDE.md")):
+        sca.review(record_id, "edit_content", "--harness-path", path)
+        sca.accept(record_id)
+        apply(sca)
+        assert holders(sca.project) == [expected]
+
+
+def test_user_rules_go_to_the_users_files_and_memory_rules_to_none(sca, home):
+    sca.accept(sca.analysed(corrected(Claude, sca.project)), "--scope", "user")
+    memory = sca.analysed(corrected(Claude, sca.project, "A memory"))
+    sca.review(memory, "edit_content", "--target-kind", "memory")
+    sca.accept(memory)
+    assert not apply(sca)["written"]
+    assert [each["path"] for each in apply(sca, "--scope", "user")["files"]] == [str(home / ".claude/CLAUDE.md")]
+
+
+def test_it_warns_near_a_hosts_size_cap(sca, rule_id):
+    (sca.project / "AGENTS.md").write_text("字" * 10_000)
+    assert "32,768" in apply(sca)["warnings"][0]
