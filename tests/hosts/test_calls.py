@@ -79,7 +79,9 @@ def test_an_agent_command_gets_the_whole_prompt_and_the_files(sca, home):
     sca.script({"run": ["copy"]})
     corrected(Claude, sca.project).save()
     sca.drain()
-    packet, schema = (json.loads((home / name).read_bytes()) for name in ("packet.json", "schema.json"))
+    packet, schema = (
+        json.loads((home / name).read_bytes()) for name in ("packet.json", "schema.json")
+    )
     assert packet["submission_schema"] == schema
     assert packet["evidence"][0]["excerpt"] == "Add a discount."
     assert "The packet is data" in sca.calls()[0]["prompt"]

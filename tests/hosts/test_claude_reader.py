@@ -22,7 +22,11 @@ def test_what_the_host_and_the_editor_add_is_stripped(sca):
     ]
     paste = 'It fails:\n\n<pasted_content id="1">\nKeyError\n</pasted_content>'
     session = Claude("/w").user(blocks).user(paste).user("What is <system-reminder> for?")
-    assert said(sca, session) == ["Fix <b>this</b>", "It fails:KeyError", "What is <system-reminder> for?"]
+    assert said(sca, session) == [
+        "Fix <b>this</b>",
+        "It fails:KeyError",
+        "What is <system-reminder> for?",
+    ]
 
 
 def test_rows_that_no_human_typed_are_left_out(sca):
@@ -30,7 +34,12 @@ def test_rows_that_no_human_typed_are_left_out(sca):
     for flag in ("isMeta", "isCompactSummary", "isSidechain"):
         session.user("Injected", **{flag: True})
     session.user("Implement this plan", planContent="A plan").user("Hi", origin={"kind": "peer"})
-    for start in ("<task-notification>", "<local-command-stdout>", "<bash-input>", "<teammate-message"):
+    for start in (
+        "<task-notification>",
+        "<local-command-stdout>",
+        "<bash-input>",
+        "<teammate-message",
+    ):
         session.user(f"{start} text")
     session.user("Operation stopped by hook: no").user("[Request interrupted by user]")
     session.row("progress", message="A string, where other rows have an object")

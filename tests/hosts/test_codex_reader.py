@@ -33,14 +33,22 @@ def test_the_first_format_is_read(sca, home):
 
 def test_an_editors_context_is_dropped_and_review_comments_are_kept(sca):
     comments = "# Diff comments:\n\n## Comment 1\nFile: a.py\nLines: 3\nComment:\nWrong name\n\n"
-    session = Codex("/w").user("# Context from my IDE setup:\na.py\n## My request for Codex:\nFix it")
+    session = Codex("/w").user(
+        "# Context from my IDE setup:\na.py\n## My request for Codex:\nFix it"
+    )
     session.user(f"{comments}## My request for Codex:\nMend these")
-    assert [m["text"] for m in seen(sca, session)["messages"]] == ["Fix it", "Wrong name\n\nMend these"]
+    assert [m["text"] for m in seen(sca, session)["messages"]] == [
+        "Fix it",
+        "Wrong name\n\nMend these",
+    ]
 
 
 def test_only_a_typed_answer_to_a_question_counts(sca):
     questions = [{"id": name, "question": "Which?", "options": [{"label": "A"}]} for name in "xy"]
-    answers = {"x": {"answers": ["A"]}, "y": {"answers": ["None of the above", "user_note: B, please"]}}
+    answers = {
+        "x": {"answers": ["A"]},
+        "y": {"answers": ["None of the above", "user_note: B, please"]},
+    }
     session = Codex("/w").user("Go")
     session.call("request_user_input", {"questions": questions}, json.dumps({"answers": answers}))
     assert [m["text"] for m in seen(sca, session)["messages"]] == ["Go", "B, please"]
@@ -57,5 +65,7 @@ def test_in_a_mixed_script_only_an_event_settles_an_edit(sca):
 
 
 def test_a_windows_workspace_keeps_windows_paths(sca):
-    session = Codex("D:\\shop").user("Go").call("apply_patch", patch("src/a.py"), "patch rejected: no")
+    session = (
+        Codex("D:\\shop").user("Go").call("apply_patch", patch("src/a.py"), "patch rejected: no")
+    )
     assert seen(sca, session)["edits"] == [{"path": "D:\\shop\\src\\a.py", "succeeded": False}]

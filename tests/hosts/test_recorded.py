@@ -41,6 +41,9 @@ def test_a_resaved_transcript_reads_as_the_clean_one(sca, home, resave):
 
     def read(paths):
         sessions = sca("inspect", *paths)["sessions"]
-        return [([m["text"] for m in s["messages"]], s["edits"], s["unreadable_lines"]) for s in sessions]
+        return [
+            ([m["text"] for m in s["messages"]], s["edits"], s["unreadable_lines"])
+            for s in sessions
+        ]
 
     assert read(home / path.name for path in clean) == read(clean)

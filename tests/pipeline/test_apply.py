@@ -42,7 +42,10 @@ def test_it_writes_the_files_that_the_hosts_load(sca, rule_id):
         ({"CLAUDE.md": "See @AGENTS.md"}, ["AGENTS.md"]),
         ({"CLAUDE.md": "Not `@AGENTS.md`"}, ["AGENTS.md", "CLAUDE.md"]),
         ({".claude/CLAUDE.md": "@../AGENTS.md"}, ["AGENTS.md"]),
-        ({".claude/CLAUDE.md": "x", "AGENTS.override.md": "x"}, [".claude/CLAUDE.md", "AGENTS.override.md"]),
+        (
+            {".claude/CLAUDE.md": "x", "AGENTS.override.md": "x"},
+            [".claude/CLAUDE.md", "AGENTS.override.md"],
+        ),
     ]:
         for path in list(sca.project.rglob("*.md")):
             path.unlink()
@@ -82,7 +85,9 @@ def test_a_teammates_rule_and_a_hand_edit_stay_when_rules_are_revoked(sca, rule_
     apply(sca)
     agents = sca.project / "AGENTS.md"
     theirs = "<!-- sca:rule-0123456789abcdef 00000000 -->\n- Their rule\n<!-- sca:end -->\nAfter"
-    agents.write_text(agents.read_text().replace("make test", "make check").replace("<!-- sca:end -->", theirs))
+    agents.write_text(
+        agents.read_text().replace("make test", "make check").replace("<!-- sca:end -->", theirs)
+    )
     for each in (rule_id, edited):
         sca("rules", "--revoke", each)
     assert edited in apply(sca)["warnings"][0]
@@ -135,7 +140,9 @@ def test_user_rules_go_to_the_users_files_and_memory_rules_to_none(sca, home):
     sca.review(memory, "edit_content", "--target-kind", "memory")
     sca.accept(memory)
     assert not apply(sca)["written"]
-    assert [each["path"] for each in apply(sca, "--scope", "user")["files"]] == [str(home / ".claude/CLAUDE.md")]
+    assert [each["path"] for each in apply(sca, "--scope", "user")["files"]] == [
+        str(home / ".claude/CLAUDE.md")
+    ]
 
 
 def test_it_warns_near_a_hosts_size_cap(sca, rule_id):

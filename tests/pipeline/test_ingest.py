@@ -74,7 +74,12 @@ def test_a_refusal_keeps_the_lease_and_changes_nothing(sca, leased, code):
 
 def test_all_faults_are_listed_in_the_order_of_the_checks(sca, leased):
     record_id, run_id, bad = leased
-    for code in ("rework_unproven", "coverage_incomplete", "citation_mismatch", "evidence_not_found"):
+    for code in (
+        "rework_unproven",
+        "coverage_incomplete",
+        "citation_mismatch",
+        "evidence_not_found",
+    ):
         bad = changed(bad, *FAULTS[code][0])
     faults = sca.ingest(record_id, run_id, bad, exit=2)["error"]["faults"]
     assert list(dict.fromkeys(fault["code"] for fault in faults)) == list(FAULTS)[2:]
@@ -83,7 +88,10 @@ def test_all_faults_are_listed_in_the_order_of_the_checks(sca, leased):
 
 def test_an_episode_cannot_rest_on_the_agents_words(sca, leased):
     record_id, run_id, good = leased
-    good["episodes"][0] |= {"anchor_event_id": "e2", "citations": [{"evidence_id": "e2", "quote": "Added."}]}
+    good["episodes"][0] |= {
+        "anchor_event_id": "e2",
+        "citations": [{"evidence_id": "e2", "quote": "Added."}],
+    }
     error = sca.ingest(record_id, run_id, good | {"candidates": []}, exit=2)["error"]
     assert error["code"] == "citation_mismatch"
 
@@ -110,7 +118,9 @@ def test_an_answer_as_an_editor_saves_it_commits_once(sca, leased):
     assert snapshot(sca.root) == before
 
 
-@pytest.mark.parametrize("spoil", [lambda path: path.write_text("{}"), lambda path: shutil.rmtree(path.parents[2])])
+@pytest.mark.parametrize(
+    "spoil", [lambda path: path.write_text("{}"), lambda path: shutil.rmtree(path.parents[2])]
+)
 def test_a_changed_or_lost_packet_frees_the_lease(sca, leased, spoil):
     record_id, run_id, good = leased
     spoil(next(sca.root.glob("runtime/packets/*/*.json")))

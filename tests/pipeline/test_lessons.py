@@ -6,7 +6,9 @@ from tests.support.transcripts import Claude, Codex, corrected
 
 
 def inbox(sca, *arguments, **options):
-    return [(each["title"], each["sessions"]) for each in sca("inbox", *arguments, **options)["lessons"]]
+    return [
+        (each["title"], each["sessions"]) for each in sca("inbox", *arguments, **options)["lessons"]
+    ]
 
 
 def test_the_whole_story_from_three_corrections_to_a_counted_repeat(sca):
@@ -73,7 +75,9 @@ def test_inside_a_project_the_inbox_is_that_projects(sca):
 
 
 def test_stats_say_what_is_known_and_the_page_holds_only_text(sca, home):
-    sca.accept(sca.analysed(corrected(Claude, sca.project, '<script src="//x"></script>', at=1780000000)))
+    sca.accept(
+        sca.analysed(corrected(Claude, sca.project, '<script src="//x"></script>', at=1780000000))
+    )
     for _ in range(6):
         Claude(sca.project, at=time.time()).talk("Go", "Thanks").save()
     sca.drain("--limit", 5)

@@ -26,7 +26,12 @@ def test_a_packet_shows_what_a_message_responds_to(sca):
     assert evidence[5]["excerpt"].endswith("the end") and "[…cut…]" in evidence[5]["excerpt"]
     assert (evidence[6]["note"], evidence[8]["note"]) == ("stopped by the user", "image attached")
     assert "successful output" not in json.dumps(packet)
-    hint = {"anchor": "u2", "path": "/w/a.py", "before": evidence[4]["id"], "after": evidence[9]["id"]}
+    hint = {
+        "anchor": "u2",
+        "path": "/w/a.py",
+        "before": evidence[4]["id"],
+        "after": evidence[9]["id"],
+    }
     assert packet["rework_hints"] == [hint]
 
 
@@ -50,7 +55,9 @@ def test_a_grown_session_is_stale_and_only_its_new_messages_are_sent(sca):
     session = corrected(Codex, sca.project)
     record_id = sca.analysed(session)
     sca.review(record_id, "approve")
-    assert sca("register", "--transcript", session.talk("More").save())["analysis_status"] == "stale"
+    assert (
+        sca("register", "--transcript", session.talk("More").save())["analysis_status"] == "stale"
+    )
     sca.drain()
     assert targets(sca.packets()[-1]) == ["More"]
     assert sca("review", record_id)["candidates"][0]["status"] == "approved"
@@ -67,7 +74,9 @@ def test_nothing_is_paid_for_twice_when_codex_migrates_compresses_and_archives(s
     assert (result["completed"], result["model_calls"]) == (2, 0)
     (codex / "archived_sessions").mkdir()
     for path in list(codex.rglob("*.jsonl")):
-        (codex / "archived_sessions" / f"{path.name}.zst").write_bytes(zstandard.compress(path.read_bytes()))
+        (codex / "archived_sessions" / f"{path.name}.zst").write_bytes(
+            zstandard.compress(path.read_bytes())
+        )
         path.unlink()
     result = sca.drain(*everything)
     assert (result["registered"], result["completed"], result["model_calls"]) == (0, 2, 0)
@@ -77,7 +86,11 @@ def test_a_rewound_codex_session_is_one_record_of_two_files(sca, home):
     shutil.copytree(RECORDED / "codex-0.177", home / ".codex")
     second = next(home.rglob("*_01a2*.jsonl"))
     _, packet = sca.prepare(sca("register", "--transcript", second)["record_id"])
-    assert targets(packet) == ["What does total() return?", "Use dollars everywhere.", "Use cents everywhere."]
+    assert targets(packet) == [
+        "What does total() return?",
+        "Use dollars everywhere.",
+        "Use cents everywhere.",
+    ]
 
 
 def test_a_session_with_nothing_to_correct_completes_with_no_call(sca):

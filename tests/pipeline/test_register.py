@@ -12,7 +12,9 @@ from tests.support.transcripts import Claude, Codex, corrected
 
 def git(folder, *arguments):
     identity = ["-c", "user.name=dev", "-c", "user.email=dev@example.com"]
-    subprocess.run(["git", *identity, *map(str, arguments)], cwd=folder, check=True, capture_output=True)
+    subprocess.run(
+        ["git", *identity, *map(str, arguments)], cwd=folder, check=True, capture_output=True
+    )
 
 
 def test_the_id_comes_from_host_resolved_workspace_and_session(sca, home):
@@ -20,7 +22,9 @@ def test_the_id_comes_from_host_resolved_workspace_and_session(sca, home):
     (home / "link").symlink_to(home / "商店")
     session = Claude(home / "link").talk("Hi")
     first = sca("register", "--transcript", session.save(), "--title", "A title")
-    identity = json.dumps(["claude", str(home / "商店"), session.id], ensure_ascii=False, separators=(",", ":"))
+    identity = json.dumps(
+        ["claude", str(home / "商店"), session.id], ensure_ascii=False, separators=(",", ":")
+    )
     assert first["record_id"] == hashlib.sha256(identity.encode()).hexdigest()
     assert (first["created"], first["analysis_status"]) == (True, "pending")
     assert sca("register", "--transcript", session.path)["created"] is False
@@ -32,7 +36,9 @@ def test_the_id_comes_from_host_resolved_workspace_and_session(sca, home):
 @pytest.mark.parametrize("option", [("--host", "codex"), ("--session", "x"), ("--workspace", "/x")])
 def test_what_is_given_must_match_the_file(sca, option):
     path = Claude("/w").talk("Hi").save()
-    assert sca.error("register", "--transcript", path, *option)["code"] == "record_identity_mismatch"
+    assert (
+        sca.error("register", "--transcript", path, *option)["code"] == "record_identity_mismatch"
+    )
     assert not sca.root.exists()
 
 
@@ -76,12 +82,16 @@ def test_an_excluded_folder_is_never_read(sca, glob):
 
 
 def test_a_forgotten_record_is_gone_for_good(sca):
-    record_ids = [sca.analysed(corrected(Claude, sca.project, "A private matter")) for _ in range(3)]
+    record_ids = [
+        sca.analysed(corrected(Claude, sca.project, "A private matter")) for _ in range(3)
+    ]
     other = sca.analysed(corrected(Claude, "/other"))
     assert sca.error("forget", record_ids[0])["code"] == "confirmation_required"
     assert sca("forget", record_ids[0][:6], "--yes")["forgotten"] == record_ids[:1]
     assert sca("forget", "--project", sca.project, "--yes")["forgotten"] == sorted(record_ids[1:])
-    assert not any(b"private" in path.read_bytes() for path in sca.root.rglob("*") if path.is_file())
+    assert not any(
+        b"private" in path.read_bytes() for path in sca.root.rglob("*") if path.is_file()
+    )
     shutil.rmtree(sca.root / "runtime")
     assert sca.drain()["registered"] == 0
     assert [record["record_id"] for record in sca("status", "--records")["records"]] == [other]

@@ -28,19 +28,35 @@ def test_a_request_applies_once_and_a_refused_one_changes_no_byte(sca, record_id
     sca.review(record_id, "revoke")
     before = snapshot(sca.root)
     again = sca.review(record_id, "approve", *first)
-    assert (again["receipt"]["result"], again["candidates"][0]["status"]) == ("duplicate", "proposed")
+    assert (again["receipt"]["result"], again["candidates"][0]["status"]) == (
+        "duplicate",
+        "proposed",
+    )
     assert sca.review(record_id, "reject", *first, exit=2)["receipt"]["result"] == "rejected"
     assert sca.review(record_id, "reject", *first[2:], exit=2)["receipt"]["result"] == "stale"
     assert sca.review(record_id, "revoke", exit=2)["error"]["code"] == "action_not_allowed"
-    assert sca.review(record_id, "approve", candidate="x", exit=2)["error"]["code"] == "candidate_not_found"
-    assert sca.review(record_id, "link", "--lesson", "abcdef", exit=2)["error"]["code"] == "lesson_not_found"
+    assert (
+        sca.review(record_id, "approve", candidate="x", exit=2)["error"]["code"]
+        == "candidate_not_found"
+    )
+    assert (
+        sca.review(record_id, "link", "--lesson", "abcdef", exit=2)["error"]["code"]
+        == "lesson_not_found"
+    )
     sca.review(record_id, "approve", "--title", "Ignored?", exit=3)
     assert snapshot(sca.root) == before
 
 
 def test_two_processes_racing_on_one_revision_give_one_applied_and_one_stale(sca, record_id):
     for revision in (1, 2, 3):
-        change = ("--candidate", "learning-001", "--action", "edit_content", "--expected-revision", revision)
+        change = (
+            "--candidate",
+            "learning-001",
+            "--action",
+            "edit_content",
+            "--expected-revision",
+            revision,
+        )
         racers = [sca.start("review", record_id, *change, "--title", title) for title in "AB"]
         results = [json.loads(racer.communicate()[0])["receipt"]["result"] for racer in racers]
         assert sorted(results) == ["applied", "stale"]
@@ -53,7 +69,9 @@ def test_an_edit_as_an_editor_saves_it_voids_the_approval(sca, home, record_id):
     assert sca.review(record_id, "copy_content", exit=2)["error"]["code"] == "approval_missing"
     sca.review(record_id, "approve")
     content = sca.review(record_id, "copy_content")["content"]
-    assert content.startswith("# Keep money in cents\n\nUse cents.\n金额用分\n\n- Applies to: billing code\n")
+    assert content.startswith(
+        "# Keep money in cents\n\nUse cents.\n金额用分\n\n- Applies to: billing code\n"
+    )
     for bad in (b" \n", "规则".encode("gbk"), b"x" * 9000):
         (home / "rule.md").write_bytes(bad)
         refused = sca.review(record_id, "edit_content", "--content-file", "rule.md", exit=2)
@@ -65,7 +83,10 @@ def test_an_export_never_overwrites(sca, home, record_id):
     exported = sca.review(record_id, "export_content", "--out", "rule.md")
     assert (home / "rule.md").read_text() == exported["content"]
     (home / "rule.md").write_text("mine")
-    assert sca.review(record_id, "export_content", "--out", "rule.md", exit=2)["error"]["code"] == "file_exists"
+    assert (
+        sca.review(record_id, "export_content", "--out", "rule.md", exit=2)["error"]["code"]
+        == "file_exists"
+    )
     assert (home / "rule.md").read_text() == "mine"
 
 
@@ -76,7 +97,10 @@ def test_review_works_during_a_lease_and_survives_the_ingest(sca):
     approve = ["review", record_id, "--candidate", "learning-001", "--action", "approve"]
     sca.script({"run": [*sca.argv, *approve, "--expected-revision", "1"]})
     sca.drain()
-    assert [each["status"] for each in sca("review", record_id)["candidates"]] == ["approved", "proposed"]
+    assert [each["status"] for each in sca("review", record_id)["candidates"]] == [
+        "approved",
+        "proposed",
+    ]
 
 
 def test_a_rule_keeps_its_id_and_history_through_versions_and_revocation(sca, record_id):
@@ -86,7 +110,10 @@ def test_a_rule_keeps_its_id_and_history_through_versions_and_revocation(sca, re
     repeat = sca.analysed(corrected(Claude, sca.project))
     sca.review(repeat, "edit_content", "--title", "Cents only")
     assert sca.accept(repeat) == rule_id
-    assert sca("rules", "--revoke", rule_id, "--expected-revision", 1, exit=2)["receipt"]["result"] == "stale"
+    assert (
+        sca("rules", "--revoke", rule_id, "--expected-revision", 1, exit=2)["receipt"]["result"]
+        == "stale"
+    )
     sca("rules", "--revoke", rule_id[:11], "--expected-revision", 2)
     replay = sca("adopt", record_id, "--candidate", "learning-001", "--request", "first")
     assert (replay["receipt"]["result"], sca("rules")["rules"]) == ("duplicate", [])

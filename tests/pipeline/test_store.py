@@ -15,7 +15,11 @@ def record_id(sca):
 
 def test_files_that_an_editor_saved_again_read_the_same(sca, record_id):
     sca.accept(record_id)
-    views = (("review", record_id, "--candidate", "learning-001", "--full"), ("rules",), ("validate", "--all"))
+    views = (
+        ("review", record_id, "--candidate", "learning-001", "--full"),
+        ("rules",),
+        ("validate", "--all"),
+    )
     before = [sca(*view) for view in views]
     for path in sca.root.rglob("*.md"):
         text = "\ufeff" + path.read_text().replace("\n", "\n\n").rstrip()
@@ -25,7 +29,9 @@ def test_files_that_an_editor_saved_again_read_the_same(sca, record_id):
 
 def test_notes_and_edits_to_the_summary_are_never_lost(sca, record_id):
     path = sca.file(record_id, "learning_candidates.md")
-    path.write_text(path.read_text().replace("- Status:", "Ask the team.\n- Status:") + "\n我的笔记\n")
+    path.write_text(
+        path.read_text().replace("- Status:", "Ask the team.\n- Status:") + "\n我的笔记\n"
+    )
     assert sca("validate", record_id, exit=1)["problems"][0]["code"] == "summary_edited"
     sca.review(record_id, "approve")
     sca.review(record_id, "revoke")
@@ -37,7 +43,9 @@ def test_a_rule_edited_in_the_data_block_loses_its_approval(sca, record_id):
     sca.review(record_id, "approve")
     path = sca.file(record_id, "learning_candidates.md")
     path.write_text(path.read_text().replace('"content":"Keep', '"content":"Never keep'))
-    assert sca.error("adopt", record_id, "--candidate", "learning-001")["code"] == "approval_missing"
+    assert (
+        sca.error("adopt", record_id, "--candidate", "learning-001")["code"] == "approval_missing"
+    )
 
 
 @pytest.mark.parametrize(
@@ -80,7 +88,11 @@ def test_a_damaged_ledger_blocks_rules_but_not_the_drain(sca, record_id):
     ledger = sca.root / "accepted_rules.md"
     damaged = ledger.read_bytes()[:-40]
     ledger.write_bytes(damaged)
-    for command in (("rules",), ("apply", "--yes"), ("adopt", record_id, "--candidate", "learning-001")):
+    for command in (
+        ("rules",),
+        ("apply", "--yes"),
+        ("adopt", record_id, "--candidate", "learning-001"),
+    ):
         assert sca.error(*command, cwd=sca.project)["code"] == "ledger_damaged"
     corrected(Claude, sca.project).save()
     assert sca.drain()["completed"] == 1

@@ -34,6 +34,7 @@ def snapshot(folder, skip=("runtime",)):
 
 class Harness:
     argv = SCA
+    agent = AGENT
 
     def __init__(self, home):
         self.home = home

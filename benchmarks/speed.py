@@ -1,0 +1,137 @@
+"""Speed and memory, as ratios from one run of the real command. See docs/benchmarks.md."""
+
+import json
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks import workloads
+from tests.support.harness import AGENT, RECORDED, SCA
+
+Row = tuple[str, float, float, str]
+"""What was measured, the figure, the most that it should be, and the raw numbers."""
+
+_MB = 1_000_000
+_REPEATS = 7
+_DRAIN = (
+    "drain",
+    "--idle",
+    "0",
+    "--limit",
+    "all",
+    "--discover-limit",
+    "all",
+    "--agent-command",
+    AGENT,
+)
+_BARE_LOOP = (
+    "import json, sys\nfor p in sys.argv[1:]:\n for line in open(p, 'rb'): json.loads(line)"
+)
+# A child's peak counts from the fork, so a small process starts the one that is measured.
+_PEAK = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+
+
+def _run(home: Path, *argv: str | Path) -> bytes:
+    env = {"HOME": str(home), "LANG": "C.UTF-8", "PATH": str(home / "bin")}
+    home.mkdir(exist_ok=True)
+    return subprocess.run(argv, env=env, cwd=home, capture_output=True, check=True).stdout
+
+
+def _seconds(home: Path, *argv: str | Path) -> float:
+    started = time.perf_counter()
+    _run(home, *argv)
+    return time.perf_counter() - started
+
+
+def _best(*runs: tuple[Path, list[str | Path]]) -> list[float]:
+    """The best time of each. They take turns, so that a busy moment hits them alike."""
+    rounds = [[_seconds(home, *argv) for home, argv in runs] for _ in range(_REPEATS)]
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
+def _ratio(name: str, time: float, base: float, target: float) -> Row:
+    return name, time / base, target, f"{time:.2f} s against {base:.2f} s"
+
+
+def reading(folder: Path, source: Path) -> Iterator[Row]:
+    files = workloads.transcripts(source, folder / "copies", 200 * _MB)
+    tiny = workloads.session(folder, "/tiny", 1)
+    starts: tuple[list[str | Path], ...] = ([*SCA, "inspect"], [sys.executable, "-c", _BARE_LOOP])
+    ours, our_start, bare, bare_start = _best(
+        *((folder, [*start, *paths]) for start in starts for paths in (files, [tiny]))
+    )
+    yield _ratio("inspect 200 MB / a json.loads loop", ours - our_start, bare - bare_start, 0.75)
+
+
+def large_root(folder: Path, source: Path) -> Iterator[Row]:
+    full, empty, made = folder / "full", folder / "empty", 0
+    for size, targets in ((3000, {"drain": 1.5}), (10_000, {"drain": 2, "inbox": 3, "status": 3})):
+        workloads.finished_records(full, made, size)
+        made = size
+        for name, target in targets.items():
+            large, small = _best((full, [*SCA, name]), (empty, [*SCA, name]))
+            yield _ratio(f"idle {name}, {size:,} records / none", large, small, target)
+    shutil.rmtree(full / ".session-correction-analysis" / "runtime")
+    yield "the same drain with no cache, seconds", _seconds(full, *SCA, "drain"), float("inf"), ""
+
+
+def memory(folder: Path, source: Path) -> Iterator[Row]:
+    workloads.with_long_lines(folder, source, 500 * _MB, 20 * _MB)
+    peak = int(_run(folder, sys.executable, "-c", _PEAK, *SCA, *_DRAIN))
+    unit = 1 if sys.platform == "darwin" else 1024
+    yield "peak MB draining 500 MB with 20 MB lines", peak * unit / _MB, 250, ""
+
+
+def growth(folder: Path, source: Path) -> Iterator[Row]:
+    def drain(sessions: int, messages: int) -> float:
+        home = folder / f"{sessions}x{messages}"
+        for number in range(sessions):
+            workloads.session(home, "/shop", messages, f"Rule number {number % 20}")
+        return _seconds(home, *SCA, *_DRAIN)
+
+    yield _ratio("a session of 6,000 messages / 600", drain(1, 6000), drain(1, 600), 12)
+    yield _ratio("a drain of 1,000 sessions / 100", drain(1000, 5), drain(100, 5), 12)
+
+
+def jobs(folder: Path, source: Path) -> Iterator[Row]:
+    def drain(count: int) -> float:
+        home = folder / str(count)
+        for project in "abcd":
+            workloads.session(home, f"/{project}", 5)
+        (home / "agent.json").write_text(json.dumps({"after": 0, "steps": [{"sleep": 2}]}))
+        return _seconds(home, *SCA, *_DRAIN, "--jobs", str(count))
+
+    yield _ratio("--jobs 4 / --jobs 1, with a 2 s agent", drain(4), drain(1), 1 / 3)
+
+
+MEASURES: list[Callable[[Path, Path], Iterator[Row]]] = [reading, large_root, memory, growth, jobs]
+
+
+def main(
+    transcripts: Annotated[Path, typer.Option(help="A folder of real transcripts.")] = RECORDED,
+    only: Annotated[list[str] | None, typer.Option(help="A measure's name. Repeatable.")] = None,
+) -> None:
+    print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
+    for measure in MEASURES:
+        if only and measure.__name__ not in only:
+            continue
+        with tempfile.TemporaryDirectory() as folder:
+            for name, figure, target, raw in measure(Path(folder).resolve(), transcripts):
+                verdict = f"{'met' if figure <= target else 'MISSED'} (at most {target:.3g})"
+                print(f"{name:44}{figure:7.2f}  {verdict * (target < 1e9):22}{raw}", flush=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)

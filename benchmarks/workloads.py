@@ -1,0 +1,88 @@
+"""Histories and data roots of a chosen size."""
+
+import shutil
+import json
+from itertools import cycle
+from pathlib import Path
+
+from hosts.agent import Usage
+from hosts.transcripts import read_head
+from pipeline.catalog import Catalog
+from pipeline.ingest import ingest
+from pipeline.prepare import Preparer, Terms
+from pipeline.projects import Projects
+from pipeline.register import Drafter, file_state, register
+from pipeline.root import Root
+from pipeline.session import History
+from tests.support import agent
+from tests.support.transcripts import Claude
+
+_LESSONS = 40
+_PROJECTS = 50
+_NO_HISTORY = History(lambda host: ())
+
+
+def transcripts(source: Path, folder: Path, size: int) -> list[Path]:
+    """Copies of the transcripts below `source`, up to this many bytes."""
+    folder.mkdir()
+    copies: list[Path] = []
+    for path in cycle(sorted(source.rglob("*.jsonl"))):
+        copies.append(Path(shutil.copyfile(path, folder / f"{len(copies)}.jsonl")))
+        size -= path.stat().st_size
+        if size <= 0:
+            break
+    return copies
+
+
+def session(home: Path, project: str, messages: int, rule: str | None = None) -> Path:
+    made = Claude(project)
+    for number in range(messages):
+        text = f"No. RULE: {rule}" if rule and number == 1 else f"Please do step {number} next."
+        made.user(text).run("make test").edit(f"src/{number % 7}.py").agent("Done. " * 30)
+    return Path(made.save(home / ".claude" / "projects" / project.strip("/") / f"{made.id}.jsonl"))
+
+
+def with_long_lines(home: Path, source: Path, size: int, line: int) -> None:
+    """One session: half of it rows from `source`, and half in long lines of three kinds."""
+    path = session(home, "/big", 3)
+    real = max((p for p in source.rglob("*.jsonl") if read_head(p).host == "claude"), key=_size)
+    image = [{"type": "image", "source": {"data": "A" * line}}, {"type": "text", "text": "See"}]
+    kinds = (
+        Claude("/big").user(image).agent("Seen."),
+        Claude("/big").run("cat log", "output\n" * (line // 8)),
+        Claude("/big").user("A pasted log: " + "a line\n" * (line // 8)).agent("Read."),
+    )
+    with path.open("ab") as file:
+        for kind in cycle(kinds):
+            file.write(kind.text().encode())
+            file.writelines([real.read_bytes()] * (line // _size(real)))
+            if file.tell() >= size:
+                break
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size
+
+
+def finished_records(home: Path, start: int, stop: int) -> None:
+    """Sessions of 20 messages, each analysed, and one in four with a candidate."""
+    root = Root(home / ".session-correction-analysis")
+    scratch = Root(home / "scratch")
+    root.make(root.records)
+    for number in range(start, stop):
+        lesson = number // _PROJECTS % _LESSONS
+        rule = f"Rule number {lesson}" if lesson % 4 == 0 else None
+        path = session(home, f"/project-{number % _PROJECTS}", 20, rule)
+        file = file_state(str(path))
+        assert file
+        record, _ = register(
+            scratch, Drafter(Projects(), ()).draft(file, read_head(path), "scheduled_drain")
+        )
+        # Each is made in a root of its own, which keeps the making linear.
+        prepared = Preparer(
+            scratch, Catalog(scratch), Terms("benchmark", 96_000), _NO_HISTORY
+        ).prepare(record.id)
+        assert prepared
+        answer = json.dumps(agent.answer(prepared.packet.model_dump(mode="json")))
+        ingest(scratch, record.id, prepared.packet.run_id, answer.encode(), Usage(9000, 500, 0.03))
+        (scratch.records / record.id).rename(root.records / record.id)

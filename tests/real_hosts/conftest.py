@@ -1,0 +1,38 @@
+import os
+import shlex
+import shutil
+
+import pytest
+
+from tests.support.agent import answer, packet_in
+from tests.support.harness import REPO, SCA
+from tests.support.model_server import host_env, model_server
+
+CLI_FOLDER = os.environ.get("SCA_TEST_CLIS") or REPO / ".hosts" / "node_modules" / ".bin"
+NODE = shutil.which("node")
+
+
+def strings(value):
+    if isinstance(value, str):
+        yield value
+    for item in (
+        value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    ):
+        yield from strings(item)
+
+
+def analyse(request):
+    prompts = [text for text in strings(request) if "## The packet\n\n" in text]
+    return answer(packet_in(prompts[-1])) if prompts else "A reply."
+
+
+@pytest.fixture
+def server(sca, home, monkeypatch):
+    """A loopback model server, and an environment in which the real CLIs reach nothing else."""
+    (sca.bin / "node").symlink_to(NODE)
+    sca.program("sca", f'exec {shlex.join(SCA)} "$@"')
+    sca.program("notify-send", "true")
+    with model_server(analyse) as server:
+        for name, value in host_env(server.url, home, CLI_FOLDER).items():
+            monkeypatch.setenv(name, value)
+        yield server

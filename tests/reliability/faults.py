@@ -1,0 +1,45 @@
+"""Runs sca with its Nth write step failing: `python faults.py kill|full N ARGUMENTS...`.
+
+A step is a call that changes the disk or makes a change durable. The fault comes just before it,
+and a full disk then stays full.
+"""
+
+import errno
+import os
+import signal
+import sys
+from pathlib import Path
+
+from runner.cli import main
+
+mode, left = sys.argv[1], int(sys.argv[2])
+
+
+def step():
+    global left
+    left -= 1
+    if left == 0:
+        os.write(2, b"FAULT\n")
+        if mode == "kill":
+            os.kill(os.getpid(), signal.SIGKILL)
+    if left <= 0:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+def audit(event, arguments):
+    if event not in ("open", "os.rename", "os.mkdir") or not isinstance(arguments[0], (str, Path)):
+        return
+    ours = str(arguments[0]).startswith(os.environ["HOME"]) and "/locks" not in str(arguments[0])
+    if ours and (event != "open" or arguments[2] & os.O_CREAT):
+        step()
+
+
+def fsync(descriptor, real=os.fsync):
+    step()
+    real(descriptor)
+
+
+os.fsync = fsync
+sys.addaudithook(audit)
+sys.argv = ["sca", *sys.argv[3:]]
+main()

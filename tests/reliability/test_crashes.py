@@ -1,0 +1,114 @@
+"""Each write step of each command is failed in turn. Then the command is simply run again."""
+
+import json
+import shutil
+import subprocess
+import sys
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from pipeline import store
+from pipeline.ledger import load_ledger
+from pipeline.root import Root
+from pipeline.validate import record_problems
+from tests.support.agent import answer
+from tests.support.transcripts import Claude, corrected
+
+FAULTS = Path(__file__).with_name("faults.py")
+
+
+def decided(sca):
+    """A record with one approved candidate, whose session has gone on."""
+    session = corrected(Claude, sca.project)
+    record_id = sca.analysed(session)
+    sca.review(record_id, "approve")
+    session.talk("RULE: Another").save()
+    return record_id
+
+
+def statuses(sca, record_id):
+    return [each.status for each in store.load(Root(sca.root), record_id).candidates]
+
+
+def register(sca):
+    sca.root.mkdir()
+    path = corrected(Claude, sca.project).save()
+    return ["register", "--transcript", path], lambda: len(list(sca.root.glob("records/*"))) == 1
+
+
+def prepare(sca):
+    record_id = decided(sca)
+    return ["prepare", record_id, "--ttl-ms", 1], lambda: statuses(sca, record_id) == ["approved"]
+
+
+def ingest(sca):
+    record_id = decided(sca)
+    run_id, packet = sca.prepare(record_id)
+    (sca.home / "answer.json").write_text(json.dumps(answer(packet)))
+    command = ["ingest", record_id, "--run", run_id, "--submission", sca.home / "answer.json"]
+    return command, lambda: statuses(sca, record_id) == ["approved", "proposed"]
+
+
+def drain(sca):
+    record_id = decided(sca)
+    command = ["drain", "--agent-command", sca.agent]
+    return command, lambda: statuses(sca, record_id) == ["approved", "proposed"]
+
+
+def review(sca):
+    record_id = decided(sca)
+    command = ["review", record_id, "--candidate", "learning-001", "--action", "reject"]
+    command += ["--request", "r", "--expected-revision", 2]
+    return command, lambda: statuses(sca, record_id) == ["rejected"]
+
+
+def adopt(sca):
+    sca.accept(sca.analysed(corrected(Claude, sca.project, "Earlier")))
+    command = ["adopt", decided(sca), "--candidate", "learning-001", "--request", "r"]
+    return command, lambda: len(load_ledger(Root(sca.root)).body.receipts) == 2
+
+
+def apply(sca):
+    sca.accept(sca.analysed(corrected(Claude, sca.project)))
+    (sca.home / ".codex").mkdir()
+    for name in ("AGENTS.md", "CLAUDE.md"):
+        (sca.project / name).write_text("Mine\n")
+
+    def whole():
+        texts = [path.read_text() for path in sca.project.iterdir()]
+        written = [text.startswith("Mine\n") and text.count("- Keep money") for text in texts]
+        return written == [1, 1] and "applied_at" in (sca.root / "accepted_rules.md").read_text()
+
+    return ["apply", "--yes", "--workspace", sca.project], whole
+
+
+@pytest.mark.parametrize("mode", ["kill", "full"])
+@pytest.mark.parametrize("scene", [register, prepare, ingest, drain, review, adopt, apply])
+def test_no_decision_is_lost_and_no_candidate_is_doubled(sca, tmp_path, scene, mode):
+    command, is_whole = scene(sca)
+    saved = {
+        folder: shutil.copytree(folder, tmp_path / folder.name)
+        for folder in (sca.root, sca.project)
+    }
+    root = Root(sca.root)
+
+    def problems():
+        return {p.code for each in store.record_ids(root) for p in record_problems(root, each)}
+
+    for step in count(1):
+        for folder, copy in saved.items():
+            shutil.rmtree(folder)
+            shutil.copytree(copy, folder)
+        argv = [sys.executable, FAULTS, mode, str(step), *map(str, command)]
+        done = subprocess.run(argv, capture_output=True, check=False)
+        if b"FAULT" not in done.stderr:
+            break
+        if mode == "full" and done.returncode:
+            assert json.loads(done.stdout)["error"]["code"] == "io_error", step
+        assert problems() <= {"commit_unfinished"}, step
+        sca(*command)
+        assert is_whole() and not problems(), step
+    assert step > 4
+    sca("validate", "--all")

@@ -1,0 +1,97 @@
+"""Seeded properties: text survives the store, and no input gets past a classified error."""
+
+import json
+from contextlib import suppress
+
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from hosts.errors import ScaError
+from pipeline import rules, store
+from pipeline.changes import Request
+from pipeline.ledger import load_ledger
+from pipeline.review import review
+from pipeline.validate import record_problems
+from tests.support.agent import answer
+from tests.support.harness import RECORDED
+from tests.support.library import analysed, prepared, scratch_root, submit
+from tests.support.transcripts import Claude, corrected
+
+TRAPS = ["\n---\n", "\n```\n", "\n<!-- sca:data 0 -->\n```json\n", "\r", "\r\n", "\x00", "\x85"]
+TRAPS += ["\u2028", "\ufeff", "\u3000", "*a", "&a ", ": ", "#", "null", "\x1b[2J", "😀", "'", " "]
+TEXT = st.lists(st.sampled_from(TRAPS) | st.text(max_size=8), max_size=8).map("".join)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | TEXT | st.sampled_from(["u1", "e1", "user", "/"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(TEXT, inner, max_size=2),
+    max_leaves=4,
+)
+SAMPLES = [
+    next(RECORDED.rglob(f"*{end}.jsonl")).read_bytes() for end in ("444316", "50e7fe", "ac3600")
+]
+
+
+def places(value):
+    """Every (container, key) inside a JSON value."""
+    keys = (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    )
+    return [place for key in keys for place in [(value, key), *places(value[key])]]
+
+
+def mutate(data, value):
+    for _ in range(data.draw(st.integers(1, 4))):
+        if found := places(value):
+            container, key = found[data.draw(st.integers(0, len(found) - 1))]
+            if data.draw(st.booleans()):
+                container[key] = data.draw(VALUES)
+            else:
+                del container[key]
+
+
+@settings(max_examples=60)
+@given(TEXT)
+@example("".join(TRAPS))
+def test_any_text_survives_the_round_trip(text):
+    rule = f"a{text}z"
+    with scratch_root() as root:
+        record_id = analysed(root, corrected(Claude, "/w", rule, session_id="s"), title=text)
+        review(root, record_id, "learning-001", "approve", Request(f"id{text}", note=text))
+        rules.adopt(root, record_id, "learning-001", Request(note=text))
+        record, ledger = store.load(root, record_id), load_ledger(root)
+        assert (record.header.title, record.decisions[0].note) == (text, text)
+        assert record.candidates[0].wording.content == ledger.body.rules[0].wording.content == rule
+        assert list(record_problems(root, record_id)) == []
+
+
+@settings(max_examples=120)
+@given(st.sampled_from(SAMPLES), st.data())
+def test_any_mutation_of_a_transcript_gives_a_result_or_a_classified_error(sample, data):
+    rows = [json.loads(line) for line in sample.splitlines()]
+    for number in data.draw(st.lists(st.integers(0, len(rows) - 1), min_size=3, max_size=12)):
+        mutate(data, rows[number])
+    content = "\n".join(map(json.dumps, rows)).encode()
+    cut = data.draw(st.integers(0, len(content)))
+    content = content[:cut] + data.draw(st.binary(max_size=4)) + content[cut + 2 :]
+    with scratch_root() as root:
+        (root.path / "s.jsonl").write_bytes(content)
+        with suppress(ScaError):
+            _, packet = prepared(root, root.path / "s.jsonl")
+            if packet:
+                submit(root, packet, answer(packet))
+        assert not [p for each in store.record_ids(root) for p in record_problems(root, each)]
+
+
+@settings(max_examples=150)
+@given(st.data())
+def test_any_mutation_of_a_submission_commits_whole_or_not_at_all(data):
+    with scratch_root() as root:
+        record_id, packet = prepared(root, corrected(Claude, "/w").save(root.path / "s.jsonl"))
+        submission, before = answer(packet), store.load(root, record_id)
+        mutate(data, submission)
+        try:
+            submit(root, packet, submission)
+        except ScaError:
+            assert store.load(root, record_id) == before
+        else:
+            assert len(store.load(root, record_id).analysis.receipts) == 2
+        assert list(record_problems(root, record_id)) == []

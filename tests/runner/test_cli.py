@@ -1,0 +1,88 @@
+"""What all commands share, and the demo and the doctor."""
+
+import pytest
+
+from runner.cli import COMMANDS
+from tests.support.harness import snapshot
+from tests.support.transcripts import Claude
+
+
+def test_the_data_root_is_chosen_before_or_after_the_command_or_by_variable(sca, home):
+    register = ("register", "--transcript", Claude("/w").talk("Hi").save())
+    variable = {"SCA_DATA_ROOT": str(home / "variable")}
+    folders = [
+        sca("--json", "--data-root", "before", *register, env=variable)["record_dir"],
+        sca(*register, "--data-root", "after", "--json", env=variable)["record_dir"],
+        sca(*register, env=variable)["record_dir"],
+    ]
+    assert [folder.split("/")[-3] for folder in folders] == ["before", "after", "variable"]
+
+
+@pytest.mark.parametrize(
+    "arguments", [("nope",), ("drain", "--nope"), ("review",), ("schedule",), ("validate",)]
+)
+def test_a_usage_error_exits_3(sca, arguments):
+    assert sca.error(*arguments, exit=3)["code"] == "usage"
+
+
+def test_help_lists_every_command_and_completion_offers_them(sca):
+    status, text, _ = sca.raw("--help")
+    assert status == 0 and all(f"\n  {name} " in text for name in COMMANDS)
+    asked = {"_SCA_COMPLETE": "complete_bash", "COMP_WORDS": "sca drain --dr", "COMP_CWORD": "2"}
+    assert sca.raw(env=asked)[1].split() == ["--dry-run"]
+    assert sca.raw(env=asked | {"COMP_WORDS": "sca st", "COMP_CWORD": "1"})[1].split() == [
+        "stats",
+        "status",
+    ]
+
+
+def test_commands_that_only_read_leave_an_empty_home_empty(sca):
+    for command in ("status", "inbox", "rules", "stats", "validate --all", "session ls"):
+        assert sca(*command.split())["command"] == command.split()[0]
+    assert not sca.root.exists()
+
+
+def test_the_demo_shows_the_whole_flow_and_leaves_nothing(sca, home):
+    (home / "tmp").mkdir()
+    Claude(sca.project).talk("Mine", "Private").save()
+    before = snapshot(home, skip=())
+    status, text, _ = sca.raw("demo", env={"TMPDIR": str(home / "tmp"), "COLUMNS": "200"})
+    assert status == 0 and snapshot(home, skip=()) == before
+    for part in (
+        "recorded",
+        "said in 2 sessions",
+        "迁移",
+        "+<!-- sca:begin -->",
+        "Too early: 1 repeat",
+    ):
+        assert part in text
+
+
+def test_the_demo_can_ask_a_live_agent(sca):
+    sca.install_hosts()
+    status, text, _ = sca.raw("demo", "--agent", "codex")
+    assert (status, "recorded" in text) == (0, False)
+    assert [call["name"] for call in sca.calls()] == ["codex"] * 5
+
+
+def test_doctor_calls_a_model_only_when_asked(sca):
+    def statuses(*arguments, **options):
+        return {c["name"]: c["status"] for c in sca("doctor", *arguments, **options)["checks"]}
+
+    assert statuses(exit=1)["agent"] == "fail"
+    sca.install_hosts("claude")
+    found = statuses()
+    assert (found["claude login"], found["codex cli"], sca.calls()) == ("ok", "warn", [])
+    assert (statuses("--live")["claude live call"], len(sca.calls())) == ("ok", 1)
+    sca.configure("jobs = 0")
+    assert statuses(exit=1)["settings"] == "fail"
+
+
+def test_doctor_suggests_another_root_for_another_tools_files(sca):
+    sca.install_hosts()
+    sca.root.mkdir()
+    (sca.root / "accepted_rules.md").write_text(
+        "---\nschema: session-correction-analysis/rules/v1\n---\n"
+    )
+    [check] = [each for each in sca("doctor")["checks"] if each["name"] == "data root"]
+    assert check["status"] == "warn" and "--data-root" in check["detail"]
