@@ -99,6 +99,7 @@ class HostCli(Agent, Protocol):
 def inert_json(value: object) -> str:
     """JSON that a host takes as plain text: `@path` would attach a file, and `$name` a skill."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    text = text.encode(errors="backslashreplace").decode()
     return text.replace("@", r"\u0040").replace("$", r"\u0024")
 
 

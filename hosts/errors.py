@@ -29,6 +29,9 @@ def classify(error: Exception) -> ScaError:
         where = f"{error.filename}: " if error.filename else ""
         step = "Check the path, its permissions and the free disk space, then run it again."
         return ScaError("io_error", f"{where}{error.strerror or error}.", step, retryable=True)
+    # pathlib raises this for a loop of symlinks, and for a `~name` that names nobody.
+    if isinstance(error, RuntimeError) and str(error).startswith(("Symlink loop", "Could not det")):
+        return ScaError("path_invalid", str(error), "Check the paths that you gave.")
     # Only the type is named: an exception's text may quote a transcript.
     message = f"sca met an unexpected {type(error).__name__}."
     step = "This is a bug in sca. Run it again with SCA_DEBUG=1 and report the traceback."

@@ -22,11 +22,12 @@ _STEPS = {
     "interrupted": _LATER,
 }
 
-# Codex reports failures only in prose, and Claude Code does for some. The first match wins.
+# Codex reports failures only in prose, and Claude Code does for some. The first match wins. What
+# matches nothing is the record's failure, so that one bad prompt cannot hold up the queue for ever.
 _SIGNS = {
     "session_expired": r"no conversation found|no rollout found|thread not found|no saved session",
     "prompt_too_long": r"prompt.is.too.long|prompt_too_long|context window|input exceeds",
-    "model_refused": r"safeguards flagged|usage policy|content.policy|flagged as potentially",
+    "model_refused": r"safeguards flagged|usage policy|content.(policy|filter)|flagged as",
     "answer_invalid": r"valid structured output|maximum number of turns",
     "agent_out_of_quota": r"usage.limit|hit your .{0,30}limit|quota exceeded|credit balance|"
     r"maximum budget|out of credits|status 402\b",
@@ -36,7 +37,9 @@ _SIGNS = {
     r"error sending request|stream disconnected|request timed out",
     "agent_unavailable": r"status:? (408|429|5\d\d)\b|high demand|at capacity|overloaded|"
     r"rate.limit",
-    "agent_misconfigured": r"status 40[04]\b|invalid_request_error|valid json schema|"
+    "agent_misconfigured": r"status 404\b|valid.json.schema|invalid schema|"
+    r"unsupported.(value|param)|"
+    r"model.{0,80}(not supported|not exist|not.found|invalid)|"
     r"unknown (option|feature|configuration|variant)|unexpected argument|invalid value|"
     r"is invalid|error loading config|model_providers|input must be provided|no prompt provided",
 }

@@ -27,7 +27,7 @@ def _too_large(path: Path, what: str) -> ScaError:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[BinaryIO, int]]:
-    """The file's plain bytes, and how many to read: what it gains from now on waits."""
+    """The file, and its size now: what it gains from here on waits for the next reading."""
     step = "Give the path of a session file that Claude Code or Codex wrote."
     try:
         # Opening a named pipe would wait for ever.
@@ -37,11 +37,7 @@ def _opened(path: Path) -> Iterator[tuple[BinaryIO, int]]:
             size = os.fstat(file.fileno()).st_size
             if size > MAX_FILE_BYTES:
                 raise _too_large(path, f"is over the limit of {MAX_FILE_BYTES >> 30} GiB")
-            if path.suffix == ".zst":
-                frames = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-                yield io.BufferedReader(frames, _BUFFER_BYTES), MAX_FILE_BYTES
-            else:
-                yield file, size
+            yield file, size
     except FileNotFoundError:
         raise ScaError("transcript_missing", f"{path} does not exist.", step) from None
     except (OSError, zstandard.ZstdError) as error:
@@ -49,20 +45,29 @@ def _opened(path: Path) -> Iterator[tuple[BinaryIO, int]]:
         raise ScaError("transcript_unreadable", f"Cannot read {path}: {cause}.", step) from None
 
 
-def check_decompressed_size(path: Path) -> None:
-    """Refuse a compressed file that is too large before time goes into its rows."""
+def check_compressed(path: Path) -> None:
+    """Refuse a .zst file that is too large or cut off, before time goes into its rows."""
     if path.suffix != ".zst":
         return
-    with _opened(path) as (file, left):
-        while chunk := file.read(_BUFFER_BYTES):
-            left -= len(chunk)
+    decompressor, left = zstandard.ZstdDecompressor(), MAX_FILE_BYTES
+    frame = decompressor.decompressobj()
+    with _opened(path) as (file, _):
+        # Small reads, since each may expand thirty thousand times.
+        while data := frame.unused_data or file.read(512):
+            frame = decompressor.decompressobj() if frame.eof else frame
+            left -= len(frame.decompress(data))
             if left < 0:
                 raise _too_large(path, f"expands past the limit of {MAX_FILE_BYTES >> 30} GiB")
+        if not frame.eof:
+            raise zstandard.ZstdError("it is cut off")
 
 
 def read_lines(path: Path, observe: Observer | None = None) -> Generator[tuple[int, bytes]]:
     """Numbered lines, less the blank ones. `observe` sees every byte that was read."""
     with _opened(path) as (file, left):
+        if path.suffix == ".zst":
+            frames = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            file, left = io.BufferedReader(frames, _BUFFER_BYTES), MAX_FILE_BYTES
         for number in range(1, MAX_LINES + 2):
             line = file.readline(left if left <= MAX_LINE_BYTES else MAX_LINE_BYTES + 1)
             size = len(line)

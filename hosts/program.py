@@ -21,6 +21,12 @@ _NESTING = re.compile(
 """An agent sets these for its own tools. A child that sees them may refuse to start."""
 
 
+def is_gateway(address: str | None, vendor: str) -> bool:
+    return bool(address) and not re.match(
+        rf"\w+://[\w.-]*\b{re.escape(vendor)}(?![\w.])", address or ""
+    )
+
+
 class Program:
     name: str
     package: str

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hosts.errors import ScaError
 from hosts.events import RUN, Head, Transcript
-from hosts.lines import Observer, check_decompressed_size, read_lines
+from hosts.lines import Observer, check_compressed, read_lines
 from hosts.reader import STEP_CHARS
 from hosts.registry import HOSTS
 
@@ -31,7 +31,7 @@ def read_head(path: Path, likely_host: str | None = None) -> Head:
 def read_transcript(
     path: Path, head: Head, message_chars: int = sys.maxsize, observe: Observer | None = None
 ) -> Transcript:
-    check_decompressed_size(path)
+    check_compressed(path)
     return HOSTS[head.host].read(head, read_lines(path, observe), message_chars, STEP_CHARS)
 
 

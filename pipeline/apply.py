@@ -1,19 +1,21 @@
 """Plans and makes the change to instruction files: the one write outside the data root."""
 
 import difflib
-import stat
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hosts.errors import ScaError
-from hosts.host import Host
+from hosts.host import Host, Instructions
 from pipeline import block, durable
 from pipeline.ledger import Rule, load_ledger, locked_ledger, save_ledger
 from pipeline.model import now
+from pipeline.records import Wording
 from pipeline.root import Root
 
 _NEAR_THE_CAP = 0.8
+_INSTRUCTION_FILE = re.compile(r"[^~\0][^\0]*(\.(md|mdc|markdown|txt)|rules)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class Place:
     project: str
     hosts: Sequence[Host]
     file: Path | None = None
+
+    def instructions(self) -> list[tuple[Host, Instructions]]:
+        shared = len(self.hosts) > 1
+        return [(host, host.instructions(self.checkout, shared)) for host in self.hosts]
 
 
 @dataclass(frozen=True)
@@ -56,77 +62,82 @@ def _read(path: Path) -> str:
         raise ScaError("file_unreadable", f"{path} is not UTF-8.", "Save it as UTF-8.") from None
 
 
-def _own_target(rule: Rule, checkout: Path | None) -> Path | None:
-    if not (rule.wording.path and checkout):
+def _file_named(wording: Wording, checkout: Path) -> Path | None:
+    """A rule's own file, if that is a text file inside the project."""
+    name = wording.path or ""
+    if not _INSTRUCTION_FILE.fullmatch(name):
         return None
-    name = rule.wording.path
-    path = checkout if "\0" in name or name.startswith("~") else (checkout / name).resolve()
+    path = (checkout / name).resolve()
     inside = checkout in path.parents and ".git" not in path.relative_to(checkout).parts
-    return path if inside else None
+    return (
+        path if inside and not path.is_dir() and not any(map(Path.is_file, path.parents)) else None
+    )
 
 
-def _outside(rule: Rule) -> ScaError:
-    step = rule.history[-1]
-    return ScaError(
+def _destinations(rule: Rule, place: Place, loaded: set[Path]) -> set[Path]:
+    if not (rule.wording.path and place.checkout):
+        return loaded
+    if own := _file_named(rule.wording, place.checkout):
+        return loaded if place.file else {own}
+    last = rule.history[-1]
+    raise ScaError(
         "target_outside_project",
-        f"{rule.rule_id} names {rule.wording.path!r}, which is not a file inside the project.",
-        f"Change it with `sca review {step.record_id[:12]} --candidate {step.candidate_id} "
+        f"{rule.rule_id} names {rule.wording.path!r}, which is not a Markdown file in the project.",
+        f"Change it with `sca review {last.record_id[:12]} --candidate {last.candidate_id} "
         "--action edit_content --harness-path ''`, then approve and adopt it again.",
     )
+
+
+def _contents(place: Place, ours: list[Rule], active: list[Rule]) -> dict[Path, list[Rule]]:
+    """Each file to look at, and the rules that it should hold."""
+    found = [] if place.file else [each for _, each in place.instructions()]
+    loaded = {place.file.resolve()} if place.file else {each.loaded.resolve() for each in found}
+    wanted: dict[Path, list[Rule]] = {path: [] for path in loaded}
+    for rule in active:
+        for path in _destinations(rule, place, loaded):
+            wanted.setdefault(path, []).append(rule)
+    for each in found:
+        if each.importer and (importer := each.importer.resolve()) not in loaded:
+            imported = wanted[each.loaded.resolve()]
+            wanted[importer] = [rule for rule in wanted.get(importer, []) if rule not in imported]
+    # A file that a rule used to name must lose it.
+    for step in (step for rule in ours for step in rule.history):
+        if found and place.checkout and (old := _file_named(step.wording, place.checkout)):
+            wanted.setdefault(old, [])
+    # A file that is not loaded here may be for a teammate: its rules are only kept up to date.
+    for path in {path.resolve() for each in found for path in each.others} - wanted.keys():
+        if present := block.rule_ids_in(_read(path)):
+            wanted[path] = [rule for rule in active if rule.rule_id in present]
+    return wanted
+
+
+def _size_warnings(place: Place, path: Path, text: str) -> Iterator[str]:
+    size = len(text.encode())
+    for host, each in place.instructions():
+        cap = each.bytes_left
+        if cap is not None and each.loaded.resolve() == path and size > cap * _NEAR_THE_CAP:
+            yield f"{path} takes {size:,} bytes, and {host.title} reads only the first {cap:,}."
 
 
 def plan(root: Root, place: Place) -> Plan:
     ledger = load_ledger(root).body.rules
     scope = "project" if place.checkout else "user"
     ours = [rule for rule in ledger if place.checkout is None or rule.holds_in(place.project)]
-    harness = [r for r in ours if r.status == "active" and r.wording.kind == "harness"]
-    active = [rule for rule in harness if rule.wording.scope == scope]
-    found = [host.instructions(place.checkout, len(place.hosts) > 1) for host in place.hosts]
-    loaded = {place.file.resolve()} if place.file else {each.loaded.resolve() for each in found}
-
-    wanted: dict[Path, list[Rule]] = {path: [] for path in loaded}
-    for rule in active:
-        own = _own_target(rule, place.checkout)
-        if rule.wording.path and place.checkout and not own:
-            raise _outside(rule)
-        for path in [own] if own and not place.file else loaded:
-            wanted.setdefault(path, []).append(rule)
-    others: set[Path] = set()
-    if not place.file:
-        others = {path.resolve() for each in found for path in each.others}
-        for each in found:
-            if each.importer and each.importer.resolve() not in loaded:
-                joined = wanted[each.loaded.resolve()]
-                own_rules = wanted.get(each.importer.resolve(), [])
-                wanted[each.importer.resolve()] = [r for r in own_rules if r not in joined]
-        # A file that a rule used to name must lose it.
-        for rule in ours:
-            for past in (rule.model_copy(update={"history": [step]}) for step in rule.history):
-                if (old := _own_target(past, place.checkout)) and old.is_file():
-                    wanted.setdefault(old, [])
-
+    active = [
+        rule
+        for rule in ours
+        if (rule.status, rule.wording.kind, rule.wording.scope) == ("active", "harness", scope)
+    ]
+    # Any other id in a block is a teammate's, or belongs to another clone.
+    known = {rule.rule_id for rule in ours} | {r.rule_id for r in ledger if r.status == "revoked"}
     result = Plan(rule_ids=[rule.rule_id for rule in active])
-    retired = {rule.rule_id for rule in ledger if rule in ours or rule.status == "revoked"}
-    for path in sorted(wanted.keys() | others):
+    for path, rules in sorted(_contents(place, ours, active).items()):
         before = _read(path)
-        # A file that is no longer loaded here may be for a teammate: it gains and loses nothing
-        # but what was changed or revoked.
-        present = block.rule_ids_in(before)
-        rules = wanted.get(path, [rule for rule in active if rule.rule_id in present])
-        if path not in wanted and not present:
-            continue
-        after, kept = block.rewrite(path, before, rules, retired - {r.rule_id for r in rules})
+        after, kept = block.rewrite(path, before, rules, known - {rule.rule_id for rule in rules})
         if after != before:
             result.edits.append(Edit(path, before, after))
         result.warnings += [f"{name} was edited by hand in {path}, so it is kept." for name in kept]
-        for host, each in zip(place.hosts, found, strict=True):
-            cap, size = each.bytes_left, len(after.encode())
-            if cap is not None and each.loaded.resolve() == path and size > cap * _NEAR_THE_CAP:
-                result.warnings.append(
-                    f"{path} takes {size:,} bytes, and {host.title} reads only the first {cap:,}."
-                )
-    if place.checkout and len(active) < len(harness):
-        result.warnings.append("Rules for all your projects go in with `sca apply --scope user`.")
+        result.warnings += _size_warnings(place, path, after)
     return result
 
 
@@ -138,16 +149,9 @@ def carry_out(root: Root, agreed: Plan) -> None:
             if _read(edit.path) != edit.before:
                 message = f"{edit.path} changed after the diff was made."
                 raise ScaError("file_changed", message, "Run `sca apply` again.", retryable=True)
-        for edit in agreed.edits:
-            _write(edit)
+        durable.write_all({edit.path: edit.after.encode() for edit in agreed.edits})
         first = [r for r in ledger.body.rules if r.rule_id in agreed.rule_ids and not r.applied_at]
         for rule in first:
             rule.applied_at = now()
         if first:
             save_ledger(root, ledger)
-
-
-def _write(edit: Edit) -> None:
-    mode = stat.S_IMODE(edit.path.stat().st_mode) if edit.path.exists() else None
-    edit.path.parent.mkdir(parents=True, exist_ok=True)
-    durable.write(edit.path, edit.after.encode(), mode)

@@ -6,7 +6,6 @@ from pipeline import store
 from pipeline.model import now
 from pipeline.records import Failure, Status
 from pipeline.root import Root
-from pipeline.secrets import mask
 
 MAX_ATTEMPTS = 3
 
@@ -31,8 +30,9 @@ def charge(root: Root, record_id: str, run_id: str | None, error: ScaError, usag
         if ours and header.analysis_status != "completed":
             header.attempts = 1 if header.analysis_status == "failed" else header.attempts + 1
             final = header.attempts >= MAX_ATTEMPTS or error.code == "transcript_missing"
-            message = mask(error.message)[:600]
-            header.error = Failure(code=error.code, message=message, next_step=error.next_step)
+            header.error = Failure(
+                code=error.code, message=error.message, next_step=error.next_step
+            )
             record.end_lease("failed" if final else "pending", error.code, usage, now())
             store.save(root, record)
             store.drop_packets(root, record_id)

@@ -69,6 +69,9 @@ class Format(Generic[H, B]):
     def dump(self, document: Document[H, B], summary: str) -> bytes:
         fields = {"schema": self.schema, **document.header.model_dump(mode="json")}
         header = _YAML.export(fields, sort_keys=False, width=_MAX_HEADER_CHARS)
+        if len(header) > _MAX_HEADER_CHARS // 2:
+            message = "A title, a path or an id is too long to store."
+            raise ScaError("payload_too_large", message, "Give a shorter one.")
         notes = document.notes
         shown = set(summary.split("\n")) if document.edited_summary else set()
         if lost := [

@@ -1,6 +1,9 @@
 """Writes that leave the old file or the new one, whenever the process or the machine dies."""
 
 import os
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 
@@ -17,11 +20,9 @@ def move(source: Path, target: Path) -> None:
     sync_folder(target.parent)
 
 
-def write(path: Path, data: bytes, mode: int | None = 0o600, *, sync: bool = True) -> None:
-    """Replace a file whose lock the caller holds. A `mode` of None leaves it to the umask.
-
-    The temporary name is fixed, so that the next write clears away what a killed one left.
-    """
+@contextmanager
+def _staged(path: Path, data: bytes, mode: int | None, sync: bool) -> Iterator[Path]:
+    """The temporary name is fixed, so that the next write clears away what a killed one left."""
     temporary = path.with_name(f".{path.name}.sca-tmp")
     temporary.unlink(missing_ok=True)
     try:
@@ -32,9 +33,30 @@ def write(path: Path, data: bytes, mode: int | None = 0o600, *, sync: bool = Tru
             file.flush()
             if sync:
                 os.fsync(file.fileno())
-        temporary.replace(path)
+        yield temporary
     except OSError as error:
         temporary.unlink(missing_ok=True)
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        error.filename = (
+            error.filename if error.filename not in (None, str(temporary)) else str(path)
+        )
+        raise
+
+
+def write(path: Path, data: bytes, *, sync: bool = True) -> None:
+    """Replace a private file whose lock the caller holds."""
+    with _staged(path, data, 0o600, sync) as temporary:
+        temporary.replace(path)
     if sync:
         sync_folder(path.parent)
+
+
+def write_all(files: Mapping[Path, bytes]) -> None:
+    """Replace the user's own files, keeping their modes. None changes until all are ready."""
+    with ExitStack() as stack:
+        ready = {}
+        for path, data in files.items():
+            mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
+            path.parent.mkdir(parents=True, exist_ok=True)
+            ready[path] = stack.enter_context(_staged(path, data, mode, sync=True))
+        for path, temporary in ready.items():
+            move(temporary, path)

@@ -110,6 +110,8 @@ def check_included(patterns: Sequence[str], *folders: str) -> None:
     """Refuse a folder that an `exclude` glob matches, or that lies in one that it matches."""
     for pattern in patterns:
         glob = os.path.expanduser(pattern).replace("\\", "/").rstrip("/")  # noqa: PTH111
+        # A relative glob matches at any depth.
+        glob = glob if re.match(r"[/*]|\w:|$", glob) else f"*/{glob}"
         for folder in folders:
             path = folder.replace("\\", "/") + "/"
             forms = (f"{form}{tail}" for form in (glob, ids.canonical(glob)) for tail in ("", "/*"))

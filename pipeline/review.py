@@ -51,7 +51,8 @@ def approved_candidate(record: Record, candidate_id: str) -> Candidate:
     if candidate.status != "approved":
         message = f"The current text of {candidate.id} is not approved: it is {candidate.status}."
         step = f"Run `sca review {record.id[:12]} --candidate {candidate.id} --action approve`."
-        raise ScaError("approval_missing", message, step)
+        retired = candidate.status == "superseded"
+        raise ScaError("approval_missing", message, "Choose another one." if retired else step)
     return candidate
 
 

@@ -1,5 +1,6 @@
 """Adopts approved candidates as rules, and revokes rules."""
 
+from hosts.errors import ScaError
 from pipeline import ids, store
 from pipeline.changes import Change, Outcome, Request
 from pipeline.ledger import Ledger, Rule, Step, locked_ledger, save_ledger
@@ -22,6 +23,15 @@ def _commit(root: Root, ledger: Ledger, change: Change, rule: Rule) -> tuple[Rul
     return rule, change.receipt("applied", decision.revision)
 
 
+def _rule_to_version(rules: list[Rule], lesson_id: str, own_id: str) -> Rule | None:
+    own = next((each for each in rules if each.rule_id == own_id), None)
+    rule = next((each for each in rules if each.lesson_id == lesson_id), own)
+    if own and rule and own is not rule and own.status == "active":
+        message = f"This candidate is {own_id} already, and its new lesson has {rule.rule_id}."
+        raise ScaError("rule_conflict", message, f"First run `sca rules --revoke {own_id}`.")
+    return rule
+
+
 def adopt(
     root: Root, record_id: str, candidate_id: str, request: Request, scope: Scope | None = None
 ) -> tuple[Rule, Outcome]:
@@ -33,9 +43,11 @@ def adopt(
             return find_rule(ledger, earlier.rule_id or ""), duplicate
         candidate = approved_candidate(record, candidate_id)
         own_id = ids.rule_id(record_id, candidate_id)
-        rule = next((each for each in rules if each.lesson_id == candidate.lesson_id), None)
-        rule = rule or next((each for each in rules if each.rule_id == own_id), None)
-        wording = candidate.wording.model_copy(update={"scope": scope or candidate.wording.scope})
+        rule = _rule_to_version(rules, candidate.lesson_id, own_id)
+        # A repeat in one project must not take a user-wide rule away from the others.
+        wide = rule and rule.status == "active" and rule.wording.scope == "user"
+        reach = scope or ("user" if wide else candidate.wording.scope)
+        wording = candidate.wording.model_copy(update={"scope": reach})
         step = Step(
             action="adopt",
             at=now(),

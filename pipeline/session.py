@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from hosts.errors import ScaError
-from hosts.events import Event, Head
+from hosts.events import Event, Head, Transcript
 from hosts.registry import HOSTS
 from hosts.transcripts import format_problem, read_head, read_transcript
 from pipeline import ids
@@ -79,41 +79,46 @@ class History:
         return sorted(states, key=lambda state: (Path(state[0]).name, -state[1], state[0]))
 
 
-def _heads(record: Record, files: list[FileState]) -> list[tuple[Path, Head]]:
-    """The files that really are this session's. Of two copies with one name, the longer is read."""
-    found: dict[str, tuple[Path, Head]] = {}
-    problem = None
-    for path in (Path(state[0]) for state in files):
+def _own_files(record: Record, located: list[FileState]) -> list[tuple[FileState, Head]]:
+    """The files that are this session's. Discovery reports the others, or gives them a record."""
+    header = record.header
+    known = {header.transcript_path, *(state[0] for state in record.analysis.files)}
+    own, problem = [], None
+    for state in located:
         try:
-            head = read_head(path, record.header.source)
+            head = read_head(Path(state[0]), header.source)
         except ScaError as error:
             problem = error
             continue
-        if (head.host, head.session_id) == (record.header.source, record.header.session_id):
-            found.setdefault(path.name, (path, head))
-        else:
-            message = f"{path} now holds session {head.session_id}, not {record.header.session_id}."
+        here = state[0] in known or ids.canonical(head.workspace) == header.workspace
+        if here and (head.host, head.session_id) == (header.source, header.session_id):
+            own.append((state, head))
+        elif state[0] in known:
+            message = f"{state[0]} now holds session {head.session_id}, not {header.session_id}."
             problem = ScaError("record_identity_mismatch", message, "Register that file afresh.")
-    if found:
-        return list(found.values())
+    if own:
+        return own
     raise problem or ScaError(
         "transcript_missing",
-        f"No file of this session is left. It was at {record.header.transcript_path}.",
+        f"No file of this session is left. It was at {header.transcript_path}.",
         f"If you have a copy, register it. Else run `sca forget {record.id[:12]}`.",
     )
 
 
-def read_session(record: Record, files: list[FileState]) -> Session:
+def read_session(record: Record, located: list[FileState]) -> Session:
+    own = _own_files(record, located)
     digest = hashlib.sha256()
-    heads = _heads(record, files)
-    transcripts = [
-        read_transcript(path, head, _MESSAGE_CHARS, digest.update) for path, head in heads
-    ]
-    if problem := format_problem(transcripts):
+    transcripts: dict[str, Transcript] = {}
+    for state, head in own:
+        # Of two copies with one name, the longer comes first, and only that is read.
+        if (path := Path(state[0])).name not in transcripts:
+            transcripts[path.name] = read_transcript(path, head, _MESSAGE_CHARS, digest.update)
+    if problem := format_problem(list(transcripts.values())):
         raise problem
-    events = [event for transcript in transcripts for event in transcript.events]
+    events = [event for transcript in transcripts.values() for event in transcript.events]
+    files = [state for state, _ in own]
     modified = datetime.fromtimestamp(max(state[2] for state in files) / 1e9, UTC)
-    return Session(events, _said(heads[0][1], events, modified), files, digest.hexdigest())
+    return Session(events, _said(own[0][1], events, modified), files, digest.hexdigest())
 
 
 def _moment(text: str | None, otherwise: datetime) -> datetime:
@@ -133,11 +138,10 @@ def _said(head: Head, events: list[Event], modified: datetime) -> list[Said]:
             continue
         text = ids.digest(event.text.encode())
         occurrences[text] += 1
-        # The host's own key comes first. The others find a receipt from before the host gave the
-        # message a key, and one that a fork's parent holds.
-        names: list[object] = [event.key] if event.key else []
-        sessions = filter(None, (head.session_id, None if event.key else head.parent_id))
-        names += [(session, text, occurrences[text]) for session in sessions]
+        # The host's own key comes first. The other also finds a receipt from before the host gave
+        # the message a key. A fork uses its parent's id, so that copies match either way round.
+        by_text = head.parent_id or head.session_id, text, occurrences[text]
+        names = [event.key, by_text] if event.key else [by_text]
         keys = [ids.digest_of(name)[:_KEY_DIGITS] for name in names]
         message = Message(key=keys[0], at=_moment(event.at, modified))
         said.setdefault(keys[0], Said(index, message, frozenset(keys)))

@@ -5,11 +5,21 @@ import re
 _CONTROL = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
-_INLINE = re.compile(
-    r"(?P<code>(?<![`\\])`[^`]+`(?!`))|(?P<mention>(?<![\w/])@[\w~./][^\s`<]*)|<(?=[A-Za-z/!?])|!(?=\[)"
-)
-_BLOCK_START = re.compile(
-    r"^(\s*(?:(?:[-+*>]|\d+[.)])\s+)*+)(?=```|~~~|#+(?:\s|$)|[-=_*][-=_* ]*$)"
+_OWN_MARKER = re.compile(r"<(?=!--\s*sca:)")
+# Agents read the raw file, so code is left exactly as it is, and the rest gains only backslashes.
+_MARKUP = re.compile(
+    r"""
+      (?P<code>
+          ^(?P<fence>`{3,}+)[^`\n]*\n (?:.*\n)*? [ \t]*(?P=fence)`*[ \t]*$
+        | (?<!`)(?P<ticks>`{1,2}+)(?!`) [^`\n]+ (?P=ticks)(?!`)
+        | \\\S
+      )
+    | (?P<mention>(?<![\w/])@[\w~./][^\s`]*)
+    | (?P<lead>^[ \t]*+(?:(?:[-+*]|\d+[.)])[ \t]+(?![-*_ ]*$)|>[ \t]*)*+)
+      (?P<opener>~(?=~~)|\#(?=\#*(?:\s|$))|[-=_*](?=[-=_* ]*$))
+    | ` | <(?=[A-Za-z/!?]) | \[(?<=!\[)
+    """,
+    re.MULTILINE | re.VERBOSE,
 )
 
 
@@ -27,20 +37,23 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
-def _inline(found: re.Match[str]) -> str:
+def _inert(found: re.Match[str]) -> str:
     if found["code"]:
         return found[0]
     if found["mention"]:
-        # Claude Code would import the file that a bare @path names.
-        return f"`{found[0]}`"
-    return "&lt;" if found[0] == "<" else "&#33;"
+        # Claude Code would import the file that a bare @path names. Backticks must not touch.
+        before = " " * found.string.endswith("`", 0, found.start())
+        return f"{before}`{found[0]}`" + " " * found.string.startswith("`", found.end())
+    return f"{found['lead'] or ''}\\{found['opener'] or found[0]}"
 
 
 def markdown(text: str, indent: str = "") -> str:
-    """Text that opens no heading, fence, HTML, image or import. Later lines are indented."""
-    lines = printable(text).replace("<!--", "&lt;!--").strip().split("\n")
-    inert = (_BLOCK_START.sub(r"\1\\", _INLINE.sub(_inline, line)) for line in lines)
-    return "\n".join((indent * bool(n) + line).rstrip() for n, line in enumerate(inert))
+    """Text that opens no heading, HTML, image or import, and leaves no fence open.
+
+    Lines after the first are indented.
+    """
+    inert = _MARKUP.sub(_inert, _OWN_MARKER.sub("&lt;", printable(text).strip()))
+    return "\n".join((indent * bool(n) + line).rstrip() for n, line in enumerate(inert.split("\n")))
 
 
 def markdown_line(text: str) -> str:

@@ -29,7 +29,9 @@ class Card:
     candidate_id: str
     project: str
     revision: int
+    shown: Wording
     wording: Wording
+    """As the person has changed it."""
     sayings: list[Saying]
 
 
@@ -44,7 +46,9 @@ def card_for(root: Root, lesson: Lesson, most: int) -> Card:
         source = find_candidate(store.load(root, entry.id), each.id).sources[0]
         sayings.append(Saying(source.at.timestamp(), entry.host, entry.workspace, source.quote))
     wording = find_candidate(record, mention.id).wording
-    return Card(lesson, lead.id, mention.id, lead.project, record.header.revision, wording, sayings)
+    return Card(
+        lesson, lead.id, mention.id, lead.project, record.header.revision, wording, wording, sayings
+    )
 
 
 def _act(
@@ -55,20 +59,28 @@ def _act(
     card.revision = receipt.revision
 
 
-def accept(root: Root, card: Card) -> Rule:
-    stored = find_candidate(store.load(root, card.record_id), card.candidate_id)
-    edits = {name: new for name, new in card.wording if new != getattr(stored.wording, name)}
-    if edits:
+def keep_edits(root: Root, card: Card) -> None:
+    if edits := {name: new for name, new in card.wording if new != getattr(card.shown, name)}:
         _act(root, card, "edit_content", edits)
-    if edits or stored.status != "approved":
+
+
+def accept(root: Root, card: Card) -> Rule:
+    keep_edits(root, card)
+    if find_candidate(store.load(root, card.record_id), card.candidate_id).status != "approved":
         _act(root, card, "approve")
-    return adopt(root, card.record_id, card.candidate_id, Request(expected_revision=card.revision))[
-        0
-    ]
+    request = Request(expected_revision=card.revision)
+    return adopt(root, card.record_id, card.candidate_id, request)[0]
 
 
 def reject(root: Root, card: Card) -> None:
+    """Each of its candidates takes the no, so that it outlives any one record."""
     _act(root, card, "reject")
+    for entry, mention in card.lesson.live():
+        if mention.status == "proposed" and (entry.id, mention.id) != (
+            card.record_id,
+            card.candidate_id,
+        ):
+            review(root, entry.id, mention.id, "reject", Request())
 
 
 def merge(root: Root, card: Card, into: Lesson) -> None:

@@ -24,7 +24,7 @@ from runner import installer
 from runner.agents import call_folder, choose_agents
 from runner.drain.tick import parse_schedule
 from runner.job import load_installed
-from runner.settings import Settings, load_settings
+from runner.settings import Settings, argv_of, load_settings
 from runner.views.screen import counted
 
 Level = Literal["ok", "warn", "fail"]
@@ -170,6 +170,9 @@ def examine(root: Root, live: bool) -> Iterator[Check]:
         yield Check("settings", "fail", f"{error.message} {error.next_step}")
         return
     yield Check("settings", "ok", str(root.config) if root.config.exists() else "the defaults")
+    for name in ("agent_command", "notify_command"):
+        if (given := getattr(settings, name)) and not shutil.which(argv_of(given)[0]):
+            yield Check(name, "fail", f"{argv_of(given)[0]} is not a program. Mend that setting.")
     for host in HOSTS.values():
         yield from _host_checks(host, settings)
     logins = list(login_checks(settings, dict(os.environ)))

@@ -67,8 +67,6 @@ def install(root: Root, wanted: Installed) -> bool:
         note = File(note_path(root), f"{wanted.model_dump_json(indent=2)}\n")
         files = [file for file in (*backend.files(job, machine), note) if not _is_written(file)]
     earlier = load_installed(root)
-    if earlier and earlier.backend != wanted.backend:
-        remove(root, earlier)
     root.make(root.path)
     before = {file.path: file.path.read_bytes() for file in files if file.path.is_file()}
     try:
@@ -83,6 +81,8 @@ def install(root: Root, wanted: Installed) -> bool:
             else:
                 file.path.unlink(missing_ok=True)
         raise
+    if earlier and earlier.backend != wanted.backend:
+        remove(root, earlier)
     return bool(files or steps)
 
 

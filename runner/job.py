@@ -5,7 +5,6 @@ import pwd
 import shutil
 import sys
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
@@ -14,7 +13,7 @@ from hosts.errors import ScaError
 from hosts.registry import HOSTS
 from pipeline.model import Model, first_fault
 from pipeline.root import Root
-from runner.settings import Settings
+from runner.settings import Settings, argv_of
 
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _SHARED = ("LANG", "TZ", "DBUS_SESSION_BUS_ADDRESS", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
@@ -41,16 +40,11 @@ def this_machine() -> Machine:
 def _search_path(settings: Settings) -> str:
     """The folders of the programs that a drain starts, in the order of the user's own PATH."""
     commands = filter(None, (settings.agent_command, settings.notify_command))
-    names = [*HOSTS, "node", "notify-send", *(command.split()[0] for command in commands)]
+    names = [*HOSTS, "node", "notify-send", *(argv_of(command)[0] for command in commands)]
     needed = {str(Path(found).parent) for found in map(shutil.which, names) if found}
     own = (str(Path(folder)) for folder in os.get_exec_path())
     folders = [str(Path(folder).absolute()) for folder in own if folder in needed]
     return ":".join(dict.fromkeys([*folders, *_SYSTEM_PATH]))
-
-
-def _holds_secret(value: str) -> bool:
-    address = urlsplit(value if "://" in value else f"//{value}")
-    return "@" in address.netloc or bool(address.query)
 
 
 def job_environment(settings: Settings) -> tuple[dict[str, str], list[str]]:
@@ -59,7 +53,8 @@ def job_environment(settings: Settings) -> tuple[dict[str, str], list[str]]:
     for name, host in HOSTS.items():
         names += host.cli(settings.tuning(name)).job_variables()
     given = {name: os.environ[name] for name in names if os.environ.get(name)}
-    left_out = [name for name, value in given.items() if _holds_secret(value)]
+    # An address may carry a password before `@`, or a key after `?`.
+    left_out = [name for name, value in given.items() if "@" in value or "?" in value]
     env = {
         "HOME": str(Path.home()),
         # The macOS keychain finds no login without it.

@@ -2,7 +2,6 @@
 
 import html
 import os
-import shlex
 import sys
 
 from hosts import process
@@ -10,6 +9,7 @@ from hosts.agent import NEEDS_USER
 from pipeline.text import printable, shorten
 from runner.drain.report import Report
 from runner.logs import log
+from runner.settings import argv_of
 from runner.state import State
 
 _TITLES_SHOWN = 3
@@ -42,11 +42,11 @@ def news(report: Report, state: State) -> list[str]:
     return lines
 
 
-def send(lines: list[str], command: str | None) -> None:
-    """The text goes as an argument or on stdin, never through a shell or into a script."""
+def send(lines: list[str], command: str | None) -> bool:
+    """True if it was delivered. The text goes as an argument or on stdin, never through a shell."""
     text = printable("\n".join(lines))
     if command:
-        argv = shlex.split(command)
+        argv = argv_of(command)
     elif sys.platform == "darwin":
         argv = ["osascript", "-e", _APPLESCRIPT, "sca", text]
     else:
@@ -58,3 +58,4 @@ def send(lines: list[str], command: str | None) -> None:
     except OSError:
         status = 127
     log.info("notified", program=argv[0], status=status)
+    return status == 0

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from hosts.errors import ScaError
-from runner.views.screen import Screen
+from runner.views.screen import Screen, counted
 
 
 @dataclass
@@ -17,6 +17,8 @@ class Result:
     passed: bool = True
     """False when a check or a record failed."""
     error: ScaError | None = None
+    unreadable: int = 0
+    """Records that this result leaves out, because they are damaged or foreign."""
 
     @property
     def exit_status(self) -> int:
@@ -37,6 +39,8 @@ def _plain(value: object) -> object:
 def emit(command: str | None, result: Result, as_json: bool) -> None:
     if as_json:
         data = {"ok": result.exit_status == 0, "command": command, **result.data}
+        if result.unreadable:
+            data["unreadable_records"] = result.unreadable
         if result.error:
             data["error"] = result.error.describe()
         sys.stdout.buffer.write(msgspec.json.encode(data, enc_hook=_plain) + b"\n")
@@ -44,5 +48,8 @@ def emit(command: str | None, result: Result, as_json: bool) -> None:
         return
     if result.show:
         result.show(Screen())
+    if result.unreadable:
+        message = f"This leaves out {counted(result.unreadable, 'record')} that sca cannot read."
+        Screen().trouble(message, "See `sca validate --all`.")
     if result.error:
         Screen(stderr=True).error(result.error)

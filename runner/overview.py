@@ -14,6 +14,7 @@ from pipeline.lessons import gather, readable_rules, waiting_lessons
 from pipeline.model import now
 from pipeline.records import Status
 from pipeline.register import file_state
+from pipeline.validate import shared_problems
 from runner.drain.report import Setback
 from runner.drain.tick import parse_schedule
 from runner.job import load_installed
@@ -82,6 +83,7 @@ def overview(catalog: Catalog) -> Overview:
             step += " Then run `sca drain --retry-failed`." * (given_up and "--retry" not in step)
             failures.append(Setback(entry.id, code, reason, step, given_up=given_up))
     failures += [Setback.of(record_id, error) for record_id, error in catalog.unreadable.items()]
+    failures += [Setback(*vars(problem).values()) for problem in shared_problems(root)]
     return Overview(
         queue={status: counts[status] for status in get_args(Status)},
         queued=counts["pending"] + counts["stale"],

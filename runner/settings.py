@@ -25,6 +25,11 @@ def _host(name: str) -> str:
     return name
 
 
+def argv_of(command: str) -> list[str]:
+    """A command's words. No shell runs it, but a leading `~` is the user's home."""
+    return [os.path.expanduser(word) for word in shlex.split(command)]  # noqa: PTH111
+
+
 def _command(text: str) -> str:
     """An empty one switches off a command that a lower source sets."""
     return text if shlex.split(text) else ""
@@ -84,7 +89,7 @@ class Settings(BaseSettings):
 
     def tuning(self, host: str) -> Tuning:
         own: HostSettings = getattr(self, host)
-        return Tuning(self.model or own.model, self.effort or own.effort, own.use_api_key)
+        return Tuning(own.model or self.model, own.effort or self.effort, own.use_api_key)
 
 
 _WithHosts: type[Settings] = create_model(  # type: ignore[call-overload]
@@ -108,15 +113,22 @@ def _from_variables() -> dict[str, object]:
         raise ScaError("config_invalid", f"An SCA_* variable is wrong: {error}.", step) from None
 
 
+def variables_set() -> list[str]:
+    return [f"SCA_{name.upper()}" for name in _from_variables()]
+
+
 def load_settings(root: Root, flags: Mapping[str, object] | None = None) -> Settings:
     given = {name: value for name, value in (flags or {}).items() if value is not None}
     variables = _from_variables()
-    values = _from_file(root)
-    for source in (variables, given):
-        for name, value in source.items():
-            earlier = values.get(name)
-            both = isinstance(earlier, dict) and isinstance(value, dict)
-            values[name] = earlier | value if both else value  # type: ignore[operator]
+    values: dict[str, object] = {}
+    for source in (_from_file(root), variables, given):
+        # Within one source, a host's own table is more exact than a setting for all hosts.
+        shared = {name: source[name] for name in ("model", "effort") if name in source}
+        for name, value in ({host: {} for host in HOSTS} | source).items():
+            earlier = values.get(name, {})
+            if name in HOSTS and isinstance(value, dict) and isinstance(earlier, dict):
+                value = earlier | shared | value
+            values[name] = value
     try:
         if private := next((name for name in values if name.startswith("_")), None):
             raise ScaError("config_invalid", f"{root.config}: {private} is unknown.", "Remove it.")

@@ -4,72 +4,29 @@ A decision is saved when the next one is made or the walk ends, however it ends.
 be undone without a trace, which revoking a rule could not do.
 """
 
-import os
-import shlex
-import sys
-import termios
-import tty
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from hosts.errors import ScaError
-from hosts.process import run_in_foreground
 from pipeline import store, verdicts
 from pipeline.apply import carry_out, plan
 from pipeline.catalog import Catalog
 from pipeline.ledger import Rule
 from pipeline.lessons import Lesson, all_lessons
 from pipeline.projects import is_present, project_of
-from pipeline.records import Wording
 from pipeline.review import reworded
 from pipeline.root import Root
 from pipeline.verdicts import Card
-from runner.agents import call_folder
+from runner.keyboard import Editor, read_key, single_keys
 from runner.places import place_for
 from runner.views import inbox as view
 from runner.views.apply import agrees_to, show_written
+from runner.views.review import publish_command
 from runner.views.screen import Screen
 
 _SAYINGS = 3
 _CHOICES = "123456789"
-
-
-@contextmanager
-def _single_keys() -> Iterator[None]:
-    before = termios.tcgetattr(sys.stdin)
-    tty.setcbreak(sys.stdin, termios.TCSANOW)
-    try:
-        yield
-    finally:
-        termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
-
-
-def _key() -> str:
-    """One key. An arrow key's sequence ends in a capital, which no action uses."""
-    key = os.read(sys.stdin.fileno(), 1).decode(errors="replace")
-    return "q" if key in ("", "\x04") else key
-
-
-def _edited(root: Root, wording: Wording) -> Wording:
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    shown = f"{wording.title}\n\n{wording.full_text}\n"
-    with call_folder(root) as folder:
-        path = folder / "rule.md"
-        path.write_text(shown, "utf-8")
-        try:
-            status = run_in_foreground([*shlex.split(editor), str(path)])
-            text = path.read_text("utf-8-sig")
-        except (OSError, ValueError) as error:
-            message = f"The edit with {editor} failed: {error}."
-            raise ScaError("edit_failed", message, "Check $EDITOR, and save as UTF-8.") from None
-    if status or text == shown:
-        return wording
-    title, _, content = text.strip().partition("\n")
-    # The limits were shown as part of the text, so now they are in it.
-    limits = dict.fromkeys(("applicable_scope", "trigger_condition", "exceptions"))
-    return reworded(wording, {"title": title, "content": content.strip() or title, **limits})
 
 
 @dataclass
@@ -87,15 +44,19 @@ class Walk:
         self._place = 0
         self._pending: _Pending | None = None
         self._notice = ""
+        self._editor = Editor(root)
+        self._refusal: ScaError | None = None
         self._adopted: list[Rule] = []
 
     def run(self) -> None:
         try:
-            with _single_keys():
+            with single_keys():
                 self._walk()
         finally:
             self._save()
         self._offer_apply()
+        if self._refusal:
+            raise self._refusal
 
     def _walk(self) -> None:
         card: Card | None = None
@@ -108,10 +69,13 @@ class Walk:
             else:
                 view.show_end(self._screen, self._notice)
             self._notice = ""
-            key = _key()
+            key = read_key()
             if key == "u":
                 card = self._undo() or card
-            elif key == "q" or card is None:
+            elif card is None:
+                return
+            elif key == "q":
+                self._press("s", card)
                 return
             else:
                 card = self._press(key, card)
@@ -130,7 +94,7 @@ class Walk:
         if key == "r":
             return self._decide("Rejected", card, lambda: verdicts.reject(root, card))
         if key in ("s", " "):
-            return self._decide("Skipped", card, lambda: None)
+            return self._decide("Skipped", card, lambda: verdicts.keep_edits(root, card))
         if key == "m" and (into := self._choose(card)):
             return self._decide("Merged", card, lambda: verdicts.merge(root, card, into))
         if key == "c":
@@ -138,7 +102,7 @@ class Walk:
             card.wording = reworded(card.wording, {"scope": scope})
         if key == "e":
             try:
-                card.wording = _edited(root, card.wording)
+                card.wording = self._editor.edit(card.wording)
                 self._notice = "Press a to accept it as it now reads."
             except ScaError as error:
                 self._notice = f"{error.message} {error.next_step}"
@@ -160,7 +124,7 @@ class Walk:
             self._adopted += filter(None, [pending.save()])
         except ScaError as error:
             self._notice = f"Not saved: {pending.card.wording.title}. {error.message}\n"
-            self._screen.error(error)
+            self._refusal = error
         # Two lessons may share a record, and the walk's own change does not make the next stale.
         if following and current:
             following.revision = self._revision(following)
@@ -186,7 +150,7 @@ class Walk:
         while others:
             page, others = others[: len(_CHOICES)], others[len(_CHOICES) :]
             view.show_choices(self._screen, page, more=bool(others))
-            if (key := _key()) != " ":
+            if (key := read_key()) != " ":
                 return dict(zip(_CHOICES, page, strict=False)).get(key)
         return None
 
@@ -194,8 +158,11 @@ class Walk:
         catalog = Catalog(self._root)
         here = project_of(Path.cwd(), catalog.entries())
         harness = [rule for rule in self._adopted if rule.wording.kind == "harness"]
-        if len(harness) < len(self._adopted):
-            self._screen.say("Export memory rules with `sca review ID --action export_content`.")
+        for rule in self._adopted:
+            if rule not in harness:
+                self._screen.verbatim(
+                    f"Copy this one into your agent's memory: {publish_command(rule)}"
+                )
         for project in dict.fromkeys(
             r.project if r.wording.scope == "project" else "" for r in harness
         ):

@@ -2,7 +2,6 @@
 
 import json
 from functools import cached_property
-from urllib.parse import urlsplit
 
 import msgspec
 
@@ -10,7 +9,7 @@ from hosts.agent import Login, Reply, Request, Usage
 from hosts.claude.settings import read_settings
 from hosts.failures import cut_short, failure, recognise
 from hosts.process import Finished
-from hosts.program import Program
+from hosts.program import Program, is_gateway
 from hosts.reader import decode_or_none
 
 _LOGIN = "claude auth login"
@@ -61,13 +60,10 @@ class ClaudeCli(Program):
     package = "@anthropic-ai/claude-code"
 
     def withheld(self, env: dict[str, str]) -> set[str]:
-        address = urlsplit(env.get("ANTHROPIC_BASE_URL", "")).hostname
-        gateway_key = (
-            address not in (None, "api.anthropic.com")
-            and not env.get("ANTHROPIC_API_KEY", "").startswith("sk-ant-")
-            and "CLAUDE_CODE_OAUTH_TOKEN" not in env
-        )
-        return set() if gateway_key else {"ANTHROPIC_API_KEY"}
+        subscriber = "CLAUDE_CODE_OAUTH_TOKEN" in env
+        own = is_gateway(env.get("ANTHROPIC_BASE_URL"), "anthropic.com") and not subscriber
+        vendors = env.get("ANTHROPIC_API_KEY", "").startswith("sk-ant-")
+        return set() if own and not vendors else {"ANTHROPIC_API_KEY"}
 
     def job_variables(self) -> tuple[str, ...]:
         clouds = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")

@@ -10,7 +10,7 @@ from hosts.agent import Login, Reply, Request, Usage
 from hosts.codex.provider import read_provider, toml
 from hosts.failures import cut_short, failure, recognise
 from hosts.process import Finished
-from hosts.program import Program
+from hosts.program import Program, is_gateway
 from hosts.reader import decode_or_none
 
 _LOGIN = "codex login"
@@ -87,7 +87,12 @@ class CodexCli(Program):
     package = "@openai/codex"
 
     def withheld(self, env: dict[str, str]) -> set[str]:
-        return {"OPENAI_API_KEY", "CODEX_API_KEY"} - {read_provider(self.home).key_variable}
+        provider = read_provider(self.home)
+        keys = {"OPENAI_API_KEY", "CODEX_API_KEY"} - {provider.key_variable}
+        address = provider.base_url or env.get("OPENAI_BASE_URL")
+        if is_gateway(address, "openai.com") and not (self.home / "auth.json").exists():
+            return {name for name in keys if env.get(name, "").startswith("sk-")}
+        return keys
 
     def job_variables(self) -> tuple[str, ...]:
         return ("OPENAI_BASE_URL",)

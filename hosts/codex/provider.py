@@ -26,6 +26,7 @@ class Provider:
     secrets: dict[str, str] = field(default_factory=dict)
     """Variables that carry its token and headers: other users can read a command line."""
     key_variable: str | None = None
+    base_url: str = ""
 
 
 def toml(value: object) -> str:
@@ -49,6 +50,7 @@ def read_provider(home: Path) -> Provider:
         raise failure("agent_misconfigured", "codex", f"cannot read {path}: {error}.") from None
     config |= _table(config.get("profiles"), config.get("profile"))
     provider = Provider([f"{key}={toml(config[key])}" for key in _KEPT if key in config])
+    provider.base_url = str(config.get("openai_base_url", ""))
     name = config.get("model_provider")
     table = _table(config.get("model_providers"), name)
     if not table:

@@ -17,6 +17,7 @@ from pipeline.submission import MAX_BYTES
 from runner.commands.common import Invocation, RecordId, command, group
 from runner.output import Result
 from runner.settings import load_settings
+from runner.views.screen import counted
 
 app = group()
 _MILLISECOND = timedelta(milliseconds=1)
@@ -86,8 +87,7 @@ def ingest_command(
         "duplicate": result.duplicate,
         "revision": result.record.header.revision,
     }
-    line = (
-        f"{'Already accepted' if result.duplicate else 'Accepted'}. "
-        f"Episodes: {len(result.episodes)}. Candidates: {len(result.candidates)}. The record is {status}."
-    )
+    counts = counted(len(result.episodes), "episode")
+    counts += f", {counted(len(result.candidates), 'candidate')}"
+    line = f"{'Already accepted' if result.duplicate else 'Accepted'}: {counts}. It is {status}."
     return Result(data, lambda screen: screen.say(line))

@@ -1,10 +1,12 @@
 """`apply`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from hosts.errors import ScaError
 from pipeline.apply import carry_out, plan
 from pipeline.catalog import Catalog
 from runner.commands.common import Invocation, ScopeName, Yes, command, group, needs_yes
@@ -33,8 +35,11 @@ def apply(
 
     Only sca's marked block changes. Revoked rules leave it, and rules edited by hand stay.
     """
-    place = place_for(Catalog(call.root), workspace if scope == "project" else None, file)
-    planned = plan(call.root, place)
+    catalog = Catalog(call.root)
+    planned = plan(call.root, place_for(catalog, workspace if scope == "project" else None, file))
+    with suppress(ScaError):
+        if scope == "project" and plan(call.root, place_for(catalog, None)).edits:
+            planned.warnings.append("Your user-wide rules have changed: `sca apply --scope user`.")
     if call.can_ask and not (yes or dry_run):
         screen = Screen()
         if agrees_to(screen, planned):

@@ -105,11 +105,14 @@ def command(app: typer.Typer, name: str | None = None) -> Callable[[F], F]:
         ]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(name or function.__name__, help=inspect.getdoc(function))(run)
+        text = inspect.getdoc(function) or ""
+        app.command(name or function.__name__, help=text, short_help=text.partition("\n")[0])(run)
         return function
 
     return register
 
 
 def group(help: str | None = None) -> typer.Typer:
-    return typer.Typer(help=help, rich_markup_mode=None, add_completion=False)
+    return typer.Typer(
+        help=help, short_help=help or "", rich_markup_mode=None, add_completion=False
+    )

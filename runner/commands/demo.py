@@ -75,14 +75,14 @@ def demo(
     call: Invocation,
     agent: Annotated[str | None, host_option("Ask this agent live: five small calls.")] = None,
 ) -> None:
-    """See the whole flow on made-up sessions. It needs no login and leaves nothing behind."""
+    """See the whole flow on made-up sessions. It needs no login."""
     screen = Screen()
     if agent:
         screen.say(f"The answers in this demo come live from {agent}.")
     else:
         screen.say(
-            "No model is called in this demo: its answers are recorded, and pass the same checks as "
-            "live ones. For live answers, add --agent claude or --agent codex."
+            "No model is called in this demo: its answers are recorded, and pass the same checks "
+            "as live ones. For live answers, add --agent claude or --agent codex."
         )
     choice = {"agent": agent} if agent else {"agent_command": REPLAY}
     with tempfile.TemporaryDirectory(prefix="sca-demo-") as folder:

@@ -55,4 +55,5 @@ def inbox(
         if elsewhere:
             screen.say(f"Other projects have {counted(elsewhere, 'lesson')}: `sca inbox --all`.")
 
-    return Result({"lessons": [_brief(lesson) for lesson in lessons], "elsewhere": elsewhere}, show)
+    data = {"lessons": [_brief(lesson) for lesson in lessons], "elsewhere": elsewhere}
+    return Result(data, show, unreadable=len(catalog.unreadable))

@@ -98,11 +98,14 @@ class _Edits:
         return fields | {k: v or None for k, v in optional.items() if v is not None}
 
 
-def _lesson(root: Root, record: Record, given: str) -> str | None:
+def _lesson(root: Root, record: Record, given: str, request: Request) -> str | None:
     if given == "new":
         return None
     lessons = gather(open_catalog(root).entries(), readable_rules(root)).values()
     known = [each.id for each in lessons if each.belongs_to(record.header.project)]
+    # A replay is a duplicate even if its lesson has since been merged away.
+    if any(decision.request_id == request.id for decision in record.decisions):
+        return next((each for each in known if given in each), given)
     return ids.resolve("lesson", given, known, "sca inbox --json")
 
 
@@ -166,8 +169,10 @@ def review_command(
         ("--lesson", lesson, "link"),
         ("--out", out, "export_content"),
     ):
-        if bool(given) != (action == needed):
-            raise typer.BadParameter(f"--action {needed} goes together with {name}.")
+        if given and action != needed:
+            raise typer.BadParameter(f"only --action {needed} takes {name}.")
+        if action == needed and not given:
+            raise typer.BadParameter(f"--action {needed} needs {name}.")
     if action and not candidate:
         raise typer.BadParameter("--action needs --candidate.")
     record = store.load(call.root, store.resolve(call.root, record_id))
@@ -178,7 +183,7 @@ def review_command(
     if action in ("copy_content", "export_content"):
         return _export(record, candidate, out)
     asked = Request(request or ids.fresh("request"), expected_revision, note)
-    target = _lesson(call.root, record, lesson) if lesson else None
+    target = _lesson(call.root, record, lesson, asked) if lesson else None
     record, receipt = review(call.root, record.id, candidate, action, asked, edits, target)
     changed = find_candidate(record, candidate)
     line = f"{action} {receipt.result}: “{shorten(changed.wording.title, 60)}” is {changed.status}."

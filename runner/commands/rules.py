@@ -20,7 +20,7 @@ from runner.commands.common import (
 )
 from runner.output import Result
 from runner.scope import project_in_view
-from runner.views.review import show_wording
+from runner.views.review import destination, publish_command, show_wording
 from runner.views.screen import Screen, when
 
 app = group()
@@ -42,6 +42,11 @@ def _one(ledger: Ledger, rule: Rule) -> Result:
     receipts = [each for each in ledger.body.receipts if each.rule_id == rule.rule_id]
     detail = _brief(rule) | {"history": rule.history, "receipts": receipts}
     return Result({"revision": ledger.header.revision, "rules": [detail]}, show)
+
+
+def _next_step(rule: Rule) -> str:
+    state = f"{rule.rule_id} is {rule.status}, at version {rule.version}"
+    return f"{state}, for {destination(rule.wording, rule.project)}.\nNext: {publish_command(rule)}"
 
 
 def _show_rules(screen: Screen, listed: list[Rule]) -> None:
@@ -75,7 +80,7 @@ def adopt(
         "version": rule.version,
         "receipt": receipt,
     }
-    line = f"{rule.rule_id} is {rule.status}, at version {rule.version}. Write it with `sca apply`."
+    line = _next_step(rule)
     return Result(data, lambda screen: screen.say(line))
 
 
@@ -103,14 +108,14 @@ def rules_command(
     """
     root = call.root
     ledger = load_ledger(root)
-    if revoke:
+    if revoke is not None:
         asked = Request(request or ids.fresh("request"), expected_revision, note)
         revoked, receipt = rules.revoke(root, rules.find_rule(ledger, revoke).rule_id, asked)
         revision = load_ledger(root).header.revision
-        line = f"{revoked.rule_id} is {revoked.status}. `sca apply` brings the files up to date."
+        line = _next_step(revoked)
         data = {"revision": revision, "rules": [_brief(revoked)], "receipt": receipt}
         return Result(data, lambda screen: screen.say(line))
-    if rule:
+    if rule is not None:
         return _one(ledger, rules.find_rule(ledger, rule))
     project = project_in_view(open_catalog(root), workspace, everything)
     listed = [r for r in ledger.body.rules if r.holds_in(project or r.project)]

@@ -1,6 +1,5 @@
 """`schedule`: drains that nobody has to start."""
 
-import os
 import shutil
 import sys
 import time
@@ -25,7 +24,7 @@ from runner.job import Installed, job_command, job_environment, load_installed
 from runner.logs import start_logging
 from runner.output import Result, emit
 from runner.overview import next_run
-from runner.settings import Settings, load_settings
+from runner.settings import Settings, load_settings, variables_set
 from runner.state import load_state
 from runner.views.checks import show_checks
 from runner.views.screen import Screen, when
@@ -47,9 +46,10 @@ _RETRY = timedelta(hours=1)
 def _wanted(
     root: Root, cron: str | None, backend: str | None
 ) -> tuple[Installed, Settings, list[str]]:
+    earlier = load_installed(root)
+    cron = earlier.cron if earlier and cron is None else cron
     settings = load_settings(root, {"cron": cron})
     parse_schedule(settings.cron)
-    earlier = load_installed(root)
     systemd = shutil.which("systemctl") and Path("/run/systemd/system").is_dir()
     usual = "launchd" if sys.platform == "darwin" else "systemd" if systemd else "cron"
     env, left_out = job_environment(settings)
@@ -72,19 +72,14 @@ def install(call: Invocation, cron: Cron = None, backend: BackendName = None) ->
     checks = [*login_checks(settings, wanted.env), pace_check(settings, settings.cron)]
     if len(checks) == 1:
         checks.append(Check("agent", "warn", "No host's CLI is on PATH. Install again once it is."))
-    left_out += [
-        k
-        for k in os.environ
-        if k.startswith("SCA_") and k[4:].lower().split("__")[0] in type(settings).model_fields
-    ]
+    left_out += variables_set()
     if left_out:
-        detail = f"The job does not get {', '.join(left_out)}. Use config.toml or the host's own."
+        detail = f"The job does not get {', '.join(left_out)}. Set them in a settings file."
         checks.append(Check("environment", "warn", detail))
 
     def show(screen: Screen) -> None:
-        screen.say(
-            f"{'Installed' if changed else 'Already installed'} in {wanted.backend}: {settings.cron}"
-        )
+        verb = "Installed" if changed else "Already installed"
+        screen.say(f"{verb} in {wanted.backend}. A drain is due at `{settings.cron}`.")
         show_checks(screen, checks)
         if advice := BACKENDS[wanted.backend].advice:
             screen.say(advice)
@@ -130,8 +125,11 @@ def status(call: Invocation, backend: BackendName = None) -> Result:
 def remove(call: Invocation, backend: BackendName = None) -> Result:
     """Remove the job. Records and rules stay."""
     installed = load_installed(call.root)
-    if installed is None or backend not in (None, installed.backend):
+    if backend and (installed is None or backend != installed.backend):
         installed = _wanted(call.root, None, backend)[0]
+    if installed is None:
+        hint = "This data root has no job. To remove another root's, name its --backend."
+        return Result({"removed": False, "backend": None}, lambda screen: screen.say(hint))
     removed = installer.remove(call.root, installed)
     line = f"Removed the {installed.backend} job." if removed else "No job was installed."
     return Result(

@@ -34,10 +34,9 @@ def install(
         ):
             message = f"{present} is not this sca's skill."
             raise ScaError("file_exists", message, "Move it away, or add --force.")
-    for folder in folders:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in skills.FILES:
-            durable.write(folder / name, skills.read(name).encode(), mode=None)
+    durable.write_all(
+        {f / name: skills.read(name).encode() for f in folders for name in skills.FILES}
+    )
     text = "\n".join(f"Installed {folder}" for folder in folders)
     text += "\nIn a new session, ask: analyse the corrections in this session."
     return Result({"paths": folders}, lambda screen: screen.verbatim(text))

@@ -46,4 +46,5 @@ def stats(
         if html:
             screen.say(f"Wrote {html}.")
 
-    return Result({**vars(measured), "html": html and html.absolute()}, show)
+    data = {**vars(measured), "html": html and html.absolute()}
+    return Result(data, show, unreadable=len(catalog.unreadable))

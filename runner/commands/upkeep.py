@@ -61,10 +61,12 @@ def forget_command(
     """
     if bool(record) == bool(project):
         raise typer.BadParameter("give a record's ID, or --project.")
+    unreadable = 0
     if record:
         record_ids = [store.resolve(call.root, record)]
     else:
-        entries = Catalog(call.root).entries()
+        catalog = Catalog(call.root)
+        entries, unreadable = catalog.entries(), len(catalog.unreadable)
         name = project_of(project or "", entries)
         record_ids = sorted(entry.id for entry in entries if entry.project == name)
         if not record_ids:
@@ -77,4 +79,8 @@ def forget_command(
         if not typer.confirm(f"Delete {what} for good, with every candidate and decision?"):
             return Result()
     forget(call.root, record_ids)
-    return Result({"forgotten": record_ids}, lambda screen: screen.say(f"Forgot {what}."))
+    return Result(
+        {"forgotten": record_ids},
+        lambda screen: screen.say(f"Forgot {what}."),
+        unreadable=unreadable,
+    )

@@ -31,7 +31,7 @@ class Stage:
         self.project.mkdir()
         (self.project / "AGENTS.md").write_text("# Shop\n\nA small web shop.\n")
 
-    def add_sessions(self, sessions: dict[str, int]) -> None:
+    def add_sessions(self, sessions: dict[str, int]) -> list[Path]:
         for name, days in sessions.items():
             moment = now() - timedelta(days=days)
             text = (
@@ -43,6 +43,7 @@ class Stage:
             path = self._history / f"{name}.jsonl"
             path.write_text(text.replace("{time}", moment.isoformat()), "utf-8")
             os.utime(path, (moment.timestamp(), moment.timestamp()))
+        return [self._history / f"{name}.jsonl" for name in sessions]
 
     def drain(self, settings: Settings) -> Drain:
         """A drain that finds only the bundled sessions."""

@@ -6,11 +6,13 @@ from dataclasses import asdict, dataclass, replace
 from hosts.agent import Agent, CallFailed, Request, Usage, inert_json, unfenced
 from hosts.errors import ScaError, classify
 from hosts.failures import failure
+from hosts.process import stopping
 from pipeline import attempts
 from pipeline.catalog import Entry
 from pipeline.checks import Refused
 from pipeline.ingest import Ingested, ingest
 from pipeline.prepare import Prepared, Preparer
+from pipeline.secrets import mask
 from pipeline.submission import MAX_BYTES
 from runner.agents import call_folder
 from runner.drain.budget import Budget
@@ -68,14 +70,15 @@ class Analyst:
             except Exception as error:  # One bad record never stops a drain.
                 self._setback(run, classify(error))
                 more = False
-            if not run.called:
-                self.budget.return_packet()
             self.preparer.catalog.update(entry.id)
 
     def _one_packet(self, run: _Run) -> bool:
         """True if the record has messages left."""
-        prepared = self.preparer.prepare(run.entry.id)
-        result = None
+        prepared = result = None
+        try:
+            prepared = self.preparer.prepare(run.entry.id)
+        finally:
+            self.budget.settle_packet(used=prepared is not None)
         if prepared:
             run.id = prepared.packet.run_id
             result = self._answer(run, prepared)
@@ -100,8 +103,10 @@ class Analyst:
                 raise
             log.info("refused", record=run.entry.id[:12], run=run_id, code=refusal.code)
             if not self.budget.allows_call():
-                message = f"{self.report.stopped_by} left no room to repair a refused answer."
-                raise ScaError("busy", message, "The next drain tries again.") from None
+                if stopping.is_set():
+                    raise failure("interrupted", run.agent.name, "it was stopped.") from None
+                # This costs an attempt, or a tight budget would pay for it again every night.
+                raise
             answer = self._ask(run, prepared, repair_prompt(prompt, answer, refusal))
         return ingest(root, run.entry.id, run_id, answer.encode(), run.usage)
 
@@ -149,7 +154,8 @@ class Analyst:
         log.warning("setback", record=record_id[:12], run=run.id, code=error.code)
         if isinstance(error, Refused) and error.retryable:
             step = "If it repeats, try another --model or a smaller --max-bytes."
-            error = ScaError(error.code, f"The repaired answer was refused. {error.message}", step)
+            error = ScaError(error.code, f"The answer was refused. {error.message}", step)
+        error.message = mask(error.message)[:600]
         setback = Setback.of(record_id, error)
         blames_agent = isinstance(error, CallFailed) and error.blames_agent
         # With a full disk every further answer would be paid for and then lost.

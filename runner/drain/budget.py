@@ -17,11 +17,12 @@ class Budget:
     """Shared by all of a drain's jobs, as is the report, which changes only under `lock`."""
 
     def __init__(self, settings: Settings, report: Report) -> None:
-        self.lock = threading.RLock()
+        self.lock = threading.Condition()
         self._settings = settings
         self._report = report
         self._started = time.monotonic()
         self._packets = 0
+        self._unsettled = 0
         self._failures: Counter[str] = Counter()
 
     def allows_call(self) -> bool:
@@ -38,15 +39,23 @@ class Budget:
         return True
 
     def take_packet(self) -> bool:
+        """Reserve a place under --limit, to be settled once the record has been prepared."""
         with self.lock:
-            allowed = self._packets < self._settings.limit and self.allows_call()
+            self.lock.wait_for(lambda: self._packets < self._settings.limit or not self._unsettled)
+            if self._packets >= self._settings.limit:
+                self._report.stopped_by = self._report.stopped_by or "--limit"
+                return False
+            allowed = self.allows_call()
             self._packets += allowed
+            self._unsettled += allowed
             return allowed
 
-    def return_packet(self) -> None:
-        """The record needed no call after all."""
+    def settle_packet(self, used: bool) -> None:
+        """A record that needs no call gives its place to the next."""
         with self.lock:
-            self._packets -= 1
+            self._packets -= not used
+            self._unsettled -= 1
+            self.lock.notify_all()
 
     def spend(self, usage: Usage) -> None:
         with self.lock:

@@ -57,12 +57,16 @@ class Tick:
             last = load_state(drain.root).last_whole_run
             drain.report.due = parse_schedule(settings.cron).is_due(last, now())
         if drain.report.due:
-            drain.run(self._gather_news)
-        if self.news and settings.notify and not self.watched:
-            notify.send(self.news, settings.notify_command)
+            drain.run(self._tell)
 
-    def _gather_news(self, state: State) -> None:
+    def _tell(self, state: State) -> None:
+        settings, before = self.drain.settings, state.notified
         self.news = notify.news(self.drain.report, state)
+        if self.news and settings.notify and not self.watched:
+            delivered = notify.send(self.news, settings.notify_command)
+            # A machine may have no desktop at all, but the user's own command is tried again.
+            if settings.notify_command and not delivered:
+                state.notified = before
 
 
 def tell_once(root: Root, error: Exception, settings: Settings | None) -> bool:

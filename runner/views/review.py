@@ -1,5 +1,6 @@
 """Records and candidates on a terminal."""
 
+from pipeline.ledger import Rule
 from pipeline.records import Candidate, Record, Wording
 from pipeline.review import ALLOWED
 from pipeline.text import shorten
@@ -17,6 +18,15 @@ def destination(wording: Wording, project: str) -> str:
     if wording.kind == "memory":
         return f"{reach}, as a memory to export"
     return f"{reach}, in {wording.path}" if wording.path and wording.scope == "project" else reach
+
+
+def publish_command(rule: Rule) -> str:
+    """The command that brings a change of this rule to where an agent reads it."""
+    if rule.wording.kind == "memory" and rule.status == "active":
+        last = rule.history[-1]
+        subject = f"{last.record_id[:12]} --candidate {last.candidate_id}"
+        return f"sca review {subject} --action copy_content"
+    return "sca apply --scope user" if rule.wording.scope == "user" else "sca apply"
 
 
 def show_wording(screen: Screen, wording: Wording, project: str) -> None:

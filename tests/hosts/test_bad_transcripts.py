@@ -36,7 +36,9 @@ def test_a_file_that_is_no_session_gets_a_classified_error_and_no_record(sca, ho
 def test_a_pipe_a_folder_and_a_broken_archive_are_unreadable(sca, home):
     os.mkfifo(home / "pipe.jsonl")
     (home / "x.jsonl.zst").write_text("not compressed")
-    for name in ("pipe.jsonl", "shop", "x.jsonl.zst"):
+    long = Claude("/w").talk(*map(str, range(3000))).text().encode()
+    (home / "cut.jsonl.zst").write_bytes(zstandard.compress(long)[:-100])
+    for name in ("pipe.jsonl", "shop", "x.jsonl.zst", "cut.jsonl.zst"):
         assert sca.error("inspect", name)["code"] == "transcript_unreadable"
 
 

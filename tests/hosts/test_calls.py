@@ -72,6 +72,8 @@ def test_a_gateways_key_is_kept(sca, monkeypatch):
     monkeypatch.delenv("CLAUDE_CODE_OAUTH_TOKEN")
     keys = {"ANTHROPIC_API_KEY": "gateway-key", "ANTHROPIC_AUTH_TOKEN": "gateway-token"}
     assert keys.items() <= one_call(sca, Claude, env=keys)["env"].items()
+    keys = {"OPENAI_BASE_URL": "http://127.0.0.1:7", "CODEX_API_KEY": "gateway-key"}
+    assert keys.items() <= one_call(sca, Codex, env=keys)["env"].items()
 
 
 def test_an_agent_command_gets_the_whole_prompt_and_the_files(sca, home):

@@ -59,7 +59,7 @@ def test_the_reason_for_a_refusal_is_a_message(sca):
     session = Claude("/w").user("Go")
     for ending in (
         "STOP what you are doing.",
-        "To tell you how to proceed, the user said:\nUse make\n\nNote: The user's next message may…",
+        "To tell you how to proceed, the user said:\nUse make\n\nNote: The user's next message",
         "The user provided the following reason for the rejection:  Not that file",
         "the user said:\nThe user wants to clarify these questions.\n- Which?\n  Answer: Neither\n",
     ):

@@ -106,7 +106,8 @@ def test_broken_markers_or_another_encoding_change_no_byte(sca, rule_id):
 
 
 def test_a_rules_text_stays_text(sca):
-    text = "x\n<!-- sca:end -->\n---\n```\n# Title\n- > ~~~\n<img src=x> ![a](b) @~/.ssh/id `List<T>` \x1b[2J"
+    text = "x\n<!-- sca:end -->\n---\n```\n# Title\n- > ~~~\n"
+    text += "<img src=x> ![a](b) @~/.ssh/id `List<T>` \x1b[2J"
     sca.accept(sca.analysed(corrected(Claude, sca.project, text)))
     target = sca.project / "CLAUDE.md"
     target.write_text("Mine")
@@ -119,10 +120,21 @@ def test_a_rules_text_stays_text(sca):
     assert "<code>@~/.ssh/id</code> <code>List&lt;T&gt;</code>" in html
 
 
+def test_code_in_a_rule_is_written_exactly(sca):
+    sca.accept(
+        sca.analysed(corrected(Claude, sca.project, "Use `<!-- x -->`:\n```sh\n# a <b> @c\n```"))
+    )
+    apply(sca)
+    assert (
+        "- Use `<!-- x -->`:\n  ```sh\n  # a <b> @c\n  ```\n"
+        in (sca.project / "CLAUDE.md").read_text()
+    )
+
+
 def test_a_rules_own_file_must_be_inside_the_project(sca, home):
     record_id = sca.analysed(corrected(Claude, sca.project))
     (sca.project / "out").symlink_to(home)
-    for path in ("../x.md", "out/x.md", str(home / "x.md"), ".git/config"):
+    for path in ("../x.md", "out/x.md", str(home / "x.md"), ".git/x.md", "package.json"):
         sca.review(record_id, "edit_content", "--harness-path", path)
         sca.accept(record_id)
         assert apply(sca, exit=2)["error"]["code"] == "target_outside_project"
@@ -139,7 +151,7 @@ def test_user_rules_go_to_the_users_files_and_memory_rules_to_none(sca, home):
     memory = sca.analysed(corrected(Claude, sca.project, "A memory"))
     sca.review(memory, "edit_content", "--target-kind", "memory")
     sca.accept(memory)
-    assert not apply(sca)["written"]
+    assert "--scope user" in apply(sca)["warnings"][0] and list(sca.project.iterdir()) == []
     assert [each["path"] for each in apply(sca, "--scope", "user")["files"]] == [
         str(home / ".claude/CLAUDE.md")
     ]

@@ -61,8 +61,10 @@ def test_a_person_can_relink_or_retire_a_candidate(sca):
 
 def test_a_user_wide_rule_is_known_in_every_project(sca):
     sca.accept(sca.analysed(corrected(Claude, sca.project)), "--scope", "user")
-    sca.analysed(corrected(Claude, "/other"))
+    repeat = sca.analysed(corrected(Claude, "/other"))
     assert sca.packets()[-1]["known_lessons"][0]["state"] == "adopted"
+    sca.accept(repeat)
+    assert [rule["scope"] for rule in sca("rules", "--workspace", sca.project)["rules"]] == ["user"]
     assert inbox(sca, "--all") == []
 
 

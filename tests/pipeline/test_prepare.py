@@ -93,6 +93,22 @@ def test_a_rewound_codex_session_is_one_record_of_two_files(sca, home):
     ]
 
 
+def test_a_file_with_the_same_id_from_another_workspace_is_not_read(sca):
+    ours = Claude("/shop").talk("Go", "Ours")
+    Claude("/client", ours.id).talk("Go", "Theirs, and longer").save()
+    assert targets(sca.prepare(sca.register(ours))[1]) == ["Go", "Ours"]
+
+
+def test_a_fork_with_no_turn_ids_is_paid_for_once_whichever_comes_first(sca):
+    parent = Codex("/w").talk("Go", "No, not that")
+    parent.rows = [row for row in parent.rows if "turn_id" not in row["payload"]]
+    fork = Codex("/w", forked_from_id=parent.id)
+    fork.rows += parent.rows
+    fork.save(age=9000)
+    parent.save()
+    assert (sca.drain()["completed"], len(sca.calls())) == (2, 1)
+
+
 def test_a_session_with_nothing_to_correct_completes_with_no_call(sca):
     record_id = sca.register(Claude("/w").talk("Do it"))
     assert sca.error("prepare", record_id)["code"] == "nothing_to_analyze"

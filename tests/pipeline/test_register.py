@@ -70,7 +70,7 @@ def test_project_overrides_it(sca):
     assert sca.header(record_id)["project"] == str(sca.project)
 
 
-@pytest.mark.parametrize("glob", ["~/shop", "~/sh*/", "~/shop/**", "*/shop"])
+@pytest.mark.parametrize("glob", ["~/shop", "~/sh*/", "~/shop/**", "*/shop", "home/shop"])
 def test_an_excluded_folder_is_never_read(sca, glob):
     earlier = sca.register(corrected(Claude, sca.project))
     sca.configure(f'exclude = ["{glob}"]')

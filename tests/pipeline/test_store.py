@@ -72,6 +72,7 @@ def test_a_bad_record_is_reported_and_left_while_others_work(sca, record_id, old
     result = sca.drain()
     assert (result["completed"], [each["code"] for each in result["skipped"]]) == (1, [code])
     assert sca.review(record_id, "approve", exit=2)["error"]["code"] == code
+    assert sca("inbox")["unreadable_records"] == 1
     [problem] = sca("validate", "--all", exit=1)["problems"]
     assert (problem["record_id"], problem["code"]) == (record_id, code)
     assert snapshot(path.parent) == before

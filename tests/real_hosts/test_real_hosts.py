@@ -90,7 +90,7 @@ def test_codex_goes_through_the_users_own_provider(sca, home, server):
     with model_server(server.answer) as gateway:
         (home / ".codex" / "config.toml").write_text(
             'model = "house-model"\nmodel_provider = "house"\n[model_providers.house]\n'
-            f'name = "House"\nbase_url = "{gateway.url}/v1"\nexperimental_bearer_token = "made-up"\n'
+            f'name = "H"\nbase_url = "{gateway.url}/v1"\nexperimental_bearer_token = "made-up"\n'
         )
         assert sca("drain")["completed"] == 1
     assert ([each["model"] for each in gateway.requests], server.requests) == (["house-model"], [])
@@ -119,7 +119,7 @@ def test_a_second_run_sees_the_first_turn(sca, server, kind, about_a_record):
 def test_the_installed_skill_is_offered_to_the_model(sca, server, kind):
     sca("skill", "install")
     as_the_user(sca, kind, "Hello")
-    assert "Finds where the user corrected the agent" in json.dumps(server.requests[-1])
+    assert "session-correction-analysis" in json.dumps(server.requests[-1])
 
 
 @both

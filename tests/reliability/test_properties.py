@@ -1,16 +1,19 @@
 """Seeded properties: text survives the store, and no input gets past a classified error."""
 
 import json
+import re
 from contextlib import suppress
 
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from hosts.errors import ScaError
 from pipeline import rules, store
 from pipeline.changes import Request
 from pipeline.ledger import load_ledger
 from pipeline.review import review
+from pipeline.text import markdown
 from pipeline.validate import record_problems
 from tests.support.agent import answer
 from tests.support.harness import RECORDED
@@ -61,6 +64,36 @@ def test_any_text_survives_the_round_trip(text):
         assert (record.header.title, record.decisions[0].note) == (text, text)
         assert record.candidates[0].wording.content == ledger.body.rules[0].wording.content == rule
         assert list(record_problems(root, record_id)) == []
+
+
+MARKUP = [
+    "`",
+    "``",
+    "```",
+    "~~~",
+    "\n",
+    "\n\n",
+    "\\",
+    "<b>",
+    "<!--",
+    "![a](b)",
+    "# ",
+    "---",
+    "==",
+    "- ",
+    "> ",
+    " ",
+    "a",
+    "@a",
+]
+
+
+@settings(max_examples=1000)
+@given(st.lists(st.sampled_from(MARKUP), max_size=14).map("".join))
+def test_no_text_becomes_markup_or_reaches_past_its_list_item(text):
+    html = MarkdownIt("commonmark").render(f"- {markdown(f'a {text}', '  ')}\n\nAfter")
+    assert html.endswith("</ul>\n<p>After</p>\n")
+    assert not re.search(r"<(b>|!--|img|h\d|hr)", html)
 
 
 @settings(max_examples=120)

@@ -163,6 +163,29 @@ def test_a_budget_stops_new_calls(sca, budget, calls):
     assert sca("status")["usage"] == {"tokens": 1050 * calls, "cost_usd": 0.01 * calls}
 
 
+def test_a_record_that_needs_no_call_takes_no_place_under_the_limit(sca):
+    Claude("/a").talk("Only this").save(age=DAY)
+    corrected(Claude, "/b").save()
+    assert sca.drain("--limit", 1)["completed"] == 2
+
+
+def test_a_refused_answer_that_the_budget_cannot_repair_costs_an_attempt(sca):
+    sca.install_hosts()
+    sessions(sca, 1)
+    sca.script({"misquote": True})
+    assert sca("drain", "--max-cost", 0.01, exit=1)["model_calls"] == 1
+    assert only_record(sca)["attempts"] == 1
+
+
+def test_an_error_that_sca_does_not_know_is_the_records_and_is_masked(sca):
+    sca.install_hosts()
+    sessions(sca, 2)
+    said = {"is_error": True, "api_error_status": 400, "result": "Odd: API_KEY=made-up-value"}
+    sca.script({"exit": 1, "stdout": json.dumps(said)}, {})
+    result = sca("drain", exit=1)
+    assert result["completed"] == 1 and "made-up-value" not in str(result)
+
+
 def test_a_session_whose_files_are_gone_fails_at_once(sca):
     session = corrected(Claude, sca.project)
     record_id = sca.register(session)

@@ -103,6 +103,15 @@ def test_bad_input_or_a_refusing_scheduler_installs_nothing(sca, home):
     assert snapshot(home) == before
 
 
+def test_the_job_and_its_times_outlast_a_failed_switch_and_a_second_install(sca):
+    sca("schedule", "install", "--backend", "cron", "--cron", "0 9 * * 1")
+    sca.program("systemctl", '[ "$2" = show ]')
+    assert sca.error("schedule", "install", "--backend", "systemd")["code"] == "scheduler_failed"
+    assert not sca("schedule", "remove", "--data-root", "other")["removed"]
+    assert not sca("schedule", "install")["changed"]
+    assert sca("schedule", "status")["cron"] == "0 9 * * 1"
+
+
 def test_doctor_notices_a_job_that_can_no_longer_run(sca, home):
     sca("schedule", "install", "--backend", "cron")
     assert "job: claude login" in [check["name"] for check in sca("doctor")["checks"]]

@@ -53,6 +53,26 @@ def test_a_rule_can_be_edited_and_given_a_wider_scope(sca, inbox):
     assert not (sca.home / ".claude" / "CLAUDE.md").exists()
 
 
+def test_an_edit_is_kept_when_the_lesson_is_left_for_later(sca, inbox):
+    sca.program("editor", f'echo "{"A long paragraph. " * 20}" > "$1"')
+    assert inbox(EDITOR="editor").press("e").see("A long paragraph").press("q").finish() == 0
+    record_id = sca("inbox")["lessons"][0]["record_id"]
+    candidate = sca("review", record_id, "--candidate", "learning-001")["candidate"]
+    assert (candidate["title"], candidate["content"][:6]) == (RULES[0], "A long")
+
+
+def test_a_paste_or_an_arrow_key_decides_nothing(sca, inbox):
+    assert inbox().press("\x1b[200~banana\x1b[201~\x1b[A\x1b[1;2aq").finish() == 0
+    assert titles(sca, "inbox") == list(RULES)
+
+
+def test_a_no_outlives_the_record_that_was_shown(sca, inbox):
+    shown = sca("inbox")["lessons"][0]["record_id"]
+    inbox().press("rq").finish()
+    sca("forget", shown, "--yes")
+    assert titles(sca, "inbox") == list(RULES[1:])
+
+
 def test_merging_joins_two_lessons(sca, inbox):
     terminal = inbox().press("ss").see("3 of 3").press("m").see("Any other key")
     key = next(
@@ -73,7 +93,7 @@ def test_a_decision_survives_a_signal(sca, inbox, number):
 def test_text_that_changed_behind_the_screen_is_not_accepted(sca, inbox):
     terminal = inbox()
     sca.review(sca("inbox")["lessons"][0]["record_id"], "edit_content", "--title", "Changed")
-    terminal.press("aq").see("revision_stale").finish()
+    assert terminal.press("aq").see("revision_stale").finish() == 2
     assert titles(sca, "rules") == []
 
 
