@@ -1,7 +1,7 @@
 """Histories and data roots of a chosen size."""
 
-import shutil
 import json
+import shutil
 from itertools import cycle
 from pathlib import Path
 

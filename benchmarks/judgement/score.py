@@ -78,7 +78,8 @@ def score(results: list[tuple[Case, Trial]]) -> dict[str, object]:
 def details(results: list[tuple[Case, Trial]]) -> dict[str, object]:
     """The misses and the rules, to be read."""
     misses = [
-        f"{case.file[-14:]}:{j.label.line} {name} {'missed' if wanted else 'extra'}: {j.label.text[:200]}"
+        f"{case.file[-14:]}:{j.label.line} {name} {'missed' if wanted else 'extra'}: "
+        + j.label.text[:200]
         for case, trial in results
         for j in _judged(case, trial)
         for name, found, wanted in (
