@@ -64,7 +64,7 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
         return max((mtime for _, _, mtime in self.files), default=0) / 1e9
 
 
-def _entry(record: Record) -> Entry:
+def entry_of(record: Record) -> Entry:
     header, analysis, lease = record.header, record.analysis, record.header.lease
     times = [receipt.at for receipt in analysis.receipts]
     times = times or list(filter(None, [analysis.lone_message_at]))
@@ -162,7 +162,7 @@ class Catalog:
         """Read one record again."""
         with self._lock:
             try:
-                entry = _entry(store.load(self.root, record_id))
+                entry = entry_of(store.load(self.root, record_id))
             except ScaError as error:
                 self._drop(record_id)
                 self.unreadable[record_id] = error

@@ -116,10 +116,9 @@ def waiting_lessons(lessons: Iterable[Lesson]) -> list[Lesson]:
     return sorted(waiting, key=lambda lesson: (-lesson.sessions(), -lesson.last_said, lesson.id))
 
 
-def known_lessons(catalog: Catalog, project: str) -> tuple[list[KnownLesson], int]:
+def known_lessons(root: Root, entries: list[Entry], project: str) -> tuple[list[KnownLesson], int]:
     """What a packet says of the project's lessons, and how many did not fit."""
-    entries = (entry for entry in catalog.entries() if entry.project == project)
-    lessons = gather(entries, readable_rules(catalog.root)).values()
+    lessons = gather(entries, readable_rules(root)).values()
     known = [each for each in lessons if each.belongs_to(project) and (each.rule or each.live())]
     known.sort(key=lambda each: (each.state == "open", -each.sessions(), -each.last_said, each.id))
     listed: list[KnownLesson] = []

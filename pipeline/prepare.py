@@ -1,7 +1,7 @@
 """Freezes a session, takes the record's lease, and writes the packet for one model call."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 from hosts.command import whole_prompt
 from hosts.errors import ScaError
 from pipeline import durable, ids, store
-from pipeline.catalog import Catalog, Entry
+from pipeline.catalog import Catalog, Entry, entry_of
 from pipeline.condense import condense
 from pipeline.lessons import known_lessons
 from pipeline.model import now
@@ -46,10 +46,6 @@ class Prepared:
 
 def prompt_text(packet: Packet) -> str:
     return whole_prompt(instructions(), packet.submission_schema, packet.prompt())
-
-
-def receipt_keys(entries: Iterable[Entry]) -> set[str]:
-    return {key for entry in entries for key in entry.keys.split()}
 
 
 def waiting(session: Session, done: set[str]) -> list[Said]:
@@ -128,8 +124,13 @@ class Preparer:
 
     def done(self, record: Record) -> set[str]:
         """The keys that have a receipt anywhere in the record's project."""
-        kin = (e for e in self.catalog.entries() if e.project == record.header.project)
-        return receipt_keys(kin).union(receipt.key for receipt in record.analysis.receipts)
+        others = " ".join(entry.keys for entry in self._kin(record)).split()
+        return {*others, *(receipt.key for receipt in record.analysis.receipts)}
+
+    def _kin(self, record: Record) -> list[Entry]:
+        """The project's other records."""
+        project, own = record.header.project, record.id
+        return [e for e in self.catalog.entries() if e.project == project and e.id != own]
 
     def packet(self, record: Record, session: Session, said: list[Said]) -> Packet:
         messages = {each.index: each.message for each in said}
@@ -137,7 +138,8 @@ class Preparer:
         extract, targets = condense(
             session.events, list(messages), header.workspace, self.terms.max_bytes
         )
-        lessons, omitted = known_lessons(self.catalog, header.project)
+        own = [entry_of(record)] if record.candidates else []
+        lessons, omitted = known_lessons(self.root, [*self._kin(record), *own], header.project)
         return Packet(
             **dict(extract),
             record_id=record.id,

@@ -1,5 +1,6 @@
 """The `sca` command. Each subcommand's module is loaded only when it is needed."""
 
+import gc
 import re
 import signal
 import sys
@@ -101,6 +102,8 @@ def sca(
 
 
 def main() -> None:
+    # Rows, receipts and catalog entries come by the hundred thousand, and hold no cycles.
+    gc.set_threshold(100_000)
     # So that `finally` ends the processes that a command has started.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:

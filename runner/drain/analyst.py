@@ -62,7 +62,7 @@ class Analyst:
         if stopped := self.budget.why_stopped(agent.name):
             self.report.skipped.append(Setback.of(entry.id, stopped))
             return
-        more = True
+        more, run = True, None
         while more and not self.budget.why_stopped(agent.name) and self.budget.take_packet():
             run = _Run(entry, agent)
             try:
@@ -70,6 +70,7 @@ class Analyst:
             except Exception as error:  # One bad record never stops a drain.
                 self._setback(run, classify(error))
                 more = False
+        if run:
             self.preparer.catalog.update(entry.id)
 
     def _one_packet(self, run: _Run) -> bool:
