@@ -62,9 +62,10 @@ def _unanalysed(entries: Iterable[Entry]) -> int:
 
 def _verdict(after: Count) -> str:
     repeats = {0: "no repeat", 1: "1 repeat"}.get(after.corrections, f"{after.corrections} repeats")
+    seen = f"{repeats} in {after.sessions} later session" + "s" * (after.sessions != 1)
     if after.sessions < ENOUGH_SESSIONS:
-        return f"too early: {repeats} in {after.sessions} of the {ENOUGH_SESSIONS} sessions needed"
-    return f"{repeats} in {after.sessions} later sessions"
+        return f"too early: {seen}, and {ENOUGH_SESSIONS} are needed"
+    return seen
 
 
 def _effect(rule: Rule, lesson: Lesson, entries: list[Entry]) -> Effect:

@@ -75,12 +75,12 @@ class Settings(BaseSettings):
     agent: AgentName = Field("auto", description="`auto` (the session's own host), or a host.")
     agent_command: Command | None = Field(None, description="A program to use as the agent.")
     model: str | None = Field(None, description="The model, for whichever host is called.")
-    effort: str | None = Field(None, description="The reasoning effort, likewise.")
+    effort: str | None = Field(None, description="The reasoning effort, for any host.")
     rule_language: str | None = Field(None, description="The language of rules. Unset: your own.")
     exclude: list[str] = Field([], description="Globs of folders whose sessions are never read.")
     cron: str = Field("30 22 * * *", description="When `drain --if-due` is due.")
-    notify: bool = Field(True, description="Send notifications.")
-    notify_command: Command | None = Field(None, description="Gets them in place of the desktop.")
+    notify: bool = Field(True, description="Notify on the desktop, or by `notify_command`.")
+    notify_command: Command | None = Field(None, description="A program to notify on stdin.")
 
     @classmethod
     def settings_customise_sources(cls, settings_cls, init_settings, *_, **__):  # type: ignore[no-untyped-def]

@@ -73,6 +73,9 @@ def run(
 def ls(call: Invocation) -> Result:
     """List the saved names."""
     aliases = all_aliases(call.root)
+    if not aliases:
+        line = "No names are saved. Start with `sca run PROMPT --session NAME`."
+        return Result({"sessions": []}, lambda screen: screen.say(line))
     rows = [
         (
             a.name,

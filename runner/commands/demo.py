@@ -89,6 +89,4 @@ def demo(
         _play(
             screen, Stage(Path(folder).resolve()), default_settings(since="30d", idle=0, **choice)
         )
-    screen.say(
-        "\nThe demo's folder is gone. For your own sessions, start with `sca drain --dry-run`."
-    )
+    screen.say("\nThe demo's folder is gone. For your own sessions: `sca drain --dry-run`.")

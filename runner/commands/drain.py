@@ -100,7 +100,7 @@ def drain(
     max_time: Annotated[str | None, _setting("max_time", "TIME")] = None,
     if_due: Annotated[
         bool,
-        typer.Option("--if-due", help="Do nothing unless the schedule has fired since the last."),
+        typer.Option("--if-due", help="Only if --cron has fired since the last drain."),
     ] = False,
     cron: Annotated[str | None, _setting("cron", "EXPR")] = None,
     notify_command: Annotated[str | None, _setting("notify_command", "CMD")] = None,

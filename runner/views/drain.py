@@ -50,9 +50,7 @@ def _show_plan(screen: Screen, report: Report) -> None:
 
 def _show_work(screen: Screen, report: Report) -> None:
     if not (report.registered or report.completed or report.queued or report.failed):
-        screen.say(
-            "Nothing new. A drain takes idle sessions of the last days: see --idle and --since."
-        )
+        screen.say("Nothing new. Add --since 30d for older sessions, or --idle 0s for the latest.")
         return
     tokens = f", {spent(report.usage)}" if report.usage.tokens else ""
     screen.say(
@@ -63,7 +61,7 @@ def _show_work(screen: Screen, report: Report) -> None:
         screen.say(f"+ {found.title}", "bold green")
         screen.verbatim(f"  {found.review_command}", "dim")
     if report.repeats:
-        screen.say(f"Known lessons came up again {counted(report.repeats, 'time')}.")
+        screen.say(f"{counted(report.repeats, 'repeat')} of what you had said before.")
     if report.candidates:
         screen.say("Decide on them with `sca inbox`.")
     if report.queued:

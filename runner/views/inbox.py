@@ -12,7 +12,7 @@ from rich.text import Text
 from pipeline.lessons import Lesson
 from pipeline.verdicts import Card
 from runner.views.review import destination, quote
-from runner.views.screen import Screen, counted, styled, when
+from runner.views.screen import Screen, counted, styled, when, wrapped
 
 _WIDTH = 100
 _KEYS = ("accept", "edit", "reject", "merge", "change scope", "skip", "undo", "quit")
@@ -29,9 +29,11 @@ def folder_name(path: str) -> str:
 
 def card_panel(screen: Screen, card: Card, number: int, total: int) -> Panel:
     wording, lesson = card.wording, card.lesson
+    width = min(screen.console.width, _WIDTH)
+    inner = width - 6
     parts: list[Text | Padding] = [
-        styled(wording.title, "bold"),
-        styled(f"{wording.full_text}\n"),
+        wrapped(wording.title, inner, "bold"),
+        wrapped(f"{wording.full_text}\n", inner),
         styled(f"For {destination(wording, card.project)}", "cyan"),
     ]
     if lesson.rejected_at is not None:
@@ -39,9 +41,8 @@ def card_panel(screen: Screen, card: Card, number: int, total: int) -> Panel:
     for saying in card.sayings:
         moment = when(datetime.fromtimestamp(saying.at, UTC))
         parts.append(styled(f"\n{moment} · {saying.host} · {folder_name(saying.workspace)}", "dim"))
-        parts.append(Padding(styled(f"“{quote(saying.quote)}”"), (0, 0, 0, 2)))
+        parts.append(Padding(wrapped(f"“{quote(saying.quote)}”", inner - 2), (0, 0, 0, 2)))
     title = styled(f"{number} of {total} · said in {counted(lesson.sessions(), 'session')}")
-    width = min(screen.console.width, _WIDTH)
     return Panel(Group(*parts), title=title, title_align="left", width=width, padding=(1, 2))
 
 

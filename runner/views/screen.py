@@ -1,9 +1,11 @@
 """A console on which no string is markup or an escape sequence."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
@@ -13,11 +15,25 @@ from hosts.errors import ScaError
 from pipeline.text import printable
 
 Cell = str | int | Text
+_WIDE = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
+_WORD = re.compile(f"[“（「]?(?:[{_WIDE}]|[^ {_WIDE}]+)[，。、；：！？）」”]* *| +")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def styled(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
+
+
+def wrapped(text: str, width: int, style: str = "") -> Text:
+    """Rich breaks lines only at spaces, which Chinese and Japanese do not have."""
+    lines = []
+    for paragraph in printable(text).expandtabs(4).split("\n"):
+        lines.append("")
+        for word in _WORD.findall(paragraph):
+            if lines[-1] and cell_len(lines[-1] + word.rstrip()) > width:
+                lines.append("")
+            lines[-1] += word
+    return Text("\n".join(map(str.rstrip, lines)), style)
 
 
 def counted(number: int, noun: str) -> str:

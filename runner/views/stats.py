@@ -5,13 +5,15 @@ from html import escape
 from importlib import resources
 from string import Template
 
+from rich.cells import cell_len, set_cell_size
+
 from pipeline.stats import Count, Effect, Stats
 from pipeline.text import printable
 from runner.views.screen import Screen, counted, short_path, styled
 
 _WEEKS_SHOWN = 12
 _BAR_CELLS = 20
-_LABEL_CHARS = 22
+_LABEL_CELLS = 18
 CAUTION = (
     "Bars are corrections per session, as a model found them. Your work changes from week to week, "
     "so a lower bar does not prove that a rule caused it."
@@ -23,9 +25,11 @@ class Chart:
     title: str
     bars: list[tuple[str, Count]]
     notes: list[str]
+    scale: list[Count]
+    """The counts that share its scale."""
 
     def share(self, count: Count) -> float:
-        top = max((each.rate or 0 for _, each in self.bars), default=0)
+        top = max((each.rate or 0 for each in self.scale), default=0)
         return (count.rate or 0) / top if top else 0
 
 
@@ -35,7 +39,7 @@ def _figure(count: Count) -> str:
     return f"{count.rate:.2f}  ({count.corrections} in {counted(count.sessions, 'session')})"
 
 
-def _rule_chart(effect: Effect) -> Chart:
+def _rule_chart(effect: Effect, scale: list[Count]) -> Chart:
     start = "applied" if effect.applied else "adopted, not yet applied,"
     place = short_path(effect.project) if effect.project else "all projects"
     notes = [
@@ -44,9 +48,8 @@ def _rule_chart(effect: Effect) -> Chart:
     ]
     if effect.unanalysed:
         notes.append(f"Still unanalysed: {counted(effect.unanalysed, 'session')}.")
-    return Chart(
-        f"Rule: {effect.title}", [("before", effect.before), ("after", effect.after)], notes
-    )
+    bars = [("before", effect.before), ("after", effect.after)]
+    return Chart(f"Rule: {effect.title}", bars, notes, scale)
 
 
 def charts(stats: Stats) -> list[Chart]:
@@ -55,15 +58,25 @@ def charts(stats: Stats) -> list[Chart]:
     notes = (
         [f"Still unanalysed: {counted(stats.unanalysed, 'session')}."] if stats.unanalysed else []
     )
+    totals = [count for _, count in (*weeks, *projects)]
+    repeats = [count for effect in stats.rules for count in (effect.before, effect.after)]
+    rules = [_rule_chart(effect, repeats) for effect in stats.rules]
     overall = [
-        Chart("All corrections, by week", weeks, notes),
-        Chart("All corrections, by project", projects, []),
+        Chart("All corrections, by week", weeks, notes, totals),
+        Chart("All corrections, by project", projects, [], totals),
     ]
-    return [chart for chart in (*map(_rule_chart, stats.rules), *overall) if chart.bars]
+    return [chart for chart in (*rules, *overall) if chart.bars]
 
 
 def _footnote(stats: Stats) -> str:
     return CAUTION if charts(stats) else "No session has been analysed yet. Run `sca drain`."
+
+
+def _end_of(label: str) -> str:
+    """A path's last folders say the most."""
+    while cell_len(label) > _LABEL_CELLS:
+        label = f"…{label[2:]}"
+    return set_cell_size(label, _LABEL_CELLS)
 
 
 def show_stats(screen: Screen, stats: Stats) -> None:
@@ -73,8 +86,7 @@ def show_stats(screen: Screen, stats: Stats) -> None:
         for label, count in chart.bars:
             cells = max(round(chart.share(count) * _BAR_CELLS), count.corrections > 0)
             bar = styled("█" * cells, "cyan") + styled("·" * (_BAR_CELLS - cells), "dim")
-            name = label if len(label) <= _LABEL_CHARS else f"…{label[1 - _LABEL_CHARS :]}"
-            rows.append((f"  {name:10}", bar, _figure(count)))
+            rows.append((f"  {_end_of(label)}", bar, _figure(count)))
         screen.table(("", "", ""), rows, wraps="none")
         for note in chart.notes:
             screen.say(note, "dim", indent=2)

@@ -1,0 +1,44 @@
+"""Draws docs/inbox.svg: the inbox's first screen, on the demo's sessions."""
+
+import io
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from rich.console import Console
+
+from pipeline.catalog import Catalog
+from pipeline.lessons import all_lessons, waiting_lessons
+from pipeline.verdicts import card_for
+from runner.demo.stage import EARLIER, REPLAY, Stage
+from runner.settings import default_settings
+from runner.views.inbox import show_card
+from runner.views.screen import Screen
+
+PICTURE = Path(__file__).parents[1] / "docs" / "inbox.svg"
+# Rich's own template loads a font from the web.
+_TEMPLATE = """\
+<svg class="rich-terminal" viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg">
+<style>
+.{unique_id}-matrix {{ font: {char_height}px/{line_height}px Menlo, monospace; }}
+.{unique_id}-title {{ font: bold 18px sans-serif; }}
+{styles}
+</style>
+<defs>{lines}</defs>
+{chrome}
+<g transform="translate({terminal_x}, {terminal_y})">{backgrounds}
+<g class="{unique_id}-matrix">{matrix}</g></g>
+</svg>
+"""
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        stage = Stage(Path(folder).resolve())
+        stage.add_sessions(EARLIER)
+        stage.drain(default_settings(since="30d", agent_command=REPLAY)).run()
+        lessons = waiting_lessons(all_lessons(Catalog(stage.root)).values())
+        card = replace(card_for(stage.root, lessons[0], 3), project="~/shop")
+    screen = Screen()
+    screen.console = Console(file=io.StringIO(), record=True, width=80, color_system="truecolor")
+    show_card(screen, card, 1, len(lessons), "")
+    screen.console.save_svg(str(PICTURE), title="sca inbox", code_format=_TEMPLATE, unique_id="sca")
