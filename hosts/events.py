@@ -47,6 +47,7 @@ class Transcript(Struct):
 
     head: Head
     events: list[Event]
+    lines: int
     unreadable_lines: int
     prompted: bool
     """A prompt of some known kind was seen, even one with no words, such as a slash command."""

@@ -1,4 +1,4 @@
-"""Lists transcript files and streams their lines, within stated limits."""
+"""Streams the lines of a transcript file, within stated limits."""
 
 import io
 import os
@@ -82,17 +82,3 @@ def read_lines(path: Path, observe: Observer | None = None) -> Generator[tuple[i
             if not line.isspace():
                 yield number, line
         raise _too_large(path, f"has more than the limit of {MAX_LINES:,} lines")
-
-
-def list_files(folder: str, depth: int, suffixes: tuple[str, ...]) -> Iterator[str]:
-    """Files with one of these endings, down to `depth` folders below. No file is opened."""
-    try:
-        entries = list(os.scandir(folder))
-    except OSError:
-        # The host is not installed, or it has just removed this folder.
-        return
-    for entry in entries:
-        if entry.name.endswith(suffixes):
-            yield entry.path
-        elif depth and entry.is_dir():
-            yield from list_files(entry.path, depth - 1, suffixes)

@@ -84,7 +84,7 @@ class Reader(ABC, Generic[T]):
                 unreadable += self.is_read(line)
             except UNREADABLE:
                 unreadable += 1
-        return Transcript(self.head, self.finish(), unreadable, self.prompted)
+        return Transcript(self.head, self.finish(), self.line, unreadable, self.prompted)
 
     def add(self, kind: EventKind, text: str, limit: int = STEP_CHARS) -> Event:
         event = Event(kind, self.line, text if len(text) <= limit else clip(text, limit))

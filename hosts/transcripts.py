@@ -10,6 +10,9 @@ from hosts.lines import Observer, check_compressed, read_lines
 from hosts.reader import STEP_CHARS
 from hosts.registry import HOSTS
 
+_OPENING_LINES = 30
+"""A host writes fewer rows than this before the first prompt."""
+
 
 def read_head(path: Path, likely_host: str | None = None) -> Head:
     for host in sorted(HOSTS.values(), key=lambda host: host.name != likely_host):
@@ -36,15 +39,15 @@ def read_transcript(
 
 
 def format_problem(transcripts: list[Transcript]) -> ScaError | None:
-    """Agent turns that nobody prompted mean that the host now stores prompts in a new way."""
+    """A session that nobody prompted means that the host now stores prompts in a new way."""
     head = transcripts[0].head
     if head.kind == "subagent" or any(each.prompted for each in transcripts):
         return None
-    if not any(each.events for each in transcripts):
+    if not any(t.events or t.unreadable_lines > 1 or t.lines > _OPENING_LINES for t in transcripts):
         return None
     return ScaError(
         "transcript_unsupported",
-        f"Session {head.session_id} has agent turns but no prompt that sca can read: "
+        f"Session {head.session_id} has rows but no prompt that sca can read: "
         f"{HOSTS[head.host].title} may have changed its format.",
         "Upgrade sca, then run `sca drain --retry-failed`.",
     )

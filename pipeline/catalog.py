@@ -1,4 +1,4 @@
-"""A digest of every record, for the questions that span them: the queue, lessons and statistics.
+"""An entry for every record, for the questions that span them.
 
 It is cached in runtime/. An entry is used only while both files of its record are unchanged, and
 a checksum covers the cache, so deleting or corrupting it changes no result.
@@ -8,7 +8,7 @@ import os
 import threading
 import time
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from contextlib import suppress
 from importlib import resources
 
@@ -16,98 +16,16 @@ import msgspec
 
 from hosts.errors import ScaError
 from pipeline import durable, store
-from pipeline.records import CandidateStatus, FileState, Record, Status
+from pipeline.entries import Entry, entry_of
 from pipeline.root import Root
 
 _SETTLE_NS = 50_000_000
 """A file written this recently could be written again within one tick of the file clock."""
 
 
-class Mention(msgspec.Struct, array_like=True, gc=False):
-    """A candidate, as far as its lesson needs it."""
-
-    id: str
-    lesson_id: str
-    title: str
-    status: CandidateStatus
-    decided_at: float | None
-    messages: list[tuple[str, float]]
-
-
-class Entry(msgspec.Struct, array_like=True, gc=False):
-    id: str
-    host: str
-    session_id: str
-    workspace: str
-    project: str
-    remote: str | None
-    status: Status
-    attempts: int
-    leased_until: float
-    leased_by_drain: bool
-    unfinished: bool
-    error: tuple[str, str, str] | None
-    files: list[FileState]
-    keys: str
-    """Of its receipts, joined by spaces: one string decodes faster than a list."""
-    span: tuple[float, float] | None
-    """The times of its first and last analysed message."""
-    days: list[tuple[int, int]]
-    """The ordinal of each day with a message, and the corrections made on it."""
-    mentions: list[Mention]
-    tokens: int
-    cost_usd: float
-    stamp: int = 0
-
-    @property
-    def modified(self) -> float:
-        return max((mtime for _, _, mtime in self.files), default=0) / 1e9
-
-
-def entry_of(record: Record) -> Entry:
-    header, analysis, lease = record.header, record.analysis, record.header.lease
-    times = [receipt.at for receipt in analysis.receipts]
-    times = times or list(filter(None, [analysis.lone_message_at]))
-    corrected = {
-        e.message.key: e.message.at for e in analysis.episodes if e.finding.correction.detected
-    }
-    corrections = Counter(at.toordinal() for at in corrected.values())
-    return Entry(
-        record.id,
-        header.source,
-        header.session_id,
-        header.workspace,
-        header.project,
-        header.remote,
-        header.analysis_status,
-        header.attempts,
-        lease.expires_at.timestamp() if lease else 0,
-        bool(lease and lease.by_drain),
-        header.pending_commit is not None,
-        (error.code, error.message, error.next_step) if (error := header.error) else None,
-        analysis.files,
-        " ".join(receipt.key for receipt in analysis.receipts),
-        (min(times).timestamp(), max(times).timestamp()) if times else None,
-        [(day, corrections[day]) for day in sorted({at.toordinal() for at in times})],
-        [
-            Mention(
-                each.id,
-                each.lesson_id,
-                each.wording.title,
-                each.status,
-                each.decided_at.timestamp() if each.decided_at else None,
-                [(source.key, source.at.timestamp()) for source in each.sources],
-            )
-            for each in record.candidates
-        ],
-        sum(run.usage.tokens for run in analysis.runs),
-        sum(run.usage.cost_usd or 0 for run in analysis.runs),
-    )
-
-
 def _checksum(data: bytes | memoryview) -> bytes:
-    # This module's source is part of it, so that an upgrade never reads another version's cache.
-    source = resources.files("pipeline").joinpath("catalog.py").read_bytes()
+    # The entries' source code is part of it, so that no version reads another's cache.
+    source = resources.files("pipeline").joinpath("entries.py").read_bytes()
     return zlib.crc32(data, zlib.crc32(source)).to_bytes(4)
 
 

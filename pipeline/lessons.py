@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from hosts.errors import ScaError
-from pipeline.catalog import Catalog, Entry, Mention
+from pipeline.catalog import Catalog
+from pipeline.entries import Entry, Mention
 from pipeline.ledger import Rule, load_ledger
 from pipeline.packet import KnownLesson, LessonState
 from pipeline.root import Root

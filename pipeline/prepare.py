@@ -9,15 +9,17 @@ from pathlib import Path
 from hosts.command import whole_prompt
 from hosts.errors import ScaError
 from pipeline import durable, ids, store
-from pipeline.catalog import Catalog, Entry, entry_of
+from pipeline.catalog import Catalog
 from pipeline.condense import condense
+from pipeline.entries import Entry, entry_of
+from pipeline.history import History
 from pipeline.lessons import known_lessons
 from pipeline.model import now
 from pipeline.packet import Packet, packet_path
 from pipeline.projects import check_included
 from pipeline.records import Lease, Record
 from pipeline.root import Root
-from pipeline.session import History, Said, Session, read_session
+from pipeline.session import Said, Session, read_session
 from pipeline.submission import submission_schema
 from skills import instructions
 

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from hosts.errors import ScaError
 from pipeline import ids
-from pipeline.catalog import Entry
+from pipeline.entries import Entry
 
 _ORIGIN = re.compile(r'\[remote "origin"\][^\[]*?^\s*url\s*=\s*(\S+)', re.MULTILINE)
 _URL = re.compile(r"(?:\w+://)?(?:[^/]*@)?(.*?)(?:\.git)?/*(?:\?.*)?", re.DOTALL)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from pipeline.catalog import Entry
+from pipeline.entries import Entry
 from pipeline.ledger import Rule
 from pipeline.lessons import Lesson
 

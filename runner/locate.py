@@ -11,7 +11,7 @@ from hosts.errors import ScaError
 from hosts.events import Head
 from hosts.registry import HOSTS
 from hosts.transcripts import ran_command_with, read_head
-from pipeline.session import History
+from pipeline.history import History
 
 _MARKER = re.compile(r"sca-probe-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _TRIES = 4

@@ -9,7 +9,8 @@ from typing import get_args
 from hosts.agent import Usage
 from hosts.errors import ScaError
 from hosts.registry import HOSTS
-from pipeline.catalog import Catalog, Entry
+from pipeline.catalog import Catalog
+from pipeline.entries import Entry
 from pipeline.lessons import gather, readable_rules, waiting_lessons
 from pipeline.model import now
 from pipeline.records import Status

@@ -9,13 +9,13 @@ from hosts.transcripts import read_head
 from pipeline import ids, store
 from pipeline.catalog import Catalog
 from pipeline.checks import Refused
+from pipeline.history import History
 from pipeline.ingest import ingest
 from pipeline.prepare import Prepared, Preparer
 from pipeline.projects import Projects
 from pipeline.records import Record
 from pipeline.register import Drafter, register
 from pipeline.root import Root
-from pipeline.session import History
 from runner.agents import call_folder
 from runner.drain.analyst import repair_prompt
 from runner.drain.loop import drain_terms

@@ -12,7 +12,7 @@ from hosts.claude.reader import ClaudeReader
 from hosts.claude.settings import read_settings
 from hosts.events import Head, Transcript
 from hosts.host import Instructions
-from hosts.lines import list_files
+from hosts.listing import list_files
 from hosts.reader import Line
 
 _CODE = re.compile(rb"```.*?```|`[^`\n]*`", re.DOTALL)

@@ -12,7 +12,7 @@ from hosts.codex.head import read_head
 from hosts.codex.reader import CodexReader
 from hosts.events import Head, Transcript
 from hosts.host import Instructions
-from hosts.lines import list_files
+from hosts.listing import list_files
 from hosts.reader import Line
 
 _INSTRUCTION_BYTES = 32_768

@@ -28,7 +28,6 @@ _SETTINGS = (
     "include_environment_context=false",
     "include_permissions_instructions=false",
     "tools.experimental_request_user_input.enabled=false",
-    "tools.view_image=false",
 )
 _FEATURES = (
     "view_image",

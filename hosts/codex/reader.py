@@ -53,6 +53,8 @@ class CodexReader(Reader[Row]):
         elif kind == "agent_message":
             self._reply(payload.message or "")
         elif kind == "user_message":
+            if payload.message is None:
+                raise msgspec.DecodeError("A user_message has no message.")
             self._enter_turn(payload.turn_id)
             self._prompt(
                 payload.message, row.timestamp, bool(payload.images or payload.local_images)

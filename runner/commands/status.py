@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from pipeline.catalog import Entry, open_catalog
+from pipeline.catalog import open_catalog
+from pipeline.entries import Entry
 from runner.commands.common import Invocation, command, group
 from runner.drain.selection import in_order
 from runner.output import Result

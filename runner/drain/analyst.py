@@ -8,8 +8,8 @@ from hosts.errors import ScaError, classify
 from hosts.failures import failure
 from hosts.process import stopping
 from pipeline import attempts
-from pipeline.catalog import Entry
 from pipeline.checks import Refused
+from pipeline.entries import Entry
 from pipeline.ingest import Ingested, ingest
 from pipeline.prepare import Prepared, Preparer
 from pipeline.secrets import mask

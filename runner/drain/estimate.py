@@ -5,6 +5,7 @@ from collections import defaultdict
 from hosts.errors import ScaError
 from pipeline import store
 from pipeline.catalog import Catalog
+from pipeline.entries import entry_of
 from pipeline.prepare import Preparer, prompt_text, waiting
 from pipeline.records import Record
 from pipeline.root import Root
@@ -12,7 +13,7 @@ from runner.agents import choose_agents
 from runner.drain.discovery import discover
 from runner.drain.loop import drain_terms
 from runner.drain.report import Report, Setback, Share
-from runner.drain.selection import Selection, grown, is_waiting
+from runner.drain.selection import Selection, grown, in_order
 from runner.settings import Settings
 from runner.state import load_state
 
@@ -21,30 +22,18 @@ def _would_queue(
     catalog: Catalog, settings: Settings, selection: Selection, report: Report
 ) -> list[Record]:
     entries = selection.entries(catalog)
-    known = {
-        e.id for e in entries if is_waiting(e) or (e.status == "failed" and selection.retry_failed)
-    }
-    known |= {entry.id for entry in grown(entries, settings.idle)}
-    new: dict[str, Record] = {}
-    if selection.discover and not selection.record_ids:
+    queue = {e.id: e for e in (*filter(selection.takes, entries), *grown(entries, settings.idle))}
+    drafts: dict[str, Record] = {}
+    if selection.discovers:
         found = discover(catalog, settings, selection, load_state(catalog.root))
         report.skipped += found.unreadable
         report.undiscovered = len(found.left)
         for draft in found.drafts:
-            entry = catalog.get(draft.id)
-            if entry is None:
-                new.setdefault(draft.id, draft)
+            if (entry := catalog.get(draft.id)) is None:
+                queue[draft.id] = entry_of(drafts.setdefault(draft.id, draft))
             elif entry.status == "completed":
-                known.add(entry.id)
-    records = [*(store.load(catalog.root, record_id) for record_id in known), *new.values()]
-    return sorted(
-        records,
-        key=lambda r: (
-            r.header.attempts > 0,
-            max((f[2] for f in r.analysis.files), default=0),
-            r.id,
-        ),
-    )
+                queue[entry.id] = entry
+    return [drafts.get(e.id) or store.load(catalog.root, e.id) for e in in_order([*queue.values()])]
 
 
 def estimate(root: Root, settings: Settings, selection: Selection) -> Report:

@@ -1,19 +1,15 @@
 """The drain: take the lock, discover, queue, analyse, report."""
 
-import shutil
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
-from heapq import heappop, heappush
-from threading import Lock
 
 from hosts.errors import ScaError
 from hosts.process import stopping
-from pipeline import store
-from pipeline.catalog import Catalog, Entry
+from pipeline.catalog import Catalog
+from pipeline.entries import Entry
 from pipeline.model import now
 from pipeline.prepare import LEASE, Preparer, Terms
 from pipeline.register import mark_changed, register
@@ -24,13 +20,14 @@ from runner.drain.budget import Budget
 from runner.drain.discovery import discover
 from runner.drain.report import Report, Setback
 from runner.drain.selection import Selection, grown, in_order, is_waiting
+from runner.drain.sweep import sweep
+from runner.drain.turns import Turns
 from runner.logs import log
 from runner.settings import Settings
 from runner.state import State, load_state, save_state
 
 Progress = Callable[[int, int], None]
 """Told how many records are done, and how many there are."""
-_DAY = 86400
 
 
 def drain_terms(settings: Settings) -> Terms:
@@ -55,7 +52,7 @@ class Drain:
                 self.report.busy = True
                 return
             started, state, catalog = now(), load_state(self.root), Catalog(self.root)
-            if self.selection.discover and not self.selection.record_ids:
+            if self.selection.discovers:
                 self._discover(catalog, state)
             self._analyse(catalog, self._queue(catalog))
             self._close(catalog, state)
@@ -94,7 +91,7 @@ class Drain:
                 self.report.skipped.append(Setback.of(record_id, error))
         queue = []
         for entry in self.selection.entries(catalog):
-            if is_waiting(entry) or (entry.status == "failed" and self.selection.retry_failed):
+            if self.selection.takes(entry):
                 queue.append(entry)
             elif entry.status == "running":
                 step = "It is taken over when its lease expires."
@@ -109,7 +106,7 @@ class Drain:
         preparer = Preparer(self.root, catalog, drain_terms(settings), self.selection.history)
         budget = Budget(settings, self.report)
         analyst = Analyst(preparer, choose_agents(settings), settings.timeout, budget, self.report)
-        turns = _Turns(queue)
+        turns = Turns(queue)
 
         def work() -> None:
             entry = None
@@ -125,44 +122,13 @@ class Drain:
     def _close(self, catalog: Catalog, state: State) -> None:
         report = self.report
         report.queued = sum(map(is_waiting, self.selection.entries(catalog)))
-        for agent in report.answered:
+        # With nothing left to do, no agent's failure is in anyone's way.
+        idle = self.selection.is_whole and not report.queued
+        for agent in list(state.agent_failures) if idle else report.answered:
             state.agent_failures.pop(agent, None)
         for agent, error in report.agent_errors.items():
             state.agent_failures[agent] = error.code, error.message, error.next_step
         catalog.save()
-        self._sweep(catalog)
+        sweep(catalog)
         counts = {"registered": report.registered, "completed": report.completed}
         log.info("drained", **counts, queued=report.queued, failed=len(report.failed))
-
-    def _sweep(self, catalog: Catalog) -> None:
-        """Remove the transcript text that killed processes left in runtime/."""
-        for folder in self.root.packets.glob("*"):
-            if (entry := catalog.get(folder.name)) and entry.status != "running":
-                with suppress(ScaError), store.locked(self.root, entry.id) as record:
-                    if record.header.lease is None:
-                        store.drop_packets(self.root, entry.id)
-        for folder in (*self.root.runtime.glob("calls/*"), *self.root.packets.glob("*")):
-            with suppress(OSError):
-                if not catalog.get(folder.name) and time.time() - folder.stat().st_mtime > _DAY:
-                    shutil.rmtree(folder)
-
-
-class _Turns:
-    """Hands out the oldest record of any project that no other job is working on."""
-
-    def __init__(self, queue: list[Entry]) -> None:
-        self.done = 0
-        self._queue = queue
-        self._lock = Lock()
-        self._places: dict[str, list[int]] = {}
-        for place in reversed(range(len(queue))):
-            self._places.setdefault(queue[place].project, []).append(place)
-        self._ready = sorted(places.pop() for places in self._places.values())
-
-    def next(self, after: Entry | None) -> Entry | None:
-        with self._lock:
-            if after:
-                self.done += 1
-                if later := self._places[after.project]:
-                    heappush(self._ready, later.pop())
-            return self._queue[heappop(self._ready)] if self._ready else None

@@ -4,9 +4,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from pipeline.catalog import Catalog, Entry
+from pipeline.catalog import Catalog
+from pipeline.entries import Entry
+from pipeline.history import History
 from pipeline.register import file_state
-from pipeline.session import History
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,10 @@ class Selection:
     def is_whole(self) -> bool:
         return self.discover and not (self.host or self.workspace or self.record_ids)
 
+    @property
+    def discovers(self) -> bool:
+        return self.discover and not self.record_ids
+
     def covers(self, host: str, *folders: str) -> bool:
         """A session is covered if its workspace or its project lies in the chosen folder."""
         if self.host not in (None, host):
@@ -30,6 +35,9 @@ class Selection:
             return True
         inner = self.workspace.rstrip("/") + "/"
         return any(f"{folder}/".startswith(inner) for folder in folders)
+
+    def takes(self, entry: Entry) -> bool:
+        return is_waiting(entry) or (entry.status == "failed" and self.retry_failed)
 
     def entries(self, catalog: Catalog) -> list[Entry]:
         if self.record_ids:

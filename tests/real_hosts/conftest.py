@@ -23,7 +23,9 @@ def strings(value):
 
 def analyse(request):
     prompts = [text for text in strings(request) if "## The packet\n\n" in text]
-    return answer(packet_in(prompts[-1])) if prompts else "A reply."
+    # Older versions of Claude Code ask once more after the structured answer.
+    answered = "tool_result" in strings([m["content"] for m in request.get("messages", ())][-1:])
+    return answer(packet_in(prompts[-1])) if prompts and not answered else "A reply."
 
 
 @pytest.fixture

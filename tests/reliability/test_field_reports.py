@@ -67,6 +67,16 @@ def test_a_new_format_is_reported_and_not_marked_analysed(sca):
     )
 
 
+def test_a_session_of_nothing_but_unknown_rows_is_not_taken_for_empty(sca):
+    session = Codex(sca.project)
+    session.save()
+    assert sca.drain()["completed"] == 1
+    for _ in range(40):
+        session.row("new_envelope", words="No")
+    session.save()
+    assert sca.drain(exit=1)["failed"][0]["code"] == "transcript_unsupported"
+
+
 def test_projects_that_share_a_history_folder_share_no_lessons(sca):
     paths = [corrected(Claude, f"/clients/{name}").save() for name in "甲乙"]
     assert paths[0].parent == paths[1].parent

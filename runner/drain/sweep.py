@@ -1,0 +1,24 @@
+"""Removes the transcript text that killed processes left in runtime/."""
+
+import shutil
+import time
+from contextlib import suppress
+
+from hosts.errors import ScaError
+from pipeline import store
+from pipeline.catalog import Catalog
+
+_DAY = 86400
+
+
+def sweep(catalog: Catalog) -> None:
+    root = catalog.root
+    for folder in root.packets.glob("*"):
+        if (entry := catalog.get(folder.name)) and entry.status != "running":
+            with suppress(ScaError), store.locked(root, entry.id) as record:
+                if record.header.lease is None:
+                    store.drop_packets(root, entry.id)
+    for folder in (*root.runtime.glob("calls/*"), *root.packets.glob("*")):
+        with suppress(OSError):
+            if not catalog.get(folder.name) and time.time() - folder.stat().st_mtime > _DAY:
+                shutil.rmtree(folder)
