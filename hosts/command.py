@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from hosts import process
 from hosts.agent import Reply, Request, inert_json
 from hosts.failures import cut_short, failure, not_installed
+from hosts.program import OWN_SESSION
 
 
 def whole_prompt(instructions: str, schema: object, prompt: str) -> str:
@@ -24,6 +25,7 @@ class CommandAgent:
         schema = request.folder / "schema.json"
         schema.write_text(json.dumps(request.schema))
         env = {**os.environ, "SCA_PACKET": str(request.packet or ""), "SCA_SCHEMA": str(schema)}
+        env[OWN_SESSION] = "1"
         prompt = whole_prompt(request.instructions or "", request.schema, request.prompt)
         try:
             finished = process.run(

@@ -35,8 +35,10 @@ class Root:
             if folder != self.path:
                 self.make(folder.parent)
             folder.mkdir(0o700, parents=True, exist_ok=True)
-        # The user may have made the root with looser permissions, to hold config.toml.
-        if folder == self.path and folder.stat().st_mode & 0o077:
+        # The user may have made the root themselves, to hold config.toml. A folder that holds
+        # other things is not sca's to close, and sca's own files in it are private anyway.
+        is_open = folder == self.path and folder.stat().st_mode & 0o077
+        if is_open and set(folder.iterdir()) <= set(vars(self).values()):
             folder.chmod(0o700)
         return folder
 

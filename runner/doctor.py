@@ -65,7 +65,7 @@ def _data_root(root: Root) -> tuple[Level, str]:
     if problems:
         return "warn", f"{counted(len(problems), 'file')} cannot be read: `sca validate --all`."
     if existing == root.path and existing.stat().st_mode & 0o077:
-        return "warn", f"Other users can read {root.path}. The next drain closes it to them."
+        return "warn", f"Other users can list {root.path}. Run `chmod 700` on it."
     return "ok", f"{root.path}, {counted(len(catalog.entries()), 'record')}"
 
 

@@ -13,7 +13,7 @@ from runner.agents import choose_agents
 from runner.drain.discovery import discover
 from runner.drain.loop import drain_terms
 from runner.drain.report import Report, Setback, Share
-from runner.drain.selection import Selection, grown, in_order
+from runner.drain.selection import Selection, in_order
 from runner.settings import Settings
 from runner.state import load_state
 
@@ -22,7 +22,10 @@ def _would_queue(
     catalog: Catalog, settings: Settings, selection: Selection, report: Report
 ) -> list[Record]:
     entries = selection.entries(catalog)
-    queue = {e.id: e for e in (*filter(selection.takes, entries), *grown(entries, settings.idle))}
+    queue = {
+        e.id: e
+        for e in (*filter(selection.takes, entries), *selection.grown(entries, settings.idle))
+    }
     drafts: dict[str, Record] = {}
     if selection.discovers:
         found = discover(catalog, settings, selection, load_state(catalog.root))

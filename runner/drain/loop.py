@@ -19,7 +19,7 @@ from runner.drain.analyst import Analyst
 from runner.drain.budget import Budget
 from runner.drain.discovery import discover
 from runner.drain.report import Report, Setback
-from runner.drain.selection import Selection, grown, in_order, is_waiting
+from runner.drain.selection import Selection, in_order, is_waiting
 from runner.drain.sweep import sweep
 from runner.drain.turns import Turns
 from runner.logs import log
@@ -81,7 +81,10 @@ class Drain:
 
     def _queue(self, catalog: Catalog) -> list[Entry]:
         entries = self.selection.entries(catalog)
-        for entry in [*(e for e in entries if e.unfinished), *grown(entries, self.settings.idle)]:
+        for entry in [
+            *(e for e in entries if e.unfinished),
+            *self.selection.grown(entries, self.settings.idle),
+        ]:
             with suppress(ScaError):
                 mark_changed(self.root, entry.id)
             catalog.update(entry.id)

@@ -36,6 +36,19 @@ class Selection:
         inner = self.workspace.rstrip("/") + "/"
         return any(f"{folder}/".startswith(inner) for folder in folders)
 
+    def grown(self, entries: list[Entry], idle: float) -> Iterator[Entry]:
+        """Completed sessions whose files have changed and come to rest, or that were named."""
+        idle = 0 if self.record_ids else idle
+        latest = time.time_ns() - int(idle * 1e9)
+        for entry in entries:
+            if entry.status == "completed":
+                for known in entry.files:
+                    state = file_state(known[0])
+                    # A deleted file is no change.
+                    if state and state != known and (not idle or state[2] <= latest):
+                        yield entry
+                        break
+
     def takes(self, entry: Entry) -> bool:
         return is_waiting(entry) or (entry.status == "failed" and self.retry_failed)
 
@@ -52,18 +65,6 @@ def is_waiting(entry: Entry) -> bool:
     if entry.status == "running":
         return entry.leased_by_drain or entry.leased_until <= time.time()
     return entry.status in ("pending", "stale")
-
-
-def grown(entries: list[Entry], idle: float) -> Iterator[Entry]:
-    """Completed sessions whose files have changed and come to rest. A deleted file is no change."""
-    latest = time.time_ns() - int(idle * 1e9)
-    for entry in entries:
-        if entry.status == "completed":
-            for known in entry.files:
-                state = file_state(known[0])
-                if state and state != known and (not idle or state[2] <= latest):
-                    yield entry
-                    break
 
 
 def in_order(entries: list[Entry]) -> list[Entry]:

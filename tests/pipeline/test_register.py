@@ -33,6 +33,16 @@ def test_the_id_comes_from_host_resolved_workspace_and_session(sca, home):
     assert all(path.stat().st_mode & 0o077 == 0 for path in (sca.root, *sca.root.rglob("*")))
 
 
+def test_a_root_is_made_private_unless_it_holds_other_things(sca):
+    path = Claude("/w").talk("Hi").save()
+    sca.configure("")
+    (sca.project / "theirs").touch()
+    for folder, mode in ((sca.root, 0o700), (sca.project, 0o755)):
+        folder.chmod(0o755)
+        sca("register", "--transcript", path, "--data-root", folder)
+        assert folder.stat().st_mode & 0o777 == mode
+
+
 @pytest.mark.parametrize("option", [("--host", "codex"), ("--session", "x"), ("--workspace", "/x")])
 def test_what_is_given_must_match_the_file(sca, option):
     path = Claude("/w").talk("Hi").save()
