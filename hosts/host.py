@@ -30,6 +30,8 @@ class Host(Protocol):
     home_variable: str
     session_variable: str
     """Holds the session's id inside a tool call."""
+    head_lines: int
+    """How many lines it takes to rule out that a file is this host's."""
 
     def home(self) -> Path:
         """The host's own folder."""

@@ -22,21 +22,21 @@ _HALF_PAIR = re.compile(
 )
 
 
-def decode(decoder: msgspec.json.Decoder[T], data: bytes | str) -> T:
+def decode(decoder: msgspec.json.Decoder[T], data: bytes | str | msgspec.Raw) -> T:
     """Decode JSON that JavaScript wrote: it leaves half a surrogate pair where it cuts a string."""
     try:
         return decoder.decode(data)
     except msgspec.ValidationError:
         raise
     except msgspec.DecodeError:
-        text = data if isinstance(data, str) else data.decode("utf-8-sig")
+        text = data if isinstance(data, str) else str(data, "utf-8-sig")
         return decoder.decode(_HALF_PAIR.sub(lambda found: found[1] or r"\ufffd", text))
 
 
 def decode_or_none(decoder: msgspec.json.Decoder[T], data: bytes | str | msgspec.Raw) -> T | None:
     """Decode a part whose shape varies with the tool or the version."""
     try:
-        return decode(decoder, data if isinstance(data, (bytes, str)) else bytes(data))
+        return decode(decoder, data)
     except UNREADABLE:
         return None
 

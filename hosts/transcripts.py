@@ -15,7 +15,7 @@ _OPENING_LINES = 30
 
 
 def read_head(path: Path, likely_host: str | None = None) -> Head:
-    for host in sorted(HOSTS.values(), key=lambda host: host.name != likely_host):
+    for host in sorted(HOSTS.values(), key=lambda h: (h.name != likely_host, h.head_lines)):
         if head := host.head(path):
             return head
     with closing(read_lines(path)) as lines:

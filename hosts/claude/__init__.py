@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hosts.agent import Tuning
 from hosts.claude.cli import ClaudeCli
-from hosts.claude.head import read_head
+from hosts.claude.head import HEAD_LINES, read_head
 from hosts.claude.reader import ClaudeReader
 from hosts.claude.settings import read_settings
 from hosts.events import Head, Transcript
@@ -30,6 +30,7 @@ class Claude:
     title = "Claude Code"
     home_variable = "CLAUDE_CONFIG_DIR"
     session_variable = "CLAUDE_CODE_SESSION_ID"
+    head_lines = HEAD_LINES
 
     def home(self) -> Path:
         return Path(os.environ.get(self.home_variable) or Path.home() / ".claude").absolute()

@@ -11,7 +11,7 @@ from hosts.events import Head, SessionKind
 from hosts.lines import read_lines
 from hosts.reader import decode_or_none
 
-_HEAD_LINES = 2000
+HEAD_LINES = 2000
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -27,7 +27,7 @@ _ROW = msgspec.json.Decoder(_Row)
 
 
 def _rows(path: Path) -> Iterator[_Row]:
-    lines = islice(read_lines(path), _HEAD_LINES)
+    lines = islice(read_lines(path), HEAD_LINES)
     return filter(None, (decode_or_none(_ROW, line) for _, line in lines))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hosts.agent import Tuning
 from hosts.codex.cli import CodexCli
-from hosts.codex.head import read_head
+from hosts.codex.head import HEAD_LINES, read_head
 from hosts.codex.reader import CodexReader
 from hosts.events import Head, Transcript
 from hosts.host import Instructions
@@ -29,6 +29,7 @@ class Codex:
     title = "Codex"
     home_variable = "CODEX_HOME"
     session_variable = "CODEX_THREAD_ID"
+    head_lines = HEAD_LINES
 
     def home(self) -> Path:
         return Path(os.environ.get(self.home_variable) or Path.home() / ".codex").absolute()

@@ -11,7 +11,7 @@ from hosts.events import Head, SessionKind
 from hosts.lines import read_lines
 from hosts.reader import decode_or_none
 
-_HEAD_LINES = 50
+HEAD_LINES = 20
 _CWD = re.compile(r"<cwd>([^<\n]+)</cwd>|Current working directory: (.+)")
 
 
@@ -50,7 +50,7 @@ def _head(meta: _Meta, session_id: str, cwd: str) -> Head:
 
 def read_head(path: Path) -> Head | None:
     header = None
-    lines = islice(read_lines(path), _HEAD_LINES)
+    lines = islice(read_lines(path), HEAD_LINES)
     for row in filter(None, (decode_or_none(_ROW, line) for _, line in lines)):
         if row.type == "session_meta":
             meta = row.payload

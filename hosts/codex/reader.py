@@ -20,6 +20,7 @@ _ANSWERS = msgspec.json.Decoder(Answers)
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _WORDLESS_PROMPTS = ("entered_review_mode", "EnteredReviewMode", "thread_goal_updated")
+_COMMONEST_UNREAD = frozenset({"token_count", "reasoning", "exec_command_end"})
 _UUID_CHARS = 36
 
 
@@ -44,6 +45,8 @@ class CodexReader(Reader[Row]):
     def take(self, row: Row) -> None:
         payload = row.payload or row
         kind = payload.type
+        if kind in _COMMONEST_UNREAD:
+            return
         if kind in _CALLS:
             self._call(payload)
         elif kind in _OUTPUTS:
