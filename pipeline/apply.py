@@ -57,9 +57,13 @@ class Plan:
 
 def _read(path: Path) -> str:
     try:
-        return path.read_bytes().decode() if path.exists() else ""
+        text = path.read_bytes().decode() if path.exists() else ""
     except UnicodeDecodeError:
         raise ScaError("file_unreadable", f"{path} is not UTF-8.", "Save it as UTF-8.") from None
+    if "\r" in text and "\n" not in text:
+        message = f"{path} ends its lines with CR alone."
+        raise ScaError("file_unreadable", message, "Save it with LF or CRLF line ends.")
+    return text
 
 
 def _file_named(wording: Wording, checkout: Path) -> Path | None:

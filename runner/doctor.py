@@ -5,7 +5,7 @@ import platform
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -89,19 +89,21 @@ def _retention(host: Host) -> tuple[Level, str]:
     return "ok", detail
 
 
-def login_checks(settings: Settings, env: dict[str, str], prefix: str = "") -> Iterator[Check]:
-    """For each installed CLI that a drain would call, with this environment."""
+def login_checks(settings: Settings, job_env: dict[str, str] | None = None) -> Iterator[Check]:
+    """For each installed CLI that a drain would call, in this shell or in the scheduled job."""
+    env = job_env or dict(os.environ)
     if settings.agent_command:
-        yield Check(f"{prefix}agent", "ok", "agent_command answers, and no host's login is used")
+        yield Check("agent", "ok", "agent_command answers, and no host's login is used")
         return
     for name in sorted({agent.name for agent in choose_agents(settings).values()}):
         if shutil.which(name, path=env.get("PATH")):
 
             def look(name: str = name) -> tuple[Level, str]:
                 login = HOSTS[name].cli(settings.tuning(name)).login(env)
-                return "ok" if login.ok else "warn", login.detail
+                hint = ". The job gets no key or token from your shell." if job_env else ""
+                return ("ok", login.detail) if login.ok else ("warn", login.detail + hint)
 
-            yield _check(f"{prefix}{name} login", look)
+            yield _check(f"{name} login", look)
 
 
 def pace_check(settings: Settings, cron: str) -> Check:
@@ -175,7 +177,7 @@ def examine(root: Root, live: bool) -> Iterator[Check]:
             yield Check(name, "fail", f"{argv_of(given)[0]} is not a program. Mend that setting.")
     for host in HOSTS.values():
         yield from _host_checks(host, settings)
-    logins = list(login_checks(settings, dict(os.environ)))
+    logins = list(login_checks(settings))
     yield from logins
     if all(login.status != "ok" for login in logins):
         yield Check(
@@ -184,7 +186,8 @@ def examine(root: Root, live: bool) -> Iterator[Check]:
     job = _check("job", lambda: _job(root))
     yield job
     if job.status == "ok" and (installed := load_installed(root)):
-        yield from login_checks(settings, installed.env, "job: ")
+        for login in login_checks(settings, installed.env):
+            yield replace(login, name=f"job: {login.name}")
     if live:
         for name, agent in {
             agent.name: agent for agent in choose_agents(settings).values()

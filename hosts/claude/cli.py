@@ -41,7 +41,7 @@ class _Result(msgspec.Struct):
 
 
 class _Auth(msgspec.Struct, rename="camel"):
-    logged_in: bool = False
+    logged_in: bool = True
     auth_method: str | None = None
     email: str | None = None
     subscription_type: str | None = None
@@ -72,9 +72,9 @@ class ClaudeCli(Program):
 
     def login(self, env: dict[str, str]) -> Login:
         finished = self.start(["auth", "status"], self.environment(env))
-        if finished.status:
-            return Login(False, f"not logged in: run `{_LOGIN}`")
         auth = decode_or_none(_AUTH, finished.stdout) or _Auth()
+        if finished.status or not auth.logged_in:
+            return Login(False, f"not logged in: run `{_LOGIN}`")
         if auth.api_key_source:
             return Login(True, f"an API key ({auth.api_key_source}) pays by the token")
         known = filter(None, (auth.email, auth.subscription_type, auth.auth_method))

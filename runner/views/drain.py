@@ -24,7 +24,7 @@ def progress_bar() -> Iterator[loop.Progress]:
 
 
 def spent(usage: Usage) -> str:
-    cost = f" (${usage.cost_usd:.2f} at API prices)" if usage.cost_usd else ""
+    cost = f" (${usage.cost_usd:.2f} at API prices)" if (usage.cost_usd or 0) >= 0.01 else ""
     return counted(usage.tokens, "token") + cost
 
 

@@ -98,7 +98,8 @@ def test_a_teammates_rule_and_a_hand_edit_stay_when_rules_are_revoked(sca, rule_
 def test_broken_markers_or_another_encoding_change_no_byte(sca, rule_id):
     begin, end = b"<!-- sca:begin -->\n", b"<!-- sca:end -->\n"
     cases = dict.fromkeys((begin, end, end + begin, (begin + end) * 2), "block_damaged")
-    for content, code in (cases | {"规则".encode("utf-16"): "file_unreadable"}).items():
+    cases |= dict.fromkeys(("规则".encode("utf-16"), b"a\rb\r"), "file_unreadable")
+    for content, code in cases.items():
         (sca.project / "CLAUDE.md").write_bytes(content)
         before = snapshot(sca.home)
         assert apply(sca, exit=2)["error"]["code"] == code
