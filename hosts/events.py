@@ -9,6 +9,7 @@ EventKind = Literal[
     "user_text", "assistant_text", "tool_call", "tool_result", "file_edit", "interrupt", "approval"
 ]
 
+CUT = " […cut…] "
 RUN = "run: "
 """Starts the text of a tool call that is a command."""
 
@@ -61,4 +62,4 @@ def clip(text: str, limit: int) -> str:
     start = start[: max(start.rfind(" "), start.rfind("\n"), len(start) - 200, 0)]
     gaps = (end.find(" ", 0, 200), end.find("\n", 0, 200))
     end = end[min((gap for gap in gaps if gap >= 0), default=200) :]
-    return f"{start} […cut…] {end}"
+    return start + CUT + end

@@ -99,8 +99,7 @@ class Reader(ABC, Generic[T]):
         event.note = clip(note, STEP_CHARS) or None
         return event
 
-    def add_edit(self, path: str, text: str, succeeded: bool | None = None) -> Event:
+    def add_edit(self, path: str, text: str) -> Event:
         event = self.add("file_edit", text)
         event.path = clip(path, STEP_CHARS)
-        event.succeeded = succeeded
         return event

@@ -126,7 +126,13 @@ def _size_warnings(place: Place, path: Path, text: str) -> Iterator[str]:
 def plan(root: Root, place: Place) -> Plan:
     ledger = load_ledger(root).body.rules
     scope = "project" if place.checkout else "user"
-    ours = [rule for rule in ledger if place.checkout is None or rule.holds_in(place.project)]
+    # A rule that was never of this scope is left alone, should one file hold both kinds.
+    ours = [
+        rule
+        for rule in ledger
+        if any(step.wording.scope == scope for step in rule.history)
+        and (place.checkout is None or rule.holds_in(place.project))
+    ]
     active = [
         rule
         for rule in ours

@@ -12,7 +12,7 @@ from enum import IntEnum
 from itertools import count
 
 from hosts.agent import inert_json
-from hosts.events import Event
+from hosts.events import CUT, Event
 from pipeline.packet import Covered, EditSignal, Extract, ReworkHint
 from pipeline.records import Evidence
 from pipeline.secrets import mask
@@ -20,7 +20,6 @@ from pipeline.text import folded
 
 MAX_MESSAGES = 60
 MIN_BYTES = 1000
-CUT = " […cut…] "
 
 _MESSAGE_BYTES = 8000
 _HINTS_PER_MESSAGE = 3

@@ -87,9 +87,14 @@ def _add(record: Record, packet: Packet, submission: Submission) -> None:
         record.candidates.append(_candidate(f"learning-{number:03}", proposal, episodes, packet))
     # An agent that runs the skill has seen the live session, secrets and all.
     for finding in submission.episodes:
+        finding.correction.subtype = _masked(finding.correction.subtype)
         finding.issue_anchor = mask(finding.issue_anchor)
         finding.correction.explanation = mask(finding.correction.explanation)
         finding.intervention.explanation = mask(finding.intervention.explanation)
+
+
+def _masked(text: str | None) -> str | None:
+    return text and mask(text)
 
 
 def _episode(name: str, finding: Finding, packet: Packet) -> Episode:
@@ -115,17 +120,20 @@ def _candidate(name: str, proposal: Proposal, episodes: list[Episode], packet: P
     wording = Wording(
         title=folded(mask(proposal.title)),
         content=mask(proposal.proposed_content).strip(),
-        applicable_scope=proposal.applicable_scope and mask(proposal.applicable_scope),
-        trigger_condition=proposal.trigger_condition and mask(proposal.trigger_condition),
-        exceptions=proposal.exceptions and mask(proposal.exceptions),
-        **dict(target),
+        applicable_scope=_masked(proposal.applicable_scope),
+        trigger_condition=_masked(proposal.trigger_condition),
+        exceptions=_masked(proposal.exceptions),
+        kind=target.kind,
+        scope=target.scope,
+        path=_masked(target.path),
+        section=_masked(target.section),
     )
     return Candidate(
         id=name,
         run_id=packet.run_id,
         lesson_id=proposal.same_as or ids.lesson_id(packet.record_id, name),
         repeat=proposal.same_as is not None,
-        category=proposal.category,
+        category=mask(proposal.category),
         confidence=proposal.confidence,
         wording=wording,
         sources=list(sources.values()),

@@ -3,34 +3,27 @@
 import os
 import platform
 import shutil
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 from hosts.agent import Agent, Request
 from hosts.errors import ScaError, classify
 from hosts.host import Host
 from hosts.registry import HOSTS
-from hosts.transcripts import read_head
 from pipeline.catalog import Catalog
-from pipeline.model import now
-from pipeline.register import file_state
 from pipeline.root import Root
 from pipeline.validate import Problem, shared_problems
 from runner import installer
 from runner.agents import call_folder, choose_agents
-from runner.drain.tick import parse_schedule
+from runner.cron_setting import parse_schedule
 from runner.job import load_installed
 from runner.settings import Settings, argv_of, load_settings
 from runner.views.screen import counted
 
 Level = Literal["ok", "warn", "fail"]
 _SHORT_RETENTION_DAYS = 7
-_WEEK_NS = 7 * 86400 * 10**9
-_TICKS_A_WEEK = 168
 _LIVE_SCHEMA: dict[str, object] = {
     "type": "object",
     "properties": {"ok": {"type": "boolean"}},
@@ -104,26 +97,6 @@ def login_checks(settings: Settings, job_env: dict[str, str] | None = None) -> I
                 return ("ok", login.detail) if login.ok else ("warn", login.detail + hint)
 
             yield _check(f"{name} login", look)
-
-
-def pace_check(settings: Settings, cron: str) -> Check:
-    """Does the limit keep up with the sessions of the last week?"""
-    since, sessions = time.time_ns() - _WEEK_NS, set()
-    for host in HOSTS.values():
-        for state in filter(None, map(file_state, host.transcripts())):
-            try:
-                head = read_head(Path(state[0]), host.name) if state[2] >= since else None
-            except ScaError:
-                continue
-            if head and head.kind == "interactive":
-                sessions.add(head.session_id)
-    room = min(parse_schedule(cron).runs_per_week(now()), _TICKS_A_WEEK) * settings.limit
-    had = f"you had {counted(len(sessions), 'session')} in the last 7 days"
-    limit = "no limit" if room == float("inf") else f"room for {room:.0f} packets a week"
-    if room >= len(sessions):
-        return Check("pace", "ok", f"The limit keeps up: {had}, and the schedule has {limit}.")
-    detail = f"The limit falls behind: {had}, and the schedule has {limit}."
-    return Check("pace", "warn", f"{detail} Raise `limit` in config.toml, or drain more often.")
 
 
 def _job(root: Root) -> tuple[Level, str]:

@@ -80,7 +80,11 @@ def note_path(root: Root) -> Path:
 def load_installed(root: Root) -> Installed | None:
     path = note_path(root)
     try:
-        return Installed.model_validate_json(path.read_text("utf-8-sig")) if path.exists() else None
+        return (
+            Installed.model_validate_json(path.read_text("utf-8-sig", "replace"))
+            if path.exists()
+            else None
+        )
     except ValidationError as error:
         step = "Delete it, and run `sca schedule install` again."
         raise ScaError("schedule_damaged", f"{path}: {first_fault(error)}.", step) from None

@@ -16,8 +16,8 @@ from pipeline.model import now
 from pipeline.records import Status
 from pipeline.register import file_state
 from pipeline.validate import shared_problems
+from runner.cron_setting import parse_schedule
 from runner.drain.report import Setback
-from runner.drain.tick import parse_schedule
 from runner.job import load_installed
 from runner.settings import load_settings
 from runner.state import State, load_state

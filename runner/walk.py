@@ -18,7 +18,8 @@ from pipeline.projects import is_present, project_of
 from pipeline.review import reworded
 from pipeline.root import Root
 from pipeline.verdicts import Card
-from runner.keyboard import Editor, read_key, single_keys
+from runner.editor import Editor
+from runner.keyboard import read_key, single_keys, take_keys
 from runner.places import place_for
 from runner.views import inbox as view
 from runner.views.apply import agrees_to, show_written
@@ -106,6 +107,7 @@ class Walk:
                 self._notice = "Press a to accept it as it now reads."
             except ScaError as error:
                 self._notice = f"{error.message} {error.next_step}"
+            take_keys()
         return card
 
     def _decide(self, verb: str, card: Card, save: Callable[[], Rule | None]) -> Card | None:

@@ -66,7 +66,9 @@ class Claude:
         if checkout is None:
             return Instructions(self.home() / "CLAUDE.md")
         agents = checkout / "AGENTS.md"
-        own = (checkout / "CLAUDE.md", checkout / ".claude" / "CLAUDE.md")
+        own: tuple[Path, ...] = (checkout / "CLAUDE.md", checkout / ".claude" / "CLAUDE.md")
+        # In the home folder, the second is the file that every project loads.
+        own = own[:1] if own[1].parent.resolve() == self.home().resolve() else own
         present = [file for file in own if file.is_file() or file.is_symlink()]
         for file in present:
             if file.is_file() and _imports(file, agents):

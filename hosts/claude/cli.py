@@ -117,7 +117,7 @@ class ClaudeCli(Program):
             # This also drops a gateway that is set in settings.json, so that is passed on.
             flags += ["--setting-sources", ""]
             settings = read_settings(self.home)
-            env = self.environment(env | {key: str(value) for key, value in settings.env.items()})
+            env = env | {key: str(value) for key, value in settings.env.items()}
             if settings.api_key_helper:
                 flags += ["--settings", json.dumps({"apiKeyHelper": settings.api_key_helper})]
         # Without these an `@path` is read and sent, and an outage is retried for three minutes.

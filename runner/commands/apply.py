@@ -9,7 +9,8 @@ import typer
 from hosts.errors import ScaError
 from pipeline.apply import carry_out, plan
 from pipeline.catalog import Catalog
-from runner.commands.common import Invocation, ScopeName, Yes, command, group, needs_yes
+from pipeline.submission import Scope
+from runner.commands.common import Invocation, Yes, command, group, needs_yes
 from runner.output import Result
 from runner.places import place_for
 from runner.views.apply import agrees_to, show_plan, show_written
@@ -28,7 +29,7 @@ def apply(
         Path | None, typer.Option(metavar="FILE", help="Write this file, and no other.")
     ] = None,
     scope: Annotated[
-        ScopeName, typer.Option(help="`user`: the rules for all your projects, in your own files.")
+        Scope, typer.Option(help="`user`: the rules for all your projects, in your own files.")
     ] = "project",
 ) -> Result | None:
     """Write adopted rules to AGENTS.md or CLAUDE.md, after a diff and a yes.

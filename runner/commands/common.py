@@ -6,13 +6,13 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, TypeVar
 
 import typer
 
 from hosts.errors import ScaError, classify
 from hosts.registry import HOSTS
-from pipeline.changes import NotApplied
+from pipeline.changes import NotApplied, Request
 from pipeline.root import Root
 from runner.output import Result, emit, wants_json
 
@@ -36,7 +36,10 @@ Revision = Annotated[
     int | None, typer.Option(metavar="N", help="Change nothing unless this is the revision.")
 ]
 Note = Annotated[str | None, typer.Option(metavar="TEXT", help="Kept with the receipt.")]
-ScopeName = Literal["project", "user"]
+
+
+def asked_for(request: str | None, expected_revision: int | None, note: str | None) -> Request:
+    return Request(request or Request().id, expected_revision, note)
 
 
 def check_host(name: str | None) -> str | None:

@@ -130,6 +130,8 @@ def drain(
         raise
     except Exception as error:
         result = drain_result(report, failed(error).error)
-        if quiet and not tell_once(root, error, settings):
-            raise typer.Exit(result.exit_status) from None
-        return result
+        if not quiet:
+            return result
+        if line := tell_once(root, error, settings):
+            Screen().verbatim(line)
+        raise typer.Exit(result.exit_status) from None

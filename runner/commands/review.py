@@ -18,7 +18,16 @@ from pipeline.root import Root
 from pipeline.submission import MAX_RULE_CHARS, TargetKind
 from pipeline.summaries import export_text
 from pipeline.text import shorten
-from runner.commands.common import Invocation, Note, RecordId, RequestId, Revision, command, group
+from runner.commands.common import (
+    Invocation,
+    Note,
+    RecordId,
+    RequestId,
+    Revision,
+    asked_for,
+    command,
+    group,
+)
 from runner.output import Result
 from runner.views import review as view
 
@@ -182,7 +191,7 @@ def review_command(
         return _detail(record, find_candidate(record, candidate), full)
     if action in ("copy_content", "export_content"):
         return _export(record, candidate, out)
-    asked = Request(request or ids.fresh("request"), expected_revision, note)
+    asked = asked_for(request, expected_revision, note)
     target = _lesson(call.root, record, lesson, asked) if lesson else None
     record, receipt = review(call.root, record.id, candidate, action, asked, edits, target)
     changed = find_candidate(record, candidate)

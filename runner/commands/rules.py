@@ -4,17 +4,17 @@ from typing import Annotated
 
 import typer
 
-from pipeline import ids, rules, store
+from pipeline import rules, store
 from pipeline.catalog import open_catalog
-from pipeline.changes import Request
 from pipeline.ledger import Ledger, Rule, load_ledger
+from pipeline.submission import Scope
 from runner.commands.common import (
     Invocation,
     Note,
     RecordId,
     RequestId,
     Revision,
-    ScopeName,
+    asked_for,
     command,
     group,
 )
@@ -62,15 +62,13 @@ def adopt(
     call: Invocation,
     record: RecordId,
     candidate: Annotated[str, typer.Option(metavar="ID", help="An approved candidate.")],
-    scope: Annotated[
-        ScopeName | None, typer.Option(help="For this project, or all of yours.")
-    ] = None,
+    scope: Annotated[Scope | None, typer.Option(help="For this project, or all of yours.")] = None,
     request: RequestId = None,
     expected_revision: Revision = None,
     note: Note = None,
 ) -> Result:
     """Make an approved candidate a rule. The expected revision is the record's."""
-    asked = Request(request or ids.fresh("request"), expected_revision, note)
+    asked = asked_for(request, expected_revision, note)
     rule, receipt = rules.adopt(
         call.root, store.resolve(call.root, record), candidate, asked, scope
     )
@@ -109,7 +107,7 @@ def rules_command(
     root = call.root
     ledger = load_ledger(root)
     if revoke is not None:
-        asked = Request(request or ids.fresh("request"), expected_revision, note)
+        asked = asked_for(request, expected_revision, note)
         revoked, receipt = rules.revoke(root, rules.find_rule(ledger, revoke).rule_id, asked)
         revision = load_ledger(root).header.revision
         line = _next_step(revoked)

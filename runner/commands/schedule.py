@@ -16,14 +16,16 @@ from pipeline.root import Root
 from runner import installer
 from runner.commands.common import Invocation, command, failed, group
 from runner.commands.drain import drain_result
-from runner.doctor import Check, login_checks, pace_check
+from runner.cron_setting import parse_schedule
+from runner.doctor import Check, login_checks
 from runner.drain.loop import Drain
 from runner.drain.selection import Selection
-from runner.drain.tick import Tick, parse_schedule, stopped_by_signals
+from runner.drain.tick import Tick, stopped_by_signals
 from runner.job import Installed, job_command, job_environment, load_installed
 from runner.logs import start_logging
 from runner.output import Result, emit
 from runner.overview import next_run
+from runner.pace import pace_check
 from runner.settings import Settings, load_settings, variables_set
 from runner.state import load_state
 from runner.views.checks import show_checks

@@ -4,30 +4,16 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-from hosts.errors import ScaError, classify
+from hosts.errors import classify
 from hosts.process import stopping
 from pipeline.model import now
 from pipeline.root import Root
 from runner import notify
+from runner.cron_setting import parse_schedule
 from runner.drain.loop import Drain
 from runner.settings import Settings
 from runner.state import State, load_state, save_state
-
-if TYPE_CHECKING:
-    from runner.due import Schedule
-
-
-def parse_schedule(expression: str) -> "Schedule":
-    # APScheduler is slow to load, and a drain by hand does not need it.
-    from runner.due import Schedule
-
-    try:
-        return Schedule(expression)
-    except ValueError as error:
-        step = "Give five fields, such as '30 22 * * *': minute, hour, day, month, weekday."
-        raise ScaError("cron_invalid", f"{str(error).rstrip('.')}.", step) from None
 
 
 @contextmanager
@@ -69,16 +55,15 @@ class Tick:
                 state.notified = before
 
 
-def tell_once(root: Root, error: Exception, settings: Settings | None) -> bool:
-    """Report an error that stops a scheduled drain altogether. False if it is old news."""
+def tell_once(root: Root, error: Exception, settings: Settings | None) -> str | None:
+    """Notify of an error that stops a scheduled drain altogether. None if it is old news."""
     problem, state = classify(error), load_state(root)
-    cause = f"drain:{problem.code}"
+    cause, line = f"drain:{problem.code}", f"{problem.message} {problem.next_step}"
     if cause in state.notified:
-        return False
+        return None
     state.notified.append(cause)
     with suppress(OSError):
         save_state(root, state)
     if settings is None or settings.notify:
-        command = settings.notify_command if settings else None
-        notify.send([f"{problem.message} {problem.next_step}"], command)
-    return True
+        notify.send([line], settings.notify_command if settings else None)
+    return line

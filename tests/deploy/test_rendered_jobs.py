@@ -73,11 +73,15 @@ def test_the_crontab_line_finds_its_script(escapable, awkward_job, machine):
     assert argv == awkward_job.argv
 
 
-@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd-analyze is not installed")
+# Found now, since each test gets a PATH with no scheduler on it.
+SYSTEMD_ANALYZE, CRONTAB = shutil.which("systemd-analyze"), shutil.which("crontab")
+
+
+@pytest.mark.skipif(not SYSTEMD_ANALYZE, reason="systemd-analyze is not installed")
 def test_systemd_accepts_the_units_without_a_warning(awkward_job, machine, tmp_path):
     units = BACKENDS["systemd"].files(awkward_job, replace(machine, config_home=tmp_path))
     write(units)
-    verify = [shutil.which("systemd-analyze"), "--user", "--man=no", "--recursive-errors=no"]
+    verify = [SYSTEMD_ANALYZE, "--user", "--man=no", "--recursive-errors=no"]
     done = subprocess.run(
         [*verify, "verify", *(unit.path for unit in units)],
         env={"HOME": str(tmp_path), "XDG_RUNTIME_DIR": str(tmp_path)},
@@ -90,13 +94,13 @@ def test_systemd_accepts_the_units_without_a_warning(awkward_job, machine, tmp_p
 
 # In cronie, `crontab -n NAME` is no syntax check: it sets the cluster's host.
 @pytest.mark.skipif(
-    not Path("/usr/share/doc/cron").is_dir() or not shutil.which("crontab"),
+    not (CRONTAB and Path("/etc/debian_version").exists()),
     reason="Debian's cron is not installed",
 )
 def test_cron_accepts_the_table(awkward_job, machine, tmp_path):
     [step] = BACKENDS["cron"].install(awkward_job, machine, 0, b"MAILTO=ada\n", b"")
     (tmp_path / "table").write_bytes(step.stdin)
-    done = subprocess.run(["crontab", "-n", "table"], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run([CRONTAB, "-n", "table"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 

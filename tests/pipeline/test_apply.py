@@ -158,6 +158,18 @@ def test_user_rules_go_to_the_users_files_and_memory_rules_to_none(sca, home):
     ]
 
 
+def test_applying_in_the_home_folder_leaves_the_user_wide_rules(sca, home):
+    sca.accept(sca.analysed(corrected(Claude, sca.project)), "--scope", "user")
+    sca.accept(sca.analysed(corrected(Claude, home, "Only at home")))
+    apply(sca, "--scope", "user")
+    user_file = home / ".claude" / "CLAUDE.md"
+    assert [each["path"] for each in apply(sca, "--workspace", home)["files"]] == [
+        str(home / "CLAUDE.md")
+    ]
+    apply(sca, "--workspace", home, "--file", user_file)
+    assert RULE in user_file.read_text()
+
+
 def test_it_warns_near_a_hosts_size_cap(sca, rule_id):
     (sca.project / "AGENTS.md").write_text("字" * 10_000)
     assert "32,768" in apply(sca)["warnings"][0]

@@ -52,6 +52,7 @@ def test_what_is_given_must_match_the_file(sca, option):
     assert not sca.root.exists()
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 def test_worktrees_and_subfolders_share_the_main_checkouts_project(sca, home):
     git(sca.project, "init")
     git(sca.project, "commit", "--allow-empty", "-m", "start")

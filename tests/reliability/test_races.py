@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,11 @@ def paused(sca, home):
 
 
 def is_running(pid):
+    """A zombie has ended, whether or not anything is there to collect it."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+        return False
     state = subprocess.run(["/bin/ps", "-o", "stat=", "-p", pid], capture_output=True, check=False)
     return state.stdout.strip()[:1] not in (b"", b"Z")
 
