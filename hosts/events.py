@@ -9,6 +9,9 @@ EventKind = Literal[
     "user_text", "assistant_text", "tool_call", "tool_result", "file_edit", "interrupt", "approval"
 ]
 
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+"""The pattern of a session's id, in both hosts."""
+
 CUT = " […cut…] "
 RUN = "run: "
 """Starts the text of a tool call that is a command."""

@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from hosts.errors import ScaError
+from hosts.events import UUID
 from hosts.registry import HOSTS
 from pipeline.records import FileState, Record
 from pipeline.register import file_state
 
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_UUID = re.compile(UUID)
 
 Listing = Callable[[str], Iterable[str]]
 """Given a host's name, the paths of its transcripts."""

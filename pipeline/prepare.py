@@ -17,7 +17,7 @@ from pipeline.lessons import known_lessons
 from pipeline.model import now
 from pipeline.packet import Packet, packet_path
 from pipeline.projects import check_included
-from pipeline.records import Lease, Record
+from pipeline.records import FileState, Lease, Record
 from pipeline.root import Root
 from pipeline.session import Said, Session, read_session
 from pipeline.submission import submission_schema
@@ -111,13 +111,13 @@ class Preparer:
         session: Session | None = vars(self._last).pop(record.id, None)
         vars(self._last).clear()
         if session is None or session.files != files:
-            session = self._read_moving(record)
+            session = self._read_moving(record, files)
         vars(self._last)[record.id] = session
         return session
 
-    def _read_moving(self, record: Record) -> Session:
+    def _read_moving(self, record: Record, files: list[FileState]) -> Session:
         try:
-            return read_session(record, self.history.locate(record))
+            return read_session(record, files)
         except ScaError as error:
             if error.code != "transcript_missing":
                 raise

@@ -47,11 +47,6 @@ class _Thread:
     record: str | None = None
 
 
-def _locked_folder(root: Root) -> Path:
-    """Where conversations about records run. Their transcripts name it, which marks them."""
-    return root.make(root.runtime / "conversations").resolve()
-
-
 def _thread(root: Root, resume: str | None, alias: Alias | None) -> _Thread:
     if resume and not (alias and alias.session_id == resume):
         alias = next((each for each in all_aliases(root) if each.session_id == resume), None)
@@ -90,12 +85,14 @@ def take_turn(root: Root, settings: Settings, asked: Asked) -> tuple[str, Reply]
     alias = load_alias(root, asked.name) if asked.name else None
     thread = _thread(root, asked.resume, alias)
     record = store.load(root, store.resolve(root, asked.record)) if asked.record else None
-    about_record = thread.record or thread.cwd == str((root.runtime / "conversations").resolve())
+    # Conversations about records run here. Their transcripts name the folder, which marks them.
+    locked_folder = root.runtime / "conversations"
+    about_record = thread.record or thread.cwd == str(locked_folder.resolve())
     if record and thread.session_id and not about_record:
         message = "That conversation has tools, so it cannot be given a record."
         raise ScaError("session_not_locked", message, "Start one with a new --session name.")
     locked = bool(record or about_record)
-    cwd = _locked_folder(root) if locked else Path(asked.cwd or thread.cwd or ".").resolve()
+    cwd = (root.make(locked_folder) if locked else Path(asked.cwd or thread.cwd or ".")).resolve()
     if not cwd.is_dir():
         raise ScaError("workspace_missing", f"{cwd} is not a folder.", "Give another --cwd.")
     turn: dict[str, object] = {"request": asked.prompt}

@@ -8,12 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from hosts.errors import ScaError
-from hosts.events import Head
+from hosts.events import UUID, Head
 from hosts.registry import HOSTS
 from hosts.transcripts import ran_command_with, read_head
 from pipeline.history import History
 
-_MARKER = re.compile(r"sca-probe-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_MARKER = re.compile(f"sca-probe-{UUID}", re.IGNORECASE)
 _TRIES = 4
 
 Hit = tuple[Path, Head]

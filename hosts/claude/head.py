@@ -7,12 +7,12 @@ from pathlib import Path
 
 import msgspec
 
-from hosts.events import Head, SessionKind
+from hosts.events import UUID, Head, SessionKind
 from hosts.lines import read_lines
 from hosts.reader import decode_or_none
 
 HEAD_LINES = 2000
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_UUID = re.compile(UUID)
 
 
 class _Row(msgspec.Struct, rename="camel"):
