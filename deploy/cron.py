@@ -7,7 +7,7 @@ variable lines in the table would reach the user's other jobs.
 import shlex
 from pathlib import Path
 
-from deploy.job import File, Job, Machine, Step, Unschedulable
+from deploy.job import File, Job, Machine, SchedulerCommand, Unschedulable
 from deploy.template import render
 
 SCRIPT = "cron-job.sh"
@@ -34,8 +34,8 @@ class Cron:
     def preview(self, job: Job, machine: Machine) -> list[File]:
         return [*self.files(job, machine), File(Path("crontab"), f"{_entry(job)}\n")]
 
-    def query(self, machine: Machine) -> Step:
-        return Step((self.tool, "-l"), may_fail=True)
+    def query(self, machine: Machine) -> SchedulerCommand:
+        return SchedulerCommand((self.tool, "-l"), may_fail=True)
 
     def loaded(self, job: Job, returncode: int, stdout: bytes) -> bool:
         ours = [line for line in stdout.split(b"\n") if _is_ours(line)]
@@ -43,18 +43,20 @@ class Cron:
 
     def install(
         self, job: Job, machine: Machine, returncode: int, stdout: bytes, stderr: bytes
-    ) -> list[Step]:
+    ) -> list[SchedulerCommand]:
         if self.loaded(job, returncode, stdout):
             return []
         others = _without_ours(_table(returncode, stdout, stderr))
         if others and not others.endswith(b"\n"):
             others += b"\n"
-        return [Step((self.tool, "-"), stdin=others + f"{_entry(job)}\n".encode())]
+        return [SchedulerCommand((self.tool, "-"), stdin=others + f"{_entry(job)}\n".encode())]
 
-    def remove(self, machine: Machine, returncode: int, stdout: bytes, stderr: bytes) -> list[Step]:
+    def remove(
+        self, machine: Machine, returncode: int, stdout: bytes, stderr: bytes
+    ) -> list[SchedulerCommand]:
         table = _table(returncode, stdout, stderr)
         others = _without_ours(table)
-        return [] if others == table else [Step((self.tool, "-"), stdin=others)]
+        return [] if others == table else [SchedulerCommand((self.tool, "-"), stdin=others)]
 
 
 def _entry(job: Job) -> str:

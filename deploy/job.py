@@ -53,7 +53,7 @@ class File:
 
 
 @dataclass(frozen=True)
-class Step:
+class SchedulerCommand:
     """A command to run, up to `tries` times. Failure stops the installer unless `may_fail`."""
 
     argv: tuple[str, ...]
@@ -75,7 +75,7 @@ class Backend(Protocol):
     def preview(self, job: Job, machine: Machine) -> list[File]:
         """All that installing would add: `files`, and any text handed to the tool."""
 
-    def query(self, machine: Machine) -> Step:
+    def query(self, machine: Machine) -> SchedulerCommand:
         """The command that reports the scheduler's state and changes nothing."""
 
     def loaded(self, job: Job, returncode: int, stdout: bytes) -> bool:
@@ -83,8 +83,10 @@ class Backend(Protocol):
 
     def install(
         self, job: Job, machine: Machine, returncode: int, stdout: bytes, stderr: bytes
-    ) -> list[Step]:
+    ) -> list[SchedulerCommand]:
         """What to run once the files are written: nothing, if the job is already loaded."""
 
-    def remove(self, machine: Machine, returncode: int, stdout: bytes, stderr: bytes) -> list[Step]:
+    def remove(
+        self, machine: Machine, returncode: int, stdout: bytes, stderr: bytes
+    ) -> list[SchedulerCommand]:
         """What to run before the files are deleted."""

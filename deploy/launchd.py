@@ -3,7 +3,7 @@
 import plistlib
 from pathlib import Path
 
-from deploy.job import File, Job, Machine, Step
+from deploy.job import File, Job, Machine, SchedulerCommand
 
 LABEL = "local.sca.drain"
 
@@ -27,8 +27,8 @@ class Launchd:
     def preview(self, job: Job, machine: Machine) -> list[File]:
         return self.files(job, machine)
 
-    def query(self, machine: Machine) -> Step:
-        return Step((self.tool, "print", _service(machine)), may_fail=True)
+    def query(self, machine: Machine) -> SchedulerCommand:
+        return SchedulerCommand((self.tool, "print", _service(machine)), may_fail=True)
 
     def loaded(self, job: Job, returncode: int, stdout: bytes) -> bool:
         # launchd keeps what it read at bootstrap, so the file on disk proves nothing.
@@ -41,22 +41,26 @@ class Launchd:
 
     def install(
         self, job: Job, machine: Machine, returncode: int, stdout: bytes, stderr: bytes
-    ) -> list[Step]:
+    ) -> list[SchedulerCommand]:
         if self.loaded(job, returncode, stdout):
             return []
         return [
             *self.remove(machine, returncode, stdout, stderr),
             # A label that was once disabled stays so, and bootstrap refuses it.
-            Step((self.tool, "enable", _service(machine)), may_fail=True),
+            SchedulerCommand((self.tool, "enable", _service(machine)), may_fail=True),
             # bootout returns before the old job is gone, and until then bootstrap fails.
-            Step((self.tool, "bootstrap", f"gui/{machine.uid}", str(_plist(machine))), tries=10),
+            SchedulerCommand(
+                (self.tool, "bootstrap", f"gui/{machine.uid}", str(_plist(machine))), tries=10
+            ),
         ]
 
-    def remove(self, machine: Machine, returncode: int, stdout: bytes, stderr: bytes) -> list[Step]:
+    def remove(
+        self, machine: Machine, returncode: int, stdout: bytes, stderr: bytes
+    ) -> list[SchedulerCommand]:
         if returncode != 0:
             return []
         # While a running drain is still stopping, bootout fails with "operation in progress".
-        return [Step((self.tool, "bootout", _service(machine)), may_fail=True)]
+        return [SchedulerCommand((self.tool, "bootout", _service(machine)), may_fail=True)]
 
 
 def _plist(machine: Machine) -> Path:

@@ -2,7 +2,7 @@
 
 from hashlib import sha256
 
-from deploy.job import File, Job, Machine, Step, Unschedulable
+from deploy.job import File, Job, Machine, SchedulerCommand, Unschedulable
 from deploy.template import render
 
 SERVICE = "sca-drain.service"
@@ -27,9 +27,9 @@ class Systemd:
     def preview(self, job: Job, machine: Machine) -> list[File]:
         return self.files(job, machine)
 
-    def query(self, machine: Machine) -> Step:
+    def query(self, machine: Machine) -> SchedulerCommand:
         wanted = "--property=Description,LoadState,ActiveState,UnitFileState"
-        return Step((*_SYSTEMCTL, "show", wanted, TIMER), may_fail=True)
+        return SchedulerCommand((*_SYSTEMCTL, "show", wanted, TIMER), may_fail=True)
 
     def loaded(self, job: Job, returncode: int, stdout: bytes) -> bool:
         description = f"Description={_description(job)}".encode()
@@ -38,7 +38,7 @@ class Systemd:
 
     def install(
         self, job: Job, machine: Machine, returncode: int, stdout: bytes, stderr: bytes
-    ) -> list[Step]:
+    ) -> list[SchedulerCommand]:
         # `show` succeeds even for an unknown unit, so a failure means that no manager answered.
         if returncode != 0:
             reason = stderr.decode(errors="replace").strip()
@@ -47,16 +47,21 @@ class Systemd:
             )
         if self.loaded(job, returncode, stdout):
             return []
-        return [Step((*_SYSTEMCTL, "daemon-reload")), Step((*_SYSTEMCTL, "enable", "--now", TIMER))]
+        return [
+            SchedulerCommand((*_SYSTEMCTL, "daemon-reload")),
+            SchedulerCommand((*_SYSTEMCTL, "enable", "--now", TIMER)),
+        ]
 
-    def remove(self, machine: Machine, returncode: int, stdout: bytes, stderr: bytes) -> list[Step]:
+    def remove(
+        self, machine: Machine, returncode: int, stdout: bytes, stderr: bytes
+    ) -> list[SchedulerCommand]:
         if b"LoadState=not-found" in stdout.splitlines():
             return []
         return [
-            Step((*_SYSTEMCTL, "disable", "--now", TIMER)),
-            Step((*_SYSTEMCTL, "stop", SERVICE), may_fail=True),
+            SchedulerCommand((*_SYSTEMCTL, "disable", "--now", TIMER)),
+            SchedulerCommand((*_SYSTEMCTL, "stop", SERVICE), may_fail=True),
             # A service whose last drain failed would stay listed after its file is gone.
-            Step((*_SYSTEMCTL, "reset-failed", SERVICE), may_fail=True),
+            SchedulerCommand((*_SYSTEMCTL, "reset-failed", SERVICE), may_fail=True),
         ]
 
 

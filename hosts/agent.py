@@ -34,7 +34,7 @@ class Usage:
 
 
 @dataclass(frozen=True)
-class Request:
+class AgentCall:
     prompt: str
     folder: Path
     """An empty folder for the files that a program wants by name."""
@@ -82,7 +82,7 @@ class Login:
 class Agent(Protocol):
     name: str
 
-    def ask(self, request: Request) -> Reply:
+    def ask(self, request: AgentCall) -> Reply:
         """Make one call, or raise `CallFailed`."""
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 
 from hosts import process
-from hosts.agent import Reply, Request, inert_json
+from hosts.agent import AgentCall, Reply, inert_json
 from hosts.failures import cut_short, failure, not_installed
 from hosts.program import OWN_SESSION
 
@@ -21,7 +21,7 @@ class CommandAgent:
     def __init__(self, argv: Sequence[str]) -> None:
         self._argv = argv
 
-    def ask(self, request: Request) -> Reply:
+    def ask(self, request: AgentCall) -> Reply:
         schema = request.folder / "schema.json"
         schema.write_text(json.dumps(request.schema))
         env = {**os.environ, "SCA_PACKET": str(request.packet or ""), "SCA_SCHEMA": str(schema)}

@@ -1,1 +1,3 @@
 """The drain loop, due times, settings, logging and the command line."""
+
+import sca_moved_names  # noqa: F401

@@ -8,7 +8,7 @@ from pathlib import Path
 from hosts.agent import Agent
 from hosts.command import CommandAgent
 from hosts.registry import HOSTS
-from pipeline.root import Root
+from pipeline.storage.root import Root
 from runner.settings import Settings, argv_of
 
 

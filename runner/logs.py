@@ -6,7 +6,7 @@ from logging.handlers import RotatingFileHandler
 
 import structlog
 
-from pipeline.root import Root
+from pipeline.storage.root import Root
 
 _FILE_BYTES = 1 << 20
 _logger = logging.getLogger("sca")

@@ -6,9 +6,9 @@ from pathlib import Path
 from hosts.errors import ScaError
 from hosts.host import Host
 from hosts.registry import HOSTS
-from pipeline.apply import Place
-from pipeline.catalog import Catalog
-from pipeline.projects import checkout_of, project_of, workspace_from
+from pipeline.publishing.apply import Place
+from pipeline.sessions.projects import checkout_of, project_of, workspace_from
+from pipeline.storage.catalog import Catalog
 
 
 def hosts_in_use(catalog: Catalog) -> list[Host]:

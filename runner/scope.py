@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from pipeline.catalog import Catalog
-from pipeline.projects import project_of
+from pipeline.sessions.projects import project_of
+from pipeline.storage.catalog import Catalog
 
 
 def project_in_view(catalog: Catalog, workspace: str | None, everything: bool) -> str | None:

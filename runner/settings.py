@@ -13,9 +13,9 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 from hosts.agent import Tuning
 from hosts.errors import ScaError
 from hosts.registry import HOSTS
-from pipeline.condense import MIN_BYTES
-from pipeline.model import Model, path_of
-from pipeline.root import Root
+from pipeline.analysis.condense import MIN_BYTES
+from pipeline.base.model import Model, path_of
+from pipeline.storage.root import Root
 from runner import quantities
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from rich.console import Console
 
-from pipeline.catalog import Catalog
-from pipeline.lessons import all_lessons, waiting_lessons
-from pipeline.verdicts import card_for
+from pipeline.decisions.lessons import all_lessons, waiting_lessons
+from pipeline.decisions.verdicts import card_for
+from pipeline.storage.catalog import Catalog
 from runner.demo.stage import EARLIER, REPLAY, Stage
 from runner.settings import default_settings
 from runner.views.inbox import show_card

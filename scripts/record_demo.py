@@ -10,19 +10,19 @@ import sys
 from pathlib import Path
 
 from benchmarks.judgement.trial import AnswerFolder, Unanswered, run_trial
-from hosts.agent import Agent, Reply, Request
+from hosts.agent import Agent, AgentCall, Reply
 from hosts.registry import HOSTS
-from pipeline import verdicts
-from pipeline.catalog import Catalog
-from pipeline.lessons import all_lessons
-from pipeline.packet import Packet
+from pipeline.analysis.packet import Packet
+from pipeline.decisions import verdicts
+from pipeline.decisions.lessons import all_lessons
+from pipeline.storage.catalog import Catalog
 from runner.demo.replay import recording_for
 from runner.demo.stage import EARLIER, LATER, Stage
 from runner.settings import default_settings
 
 
 class Recorder(AnswerFolder):
-    def ask(self, request: Request) -> Reply:
+    def ask(self, request: AgentCall) -> Reply:
         reply = super().ask(request)
         assert request.packet
         lessons = Packet.model_validate_json(request.packet.read_bytes()).known_lessons

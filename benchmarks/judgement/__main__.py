@@ -11,7 +11,7 @@ from benchmarks.judgement.trial import AnswerFolder, Unanswered, run_trial
 from hosts.agent import Agent
 from hosts.errors import ScaError
 from hosts.registry import HOSTS
-from pipeline.root import Root
+from pipeline.storage.root import Root
 from runner.agents import choose_agents
 from runner.settings import default_settings
 

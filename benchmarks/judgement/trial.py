@@ -3,19 +3,20 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hosts.agent import Agent, CallFailed, Reply, Request, Usage, unfenced
+from hosts.agent import Agent, AgentCall, CallFailed, Reply, Usage, unfenced
 from hosts.command import whole_prompt
 from hosts.transcripts import read_head
-from pipeline import ids, store
-from pipeline.catalog import Catalog
-from pipeline.checks import Refused
-from pipeline.history import History
-from pipeline.ingest import ingest
-from pipeline.prepare import Prepared, Preparer
-from pipeline.projects import Projects
-from pipeline.records import Record
-from pipeline.register import Drafter, register
-from pipeline.root import Root
+from pipeline.analysis.checks import Refused
+from pipeline.analysis.ingest import ingest
+from pipeline.analysis.prepare import Prepared, Preparer
+from pipeline.base import ids
+from pipeline.sessions.history import History
+from pipeline.sessions.projects import Projects
+from pipeline.sessions.register import Drafter, register
+from pipeline.storage import store
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.records import Record
+from pipeline.storage.root import Root
 from runner.agents import call_folder
 from runner.drain.analyst import repair_prompt
 from runner.drain.loop import drain_terms
@@ -38,7 +39,7 @@ class AnswerFolder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def ask(self, request: Request) -> Reply:
+    def ask(self, request: AgentCall) -> Reply:
         prompt = whole_prompt(request.instructions or "", request.schema, request.prompt)
         answer = self._folder / f"{ids.digest(prompt.encode())[:10]}.json"
         if answer.exists():
@@ -65,7 +66,9 @@ def _answer(root: Root, trial: Trial, prepared: Prepared, agent: Agent, timeout:
     prompt, schema = packet.prompt(), packet.submission_schema
     for first in (True, False):
         with call_folder(root) as folder:
-            request = Request(prompt, folder, timeout, instructions(), schema, prepared.packet_path)
+            request = AgentCall(
+                prompt, folder, timeout, instructions(), schema, prepared.packet_path
+            )
             answer = unfenced(agent.ask(request).text)
         trial.prompt_bytes += len(whole_prompt(instructions(), schema, prompt).encode())
         trial.answer_bytes += len(answer.encode())

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import msgspec
 
-from hosts.agent import Login, Reply, Request, Usage
+from hosts.agent import AgentCall, Login, Reply, Usage
 from hosts.claude.settings import read_settings
 from hosts.failures import cut_short, failure, recognise
 from hosts.process import Finished
@@ -84,7 +84,7 @@ class ClaudeCli(Program):
     def _help(self) -> str:
         return self.probe("--help").stdout.decode(errors="replace")
 
-    def ask(self, request: Request) -> Reply:
+    def ask(self, request: AgentCall) -> Reply:
         arguments = ["-p", "--output-format", "json"]
         env = self.environment()
         model = self.tuning.model

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from hosts.agent import Login, Reply, Request, Usage
+from hosts.agent import AgentCall, Login, Reply, Usage
 from hosts.codex.provider import read_provider, toml
 from hosts.failures import cut_short, failure, recognise
 from hosts.process import Finished
@@ -131,7 +131,7 @@ class CodexCli(Program):
             s for s in _SETTINGS if not self.probe("-c", s, "features", "list").status
         ]
 
-    def ask(self, request: Request) -> Reply:
+    def ask(self, request: AgentCall) -> Reply:
         answer = request.folder / "answer.txt"
         answer.unlink(missing_ok=True)
         arguments = ["exec", *(["resume"] if request.resume else [])]

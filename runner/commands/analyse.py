@@ -9,11 +9,12 @@ import typer
 
 from hosts.agent import Usage
 from hosts.errors import ScaError
-from pipeline import attempts, store
-from pipeline.catalog import open_catalog
-from pipeline.ingest import ingest
-from pipeline.prepare import LEASE, Preparer, Terms
-from pipeline.submission import MAX_BYTES
+from pipeline.analysis import attempts
+from pipeline.analysis.ingest import ingest
+from pipeline.analysis.prepare import LEASE, Preparer, Terms
+from pipeline.storage import store
+from pipeline.storage.catalog import open_catalog
+from pipeline.storage.submission import MAX_BYTES
 from runner.commands.common import Invocation, RecordId, command, group
 from runner.output import Result
 from runner.settings import load_settings

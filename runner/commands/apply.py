@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from hosts.errors import ScaError
-from pipeline.apply import carry_out, plan
-from pipeline.catalog import Catalog
-from pipeline.submission import Scope
+from pipeline.publishing.apply import carry_out, plan
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.submission import Scope
 from runner.commands.common import Invocation, Yes, command, group, needs_yes
 from runner.output import Result
 from runner.places import place_for

@@ -12,8 +12,8 @@ import typer
 
 from hosts.errors import ScaError, classify
 from hosts.registry import HOSTS
-from pipeline.changes import NotApplied, Request
-from pipeline.root import Root
+from pipeline.decisions.changes import NotApplied, Request
+from pipeline.storage.root import Root
 from runner.output import Result, emit, wants_json
 
 F = TypeVar("F", bound=Callable[..., Result | None])

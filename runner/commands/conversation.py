@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from hosts.errors import ScaError
-from runner.aliases import alias_path, all_aliases, load_alias, no_such_alias
 from runner.commands.common import Invocation, command, group, host_option
-from runner.conversation import Asked, take_turn
+from runner.conversations.aliases import alias_path, all_aliases, load_alias, no_such_alias
+from runner.conversations.conversation import Asked, take_turn
 from runner.output import Result
 from runner.settings import load_settings
 from runner.views.screen import short_path, when

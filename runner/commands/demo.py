@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from hosts.registry import HOSTS
-from pipeline import apply, verdicts
-from pipeline.catalog import Catalog
-from pipeline.lessons import all_lessons, waiting_lessons
-from pipeline.stats import measure
+from pipeline.decisions import verdicts
+from pipeline.decisions.lessons import all_lessons, waiting_lessons
+from pipeline.decisions.stats import measure
+from pipeline.publishing import apply
+from pipeline.storage.catalog import Catalog
 from runner.commands.common import Invocation, command, group, host_option
 from runner.demo.stage import EARLIER, LATER, REPLAY, Stage
 from runner.drain.tick import stopped_by_signals

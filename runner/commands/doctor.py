@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from runner.commands.common import Invocation, command, group
-from runner.doctor import examine
+from runner.health.doctor import examine
 from runner.output import Result
 from runner.views.checks import show_checks
 

@@ -8,8 +8,8 @@ import typer
 from hosts.errors import ScaError
 from hosts.process import stopping
 from hosts.registry import HOSTS
-from pipeline import store
-from pipeline.projects import workspace_from
+from pipeline.sessions.projects import workspace_from
+from pipeline.storage import store
 from runner.commands.common import Invocation, check_host, command, failed, group, host_option
 from runner.drain.estimate import estimate
 from runner.drain.loop import Drain

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from pipeline.catalog import open_catalog
-from pipeline.lessons import Lesson, all_lessons, waiting_lessons
+from pipeline.decisions.lessons import Lesson, all_lessons, waiting_lessons
+from pipeline.storage.catalog import open_catalog
 from runner.commands.common import Invocation, command, group
 from runner.output import Result
 from runner.scope import project_in_view
@@ -43,7 +43,7 @@ def inbox(
     lessons = [lesson for lesson in waiting if project is None or lesson.belongs_to(project)]
     elsewhere = len(waiting) - len(lessons)
     if lessons and call.can_ask:
-        from runner.walk import Walk
+        from runner.inbox.walk import Walk
 
         Walk(call.root, lessons, Screen()).run()
 

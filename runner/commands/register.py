@@ -11,12 +11,12 @@ import typer
 from hosts.errors import ScaError, classify
 from hosts.program import OWN_SESSION
 from hosts.transcripts import read_head
-from pipeline import ids
-from pipeline.catalog import open_catalog
-from pipeline.projects import Projects, is_present, workspace_from
-from pipeline.records import Trigger
-from pipeline.register import Drafter, check_identity, file_state, register
-from pipeline.root import Root
+from pipeline.base import ids
+from pipeline.sessions.projects import Projects, is_present, workspace_from
+from pipeline.sessions.register import Drafter, check_identity, file_state, register
+from pipeline.storage.catalog import open_catalog
+from pipeline.storage.records import Trigger
+from pipeline.storage.root import Root
 from runner.commands.common import Invocation, command, group, host_option
 from runner.output import Result
 from runner.settings import load_settings

@@ -8,16 +8,17 @@ from typing import Annotated
 import typer
 
 from hosts.errors import ScaError
-from pipeline import ids, store
-from pipeline.catalog import open_catalog
-from pipeline.changes import Request
-from pipeline.lessons import gather, readable_rules
-from pipeline.records import Candidate, Record
-from pipeline.review import ALLOWED, Action, approved_candidate, find_candidate, review
-from pipeline.root import Root
-from pipeline.submission import MAX_RULE_CHARS, TargetKind
-from pipeline.summaries import export_text
-from pipeline.text import shorten
+from pipeline.base import ids
+from pipeline.base.text import shorten
+from pipeline.decisions.changes import Request
+from pipeline.decisions.lessons import gather, readable_rules
+from pipeline.decisions.review import ALLOWED, Action, approved_candidate, find_candidate, review
+from pipeline.storage import store
+from pipeline.storage.catalog import open_catalog
+from pipeline.storage.records import Candidate, Record
+from pipeline.storage.root import Root
+from pipeline.storage.submission import MAX_RULE_CHARS, TargetKind
+from pipeline.storage.summaries import export_text
 from runner.commands.common import (
     Invocation,
     Note,

@@ -4,10 +4,11 @@ from typing import Annotated
 
 import typer
 
-from pipeline import rules, store
-from pipeline.catalog import open_catalog
-from pipeline.ledger import Ledger, Rule, load_ledger
-from pipeline.submission import Scope
+from pipeline.decisions import rules
+from pipeline.storage import store
+from pipeline.storage.catalog import open_catalog
+from pipeline.storage.ledger import Ledger, Rule, load_ledger
+from pipeline.storage.submission import Scope
 from runner.commands.common import (
     Invocation,
     Note,

@@ -11,23 +11,23 @@ import typer
 
 from deploy.backends import BACKENDS
 from hosts.process import stopping
-from pipeline.model import now
-from pipeline.root import Root
-from runner import installer
+from pipeline.base.model import now
+from pipeline.storage.root import Root
 from runner.commands.common import Invocation, command, failed, group
 from runner.commands.drain import drain_result
-from runner.cron_setting import parse_schedule
-from runner.doctor import Check, login_checks
 from runner.drain.loop import Drain
 from runner.drain.selection import Selection
+from runner.drain.state import load_state
 from runner.drain.tick import Tick, stopped_by_signals
-from runner.job import Installed, job_command, job_environment, load_installed
+from runner.health.doctor import Check, login_checks
+from runner.health.overview import next_run
 from runner.logs import start_logging
 from runner.output import Result, emit
-from runner.overview import next_run
-from runner.pace import pace_check
+from runner.schedule import installer
+from runner.schedule.cron_setting import parse_schedule
+from runner.schedule.job import Installed, job_command, job_environment, load_installed
+from runner.schedule.pace import pace_check
 from runner.settings import Settings, load_settings, variables_set
-from runner.state import load_state
 from runner.views.checks import show_checks
 from runner.views.screen import Screen, when
 

@@ -7,7 +7,7 @@ import typer
 import skills
 from hosts.errors import ScaError
 from hosts.registry import HOSTS
-from pipeline import durable
+from pipeline.base import durable
 from runner.commands.common import Invocation, command, group, host_option
 from runner.output import Result
 

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from hosts.errors import ScaError
-from pipeline import durable
-from pipeline.catalog import open_catalog
-from pipeline.lessons import all_lessons
-from pipeline.stats import measure
+from pipeline.base import durable
+from pipeline.decisions.lessons import all_lessons
+from pipeline.decisions.stats import measure
+from pipeline.storage.catalog import open_catalog
 from runner.commands.common import Invocation, command, group
 from runner.output import Result
 from runner.scope import project_in_view

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from pipeline.catalog import open_catalog
-from pipeline.entries import Entry
+from pipeline.storage.catalog import open_catalog
+from pipeline.storage.entries import Entry
 from runner.commands.common import Invocation, command, group
 from runner.drain.selection import in_order
+from runner.health.overview import Overview, overview
 from runner.output import Result
-from runner.overview import Overview, overview
 from runner.views.screen import Screen, counted, short_path, when
 
 app = group()

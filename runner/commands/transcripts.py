@@ -7,7 +7,7 @@ import typer
 
 from hosts.events import Transcript
 from hosts.transcripts import format_problem, read_head, read_transcript
-from pipeline.text import shorten
+from pipeline.base.text import shorten
 from runner.commands.common import Invocation, command, group, host_option
 from runner.output import Result
 from runner.views.screen import Screen
@@ -66,8 +66,8 @@ def inspect(
     return None
 
 
-@command(app)
-def discover(
+@command(app, "discover")
+def locate_command(
     call: Invocation,
     host: Annotated[str | None, host_option("The host that runs the session.")] = None,
     marker: Annotated[
@@ -83,7 +83,7 @@ def discover(
 
     It uses --session, else --marker, else the id that the host gives its tools.
     """
-    from runner.locate import locate
+    from pipeline.sessions.locate import locate
 
     path, head = locate(host, marker, workspace, session)
     found = {"host": head.host, "session_id": head.session_id, "workspace": head.workspace}

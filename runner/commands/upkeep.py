@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 from hosts.errors import ScaError
-from pipeline import store
-from pipeline.catalog import Catalog
-from pipeline.forget import forget
-from pipeline.projects import project_of
-from pipeline.validate import record_problems, shared_problems
+from pipeline.sessions.projects import project_of
+from pipeline.storage import store
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.forget import forget
+from pipeline.storage.validate import record_problems, shared_problems
 from runner.commands.common import Invocation, Yes, command, group, needs_yes
 from runner.output import Result
 from runner.views.screen import Screen, counted

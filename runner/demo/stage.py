@@ -8,9 +8,9 @@ from datetime import timedelta
 from importlib import resources
 from pathlib import Path
 
-from pipeline.history import History
-from pipeline.model import now
-from pipeline.root import Root
+from pipeline.base.model import now
+from pipeline.sessions.history import History
+from pipeline.storage.root import Root
 from runner.demo import replay
 from runner.drain.loop import Drain
 from runner.drain.selection import Selection

@@ -3,17 +3,17 @@
 import json
 from dataclasses import asdict, dataclass, replace
 
-from hosts.agent import Agent, CallFailed, Request, Usage, inert_json, unfenced
+from hosts.agent import Agent, AgentCall, CallFailed, Usage, inert_json, unfenced
 from hosts.errors import ScaError, classify
 from hosts.failures import failure
 from hosts.process import stopping
-from pipeline import attempts
-from pipeline.checks import Refused
-from pipeline.entries import Entry
-from pipeline.ingest import Ingested, ingest
-from pipeline.prepare import Prepared, Preparer
-from pipeline.secrets import mask
-from pipeline.submission import MAX_BYTES
+from pipeline.analysis import attempts
+from pipeline.analysis.checks import Refused
+from pipeline.analysis.ingest import Ingested, ingest
+from pipeline.analysis.prepare import Prepared, Preparer
+from pipeline.base.secrets import mask
+from pipeline.storage.entries import Entry
+from pipeline.storage.submission import MAX_BYTES
 from runner.agents import call_folder
 from runner.drain.budget import Budget
 from runner.drain.report import Found, Report, Setback
@@ -116,7 +116,7 @@ class Analyst:
         with call_folder(self.preparer.root) as folder:
             try:
                 reply = run.agent.ask(
-                    Request(prompt, folder, self.timeout, instructions(), schema, packet)
+                    AgentCall(prompt, folder, self.timeout, instructions(), schema, packet)
                 )
             except CallFailed as error:
                 if error.started:

@@ -8,17 +8,17 @@ from hosts.errors import ScaError
 from hosts.events import Head
 from hosts.registry import HOSTS
 from hosts.transcripts import read_head
-from pipeline import ids
-from pipeline.catalog import Catalog
-from pipeline.forget import forgotten_ids
-from pipeline.projects import Projects, is_present
-from pipeline.records import FileState, Record
-from pipeline.register import Drafter, file_state
-from runner.aliases import all_aliases
+from pipeline.base import ids
+from pipeline.sessions.projects import Projects, is_present
+from pipeline.sessions.register import Drafter, file_state
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.forget import forgotten_ids
+from pipeline.storage.records import FileState, Record
+from runner.conversations.aliases import all_aliases
 from runner.drain.report import Setback
 from runner.drain.selection import Selection
+from runner.drain.state import State
 from runner.settings import Settings
-from runner.state import State
 
 
 @dataclass

@@ -3,19 +3,19 @@
 from collections import defaultdict
 
 from hosts.errors import ScaError
-from pipeline import store
-from pipeline.catalog import Catalog
-from pipeline.entries import entry_of
-from pipeline.prepare import Preparer, prompt_text, waiting
-from pipeline.records import Record
-from pipeline.root import Root
+from pipeline.analysis.prepare import Preparer, prompt_text, waiting
+from pipeline.storage import store
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.entries import entry_of
+from pipeline.storage.records import Record
+from pipeline.storage.root import Root
 from runner.agents import choose_agents
 from runner.drain.discovery import discover
 from runner.drain.loop import drain_terms
 from runner.drain.report import Report, Setback, Share
 from runner.drain.selection import Selection, in_order
+from runner.drain.state import load_state
 from runner.settings import Settings
-from runner.state import load_state
 
 
 def _would_queue(

@@ -8,23 +8,23 @@ from datetime import timedelta
 
 from hosts.errors import ScaError
 from hosts.process import stopping
-from pipeline.catalog import Catalog
-from pipeline.entries import Entry
-from pipeline.model import now
-from pipeline.prepare import LEASE, Preparer, Terms
-from pipeline.register import mark_changed, register
-from pipeline.root import Root
+from pipeline.analysis.prepare import LEASE, Preparer, Terms
+from pipeline.base.model import now
+from pipeline.sessions.register import mark_changed, register
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.entries import Entry
+from pipeline.storage.root import Root
 from runner.agents import choose_agents
 from runner.drain.analyst import Analyst
 from runner.drain.budget import Budget
 from runner.drain.discovery import discover
 from runner.drain.report import Report, Setback
 from runner.drain.selection import Selection, in_order, is_waiting
+from runner.drain.state import State, load_state, save_state
 from runner.drain.sweep import sweep
 from runner.drain.turns import Turns
 from runner.logs import log
 from runner.settings import Settings
-from runner.state import State, load_state, save_state
 
 Progress = Callable[[int, int], None]
 """Told how many records are done, and how many there are."""

@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from pipeline.catalog import Catalog
-from pipeline.entries import Entry
-from pipeline.history import History
-from pipeline.register import file_state
+from pipeline.sessions.history import History
+from pipeline.sessions.register import file_state
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.entries import Entry
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 
 from hosts.errors import ScaError
-from pipeline import store
-from pipeline.catalog import Catalog
+from pipeline.storage import store
+from pipeline.storage.catalog import Catalog
 
 _DAY = 86400
 

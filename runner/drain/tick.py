@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 
 from hosts.errors import classify
 from hosts.process import stopping
-from pipeline.model import now
-from pipeline.root import Root
-from runner import notify
-from runner.cron_setting import parse_schedule
+from pipeline.base.model import now
+from pipeline.storage.root import Root
+from runner.drain import notify
 from runner.drain.loop import Drain
+from runner.drain.state import State, load_state, save_state
+from runner.schedule.cron_setting import parse_schedule
 from runner.settings import Settings
-from runner.state import State, load_state, save_state
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from heapq import heappop, heappush
 from threading import Lock
 
-from pipeline.entries import Entry
+from pipeline.storage.entries import Entry
 
 
 class Turns:

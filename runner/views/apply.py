@@ -2,7 +2,7 @@
 
 import typer
 
-from pipeline.apply import Plan
+from pipeline.publishing.apply import Plan
 from runner.views.screen import Screen, counted, short_path
 
 

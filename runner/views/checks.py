@@ -1,6 +1,6 @@
 """A list of checks on a terminal."""
 
-from runner.doctor import Check
+from runner.health.doctor import Check
 from runner.views.screen import Screen, styled
 
 _STYLES = {"ok": "green", "warn": "yellow", "fail": "red"}

@@ -9,8 +9,8 @@ from rich.padding import Padding
 from rich.panel import Panel
 from rich.text import Text
 
-from pipeline.lessons import Lesson
-from pipeline.verdicts import Card
+from pipeline.decisions.lessons import Lesson
+from pipeline.decisions.verdicts import Card
 from runner.views.review import destination, quote
 from runner.views.screen import Screen, counted, styled, when, wrapped
 

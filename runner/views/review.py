@@ -1,9 +1,9 @@
 """Records and candidates on a terminal."""
 
-from pipeline.ledger import Rule
-from pipeline.records import Candidate, Record, Wording
-from pipeline.review import ALLOWED
-from pipeline.text import shorten
+from pipeline.base.text import shorten
+from pipeline.decisions.review import ALLOWED
+from pipeline.storage.ledger import Rule
+from pipeline.storage.records import Candidate, Record, Wording
 from runner.views.screen import Screen, counted, short_path, when
 
 _QUOTE_CHARS = 200

@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hosts.errors import ScaError
-from pipeline.text import printable
+from pipeline.base.text import printable
 
 Cell = str | int | Text
 _WIDE = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"

@@ -7,8 +7,8 @@ from string import Template
 
 from rich.cells import cell_len, set_cell_size
 
-from pipeline.stats import Count, Effect, Stats
-from pipeline.text import printable
+from pipeline.base.text import printable
+from pipeline.decisions.stats import Count, Effect, Stats
 from runner.views.screen import Screen, counted, short_path, styled
 
 _WEEKS_SHOWN = 12

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from deploy.backends import BACKENDS
-from deploy.job import Step, Unschedulable
+from deploy.job import SchedulerCommand, Unschedulable
 from tests.deploy.schedulers import as_reported
 
 CRON, LAUNCHD, SYSTEMD = BACKENDS["cron"], BACKENDS["launchd"], BACKENDS["systemd"]
@@ -100,7 +100,7 @@ def test_without_a_user_manager_systemd_points_to_cron(job, machine):
 
 def test_a_user_with_no_crontab_gets_one(job, machine):
     steps = CRON.install(job, machine, *ABSENT["cron"])
-    assert steps == [Step(("crontab", "-"), stdin=holding(CRON, job, machine))]
+    assert steps == [SchedulerCommand(("crontab", "-"), stdin=holding(CRON, job, machine))]
 
 
 @pytest.mark.parametrize("theirs", [THEIRS, b""])

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hosts.agent import CallFailed, Request, Tuning
+from hosts.agent import AgentCall, CallFailed, Tuning
 from hosts.registry import HOSTS
 from tests.support.harness import REPO
 
@@ -33,7 +33,7 @@ def ask(sca, case):
     host = case["case"].partition("-")[0]
     sca.install_hosts()
     sca.script(case)
-    return HOSTS[host].cli(Tuning()).ask(Request("prompt", sca.project, 60, "instructions"))
+    return HOSTS[host].cli(Tuning()).ask(AgentCall("prompt", sca.project, 60, "instructions"))
 
 
 @pytest.mark.parametrize("name", [name for name, case in CASES.items() if case["exit"]])

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from pipeline import store
-from pipeline.ledger import load_ledger
-from pipeline.root import Root
-from pipeline.validate import record_problems
+from pipeline.storage import store
+from pipeline.storage.ledger import load_ledger
+from pipeline.storage.root import Root
+from pipeline.storage.validate import record_problems
 from tests.support.agent import answer
 from tests.support.transcripts import Claude, corrected
 

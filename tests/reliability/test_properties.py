@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from hosts.errors import ScaError
-from pipeline import rules, store
-from pipeline.changes import Request
-from pipeline.ledger import load_ledger
-from pipeline.review import review
-from pipeline.text import markdown
-from pipeline.validate import record_problems
+from pipeline.base.text import markdown
+from pipeline.decisions import rules
+from pipeline.decisions.changes import Request
+from pipeline.decisions.review import review
+from pipeline.storage import store
+from pipeline.storage.ledger import load_ledger
+from pipeline.storage.validate import record_problems
 from tests.support.agent import answer
 from tests.support.harness import RECORDED
 from tests.support.library import analysed, prepared, scratch_root, submit

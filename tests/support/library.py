@@ -7,12 +7,12 @@ from pathlib import Path
 
 from hosts.agent import Usage
 from hosts.transcripts import read_head
-from pipeline.catalog import Catalog
-from pipeline.ingest import ingest
-from pipeline.prepare import Preparer, Terms
-from pipeline.projects import Projects
-from pipeline.register import Drafter, register
-from pipeline.root import Root
+from pipeline.analysis.ingest import ingest
+from pipeline.analysis.prepare import Preparer, Terms
+from pipeline.sessions.projects import Projects
+from pipeline.sessions.register import Drafter, register
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.root import Root
 from tests.support.agent import answer
 
 

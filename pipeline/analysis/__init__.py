@@ -1,0 +1,1 @@
+"""Packets for a model, and the checks and commits of its answers."""

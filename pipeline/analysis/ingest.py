@@ -1,0 +1,150 @@
+"""Commits an answer that passes every check, once."""
+
+from dataclasses import dataclass
+
+from hosts.agent import Usage
+from hosts.errors import ScaError
+from pipeline.analysis.checks import Fault, Refused, check, parse
+from pipeline.analysis.packet import Packet, read_packet
+from pipeline.base import ids
+from pipeline.base.model import now
+from pipeline.base.secrets import mask
+from pipeline.base.text import folded
+from pipeline.storage import store
+from pipeline.storage.records import (
+    Candidate,
+    Episode,
+    MessageReceipt,
+    Record,
+    Source,
+    Status,
+    Wording,
+)
+from pipeline.storage.root import Root
+from pipeline.storage.submission import Finding, Proposal, Submission, Target
+
+
+@dataclass(frozen=True)
+class Ingested:
+    record: Record
+    run_id: str
+    duplicate: bool
+
+    @property
+    def episodes(self) -> list[Episode]:
+        return [each for each in self.record.analysis.episodes if each.run_id == self.run_id]
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return [each for each in self.record.candidates if each.run_id == self.run_id]
+
+
+def ingest(root: Root, record_id: str, run_id: str, data: bytes, usage: Usage) -> Ingested:
+    with store.locked(root, record_id) as record:
+        lease = record.header.lease
+        if lease is None or lease.run_id != run_id:
+            if _was_accepted(record, run_id, data):
+                return Ingested(record, run_id, duplicate=True)
+            message = f"{run_id} does not hold the lease of record {record_id[:12]}."
+            step = f"Run `sca prepare {record_id[:12]}` for a new packet, if messages are left."
+            raise Refused([Fault("lease_expired", "", message)], step)
+        try:
+            packet = read_packet(root, record_id, lease)
+        except ScaError as error:
+            # No answer can ever be checked against it, so the lease would only be in the way.
+            record.end_lease("pending", error.code, usage, now())
+            store.save(root, record)
+            raise Refused([Fault(error.code, "", error.message)], error.next_step) from None
+        submission = parse(data)
+        check(submission, packet)
+        digest = _digest(submission)
+        _add(record, packet, submission)
+        status: Status = "completed" if packet.coverage == "full" else "pending"
+        record.end_lease(status, "accepted", usage, now(), digest)
+        record.header.attempts, record.header.error = 0, None
+        (store.save_revision if submission.candidates else store.save)(root, record)
+        store.drop_packets(root, record_id)
+        return Ingested(record, run_id, duplicate=False)
+
+
+def _digest(submission: Submission) -> str:
+    return ids.digest(submission.model_dump_json(exclude_defaults=True).encode())
+
+
+def _was_accepted(record: Record, run_id: str, data: bytes) -> bool:
+    try:
+        given = run_id, _digest(parse(data))
+    except Refused:
+        return False
+    return any((run.run_id, run.submission_digest) == given for run in record.analysis.runs)
+
+
+def _add(record: Record, packet: Packet, submission: Submission) -> None:
+    analysis = record.analysis
+    statuses = {each.evidence_id: each.status for each in submission.processed_users}
+    analysis.receipts += [
+        MessageReceipt(key=message.key, at=message.at, status=statuses[name])
+        for name, message in packet.messages.items()
+    ]
+    analysis.lone_message_at = None
+    episodes = [
+        _episode(f"episode-{number:03}", finding, packet)
+        for number, finding in enumerate(submission.episodes, len(analysis.episodes) + 1)
+    ]
+    analysis.episodes += episodes
+    for number, proposal in enumerate(submission.candidates, len(record.candidates) + 1):
+        record.candidates.append(_candidate(f"learning-{number:03}", proposal, episodes, packet))
+    # An agent that runs the skill has seen the live session, secrets and all.
+    for finding in submission.episodes:
+        finding.correction.subtype = _masked(finding.correction.subtype)
+        finding.issue_anchor = mask(finding.issue_anchor)
+        finding.correction.explanation = mask(finding.correction.explanation)
+        finding.intervention.explanation = mask(finding.intervention.explanation)
+
+
+def _masked(text: str | None) -> str | None:
+    return text and mask(text)
+
+
+def _episode(name: str, finding: Finding, packet: Packet) -> Episode:
+    cited = {each for listed in finding.cited().values() for each in listed}
+    return Episode(
+        id=name,
+        run_id=packet.run_id,
+        message=packet.messages[finding.anchor_event_id],
+        finding=finding,
+        evidence=[item for item in packet.evidence if item.id in cited],
+    )
+
+
+def _candidate(name: str, proposal: Proposal, episodes: list[Episode], packet: Packet) -> Candidate:
+    # Its own episode comes first. Another message that it cites is a further time it was said.
+    own = [each for each in episodes if proposal.rests_on(each.finding)]
+    also = [each for each in episodes if each.finding.anchor_event_id in proposal.evidence]
+    sources: dict[str, Source] = {}
+    for each in own + also:
+        key, at = each.message.key, each.message.at
+        sources.setdefault(key, Source(key=key, at=at, episode_id=each.id, quote=each.quote))
+    target = proposal.target or Target(kind="harness", scope="project")
+    wording = Wording(
+        title=folded(mask(proposal.title)),
+        content=mask(proposal.proposed_content).strip(),
+        applicable_scope=_masked(proposal.applicable_scope),
+        trigger_condition=_masked(proposal.trigger_condition),
+        exceptions=_masked(proposal.exceptions),
+        kind=target.kind,
+        scope=target.scope,
+        path=_masked(target.path),
+        section=_masked(target.section),
+    )
+    return Candidate(
+        id=name,
+        run_id=packet.run_id,
+        lesson_id=proposal.same_as or ids.lesson_id(packet.record_id, name),
+        repeat=proposal.same_as is not None,
+        category=mask(proposal.category),
+        confidence=proposal.confidence,
+        wording=wording,
+        sources=list(sources.values()),
+        evidence=[item for item in packet.evidence if item.id in proposal.evidence],
+    )

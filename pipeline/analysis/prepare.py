@@ -1,0 +1,175 @@
+"""Freezes a session, takes the record's lease, and writes the packet for one model call."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from hosts.command import whole_prompt
+from hosts.errors import ScaError
+from pipeline.analysis.condense import condense
+from pipeline.analysis.known_lessons import known_lessons
+from pipeline.analysis.packet import Packet, packet_path
+from pipeline.base import durable, ids
+from pipeline.base.model import now
+from pipeline.sessions.history import History
+from pipeline.sessions.projects import check_included
+from pipeline.sessions.session import Said, Session, read_session
+from pipeline.storage import store
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.entries import Entry, entry_of
+from pipeline.storage.records import FileState, Lease, Record
+from pipeline.storage.root import Root
+from pipeline.storage.submission import submission_schema
+from skills import instructions
+
+LEASE = timedelta(minutes=30)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Who takes the lease and for how long, and what the packet may hold."""
+
+    owner: str
+    max_bytes: int
+    exclude: Sequence[str] = ()
+    rule_language: str | None = None
+    ttl: timedelta = LEASE
+    by_drain: bool = False
+
+
+@dataclass(frozen=True)
+class Prepared:
+    packet: Packet
+    packet_path: Path
+    prompt_path: Path
+    expires_at: datetime
+
+
+def prompt_text(packet: Packet) -> str:
+    return whole_prompt(instructions(), packet.submission_schema, packet.prompt())
+
+
+def waiting(session: Session, done: set[str]) -> list[Said]:
+    """The messages that are worth a model call."""
+    said = [each for each in session.said if each.keys.isdisjoint(done)]
+    if len(said) == 1 and all(e.kind == "user_text" for e in session.events[: said[0].index]):
+        return []
+    return said
+
+
+def _check_free(record: Record, terms: Terms) -> None:
+    lease = record.header.lease
+    # The caller holds the drain lock, so a drain that took this lease is dead.
+    if lease and lease.expires_at > now() and not (lease.by_drain and terms.by_drain):
+        raise ScaError(
+            "lease_active",
+            f"{lease.owner} is analysing record {record.id[:12]} as {lease.run_id}.",
+            f"Ingest that run's answer, or wait until {lease.expires_at:%Y-%m-%d %H:%M} UTC.",
+            retryable=True,
+        )
+
+
+@dataclass
+class Preparer:
+    root: Root
+    catalog: Catalog
+    terms: Terms
+    history: History = field(default_factory=History)
+    _last: threading.local = field(default_factory=threading.local)
+
+    def prepare(self, record_id: str) -> Prepared | None:
+        """None when no message needs a model call, which completes the record."""
+        record = store.load(self.root, record_id)
+        _check_free(record, self.terms)
+        session = self.read(record)
+        self.catalog.refresh()
+        with store.locked(self.root, record_id) as record:
+            _check_free(record, self.terms)
+            header = record.header
+            if header.analysis_status == "failed":
+                header.attempts = 0
+            record.analysis.files = session.files
+            header.transcript_path = session.files[0][0]
+            done = self.done(record)
+            store.drop_packets(self.root, record_id)
+            prepared = None
+            if said := waiting(session, done):
+                prepared = self._lease(record, session, self.packet(record, session, said))
+            else:
+                lone = next((each for each in session.said if each.keys.isdisjoint(done)), None)
+                record.analysis.lone_message_at = lone.message.at if lone else None
+                header.analysis_status, header.lease = "completed", None
+                header.attempts, header.error = 0, None
+            store.save(self.root, record)
+            return prepared
+
+    def read(self, record: Record) -> Session:
+        """A long session takes many packets, and is read once for all of them."""
+        check_included(self.terms.exclude, record.header.workspace, record.header.project)
+        files = self.history.locate(record)
+        session: Session | None = vars(self._last).pop(record.id, None)
+        vars(self._last).clear()
+        if session is None or session.files != files:
+            session = self._read_moving(record, files)
+        vars(self._last)[record.id] = session
+        return session
+
+    def _read_moving(self, record: Record, files: list[FileState]) -> Session:
+        try:
+            return read_session(record, files)
+        except ScaError as error:
+            if error.code != "transcript_missing":
+                raise
+            # The host may have archived or compressed the file since it was located.
+            return read_session(record, self.history.locate(record))
+
+    def done(self, record: Record) -> set[str]:
+        """The keys that have a receipt anywhere in the record's project."""
+        others = " ".join(entry.keys for entry in self._kin(record)).split()
+        return {*others, *(receipt.key for receipt in record.analysis.receipts)}
+
+    def _kin(self, record: Record) -> list[Entry]:
+        """The project's other records."""
+        project, own = record.header.project, record.id
+        return [e for e in self.catalog.entries() if e.project == project and e.id != own]
+
+    def packet(self, record: Record, session: Session, said: list[Said]) -> Packet:
+        messages = {each.index: each.message for each in said}
+        header = record.header
+        extract, targets = condense(
+            session.events, list(messages), header.workspace, self.terms.max_bytes
+        )
+        own = [entry_of(record)] if record.candidates else []
+        lessons, omitted = known_lessons(self.root, [*self._kin(record), *own], header.project)
+        return Packet(
+            **dict(extract),
+            record_id=record.id,
+            run_id=ids.fresh("run"),
+            coverage="full" if len(targets) == len(said) else "partial",
+            messages={name: messages[index] for name, index in targets.items()},
+            rule_language=self.terms.rule_language,
+            known_lessons=lessons,
+            known_lessons_omitted=omitted,
+            submission_schema=submission_schema(),
+        )
+
+    def _lease(self, record: Record, session: Session, packet: Packet) -> Prepared:
+        path = packet_path(self.root, record.id, packet.run_id)
+        prompt_path = path.with_suffix(".prompt.md")
+        data = packet.model_dump_json().encode()
+        self.root.make(path.parent)
+        # A packet that a power cut tears fails its digest, and is simply prepared again.
+        durable.write(path, data, sync=False)
+        durable.write(prompt_path, prompt_text(packet).encode(), sync=False)
+        lease = Lease(
+            run_id=packet.run_id,
+            owner=self.terms.owner,
+            by_drain=self.terms.by_drain,
+            expires_at=now() + self.terms.ttl,
+            packet_digest=ids.digest(data),
+            source_digest=session.digest,
+        )
+        record.header.analysis_status, record.header.lease = "running", lease
+        return Prepared(packet, path, prompt_path, lease.expires_at)

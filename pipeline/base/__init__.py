@@ -1,0 +1,1 @@
+"""Helpers that every stage uses: ids, text, masking and durable writes."""

@@ -1,0 +1,102 @@
+"""A person's decisions on candidates."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from hosts.errors import ScaError
+from pipeline.base import ids
+from pipeline.base.text import folded
+from pipeline.decisions.changes import Change, ChangeReceipt, Request
+from pipeline.storage import store
+from pipeline.storage.records import Candidate, CandidateStatus, Record, Wording
+from pipeline.storage.root import Root
+from pipeline.storage.submission import MAX_RULE_CHARS, MAX_TITLE_CHARS
+
+Action = Literal[
+    "approve",
+    "reject",
+    "revoke",
+    "edit_content",
+    "supersede",
+    "link",
+    "copy_content",
+    "export_content",
+]
+
+_ALWAYS: tuple[Action, ...] = ("edit_content", "supersede", "link")
+ALLOWED: dict[CandidateStatus, tuple[Action, ...]] = {
+    "proposed": ("approve", "reject", *_ALWAYS),
+    "approved": ("revoke", "reject", *_ALWAYS, "copy_content", "export_content"),
+    "rejected": ("approve", *_ALWAYS),
+    "superseded": ("link",),
+}
+_LEADS_TO: dict[Action, CandidateStatus] = {
+    "approve": "approved",
+    "reject": "rejected",
+    "revoke": "proposed",
+    "edit_content": "proposed",
+    "supersede": "superseded",
+}
+
+
+def find_candidate(record: Record, candidate_id: str) -> Candidate:
+    for candidate in record.candidates:
+        if candidate.id == candidate_id:
+            return candidate
+    message = f"Record {record.id[:12]} has no candidate {candidate_id!r}."
+    raise ScaError("candidate_not_found", message, f"List them with `sca review {record.id[:12]}`.")
+
+
+def approved_candidate(record: Record, candidate_id: str) -> Candidate:
+    candidate = find_candidate(record, candidate_id)
+    if candidate.status != "approved":
+        message = f"The current text of {candidate.id} is not approved: it is {candidate.status}."
+        step = f"Run `sca review {record.id[:12]} --candidate {candidate.id} --action approve`."
+        retired = candidate.status == "superseded"
+        raise ScaError("approval_missing", message, "Choose another one." if retired else step)
+    return candidate
+
+
+def reworded(wording: Wording, edits: Mapping[str, str | None]) -> Wording:
+    result = Wording.model_validate({**dict(wording), **edits})
+    result.title, result.content = folded(result.title), result.content.strip()
+    for name, text, limit in (
+        ("title", result.title, MAX_TITLE_CHARS),
+        ("rule", result.content, MAX_RULE_CHARS),
+    ):
+        if not 0 < len(text) <= limit:
+            message = f"The {name} has {len(text)} characters. It needs 1 to {limit}."
+            raise ScaError("content_invalid", message, f"Give another {name}.")
+    return result
+
+
+def review(
+    root: Root,
+    record_id: str,
+    candidate_id: str,
+    action: Action,
+    request: Request,
+    edits: Mapping[str, str | None] | None = None,
+    lesson_id: str | None = None,
+) -> tuple[Record, ChangeReceipt]:
+    """Make one change. `edits` are fields of the wording. `link` with no lesson starts one."""
+    change = Change(request, action, candidate_id, [sorted((edits or {}).items()), lesson_id])
+    with store.locked(root, record_id) as record:
+        candidate = find_candidate(record, candidate_id)
+        if duplicate := change.replayed(record.decisions, record.header.revision):
+            return record, duplicate
+        if action not in ALLOWED[candidate.status]:
+            message = f"{candidate.id} is {candidate.status}, so it cannot take `{action}`."
+            step = f"Choose one of: {', '.join(ALLOWED[candidate.status])}."
+            raise ScaError("action_not_allowed", message, step)
+        decision = change.decision(record.header.revision + 1)
+        if action == "link":
+            candidate.lesson_id = lesson_id or ids.lesson_id(record_id, candidate_id, request.id)
+        else:
+            if edits:
+                candidate.wording = reworded(candidate.wording, edits)
+            candidate.decided, candidate.decided_at = _LEADS_TO[action], decision.at
+            candidate.approved_digest = candidate.wording.digest if action == "approve" else None
+        record.decisions.append(decision)
+        store.save_revision(root, record)
+        return record, change.receipt("applied", decision.revision)

@@ -1,0 +1,1 @@
+"""Writes adopted rules into instruction files."""

@@ -1,0 +1,1 @@
+"""Finds a session's files and project, reads it, and gives it a record."""

@@ -1,0 +1,67 @@
+"""Finds the session that is running now. It never guesses from which file is the newest."""
+
+import os
+import re
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from hosts.errors import ScaError
+from hosts.events import UUID, Head
+from hosts.registry import HOSTS
+from hosts.transcripts import ran_command_with, read_head
+from pipeline.sessions.history import History
+
+_MARKER = re.compile(f"sca-probe-{UUID}", re.IGNORECASE)
+_TRIES = 4
+
+Hit = tuple[Path, Head]
+
+
+def _sessions(paths: Iterable[Path], host: str, marker: str | None = None) -> dict[str, Hit]:
+    hits = {}
+    for path in sorted(paths):
+        with suppress(ScaError):
+            head = read_head(path, host)
+            if head.kind != "subagent" and (not marker or ran_command_with(path, head, marker)):
+                hits[head.session_id] = path, head
+    return hits
+
+
+def by_id(hosts: Iterable[str], session_id: str) -> list[Hit]:
+    history = History()
+    found = (_sessions(map(Path, history.files_named(host, session_id)), host) for host in hosts)
+    return [hits[session_id] for hits in found if session_id in hits]
+
+
+def _by_marker(hosts: list[str], marker: str, workspace: Path) -> list[Hit]:
+    if not _MARKER.fullmatch(marker):
+        message = f"{marker!r} is not `sca-probe-` and a UUID."
+        raise ScaError("marker_invalid", message, "Make up a new UUID for each probe.")
+    # The host may still be writing the row of the very call that runs this command.
+    for attempt in range(_TRIES):
+        time.sleep(0.2 * attempt)
+        live = ((host, HOSTS[host].live_transcripts(workspace.resolve())) for host in hosts)
+        if hits := [hit for host, paths in live for hit in _sessions(paths, host, marker).values()]:
+            return hits
+    return []
+
+
+def locate(host: str | None, marker: str | None, workspace: Path, session_id: str | None) -> Hit:
+    hosts = [host] if host else list(HOSTS)
+    if session_id:
+        hits = by_id(hosts, session_id)
+    elif marker:
+        hits = _by_marker(hosts, marker, workspace)
+    else:
+        given = {name: os.environ.get(HOSTS[name].session_variable) for name in hosts}
+        hits = [hit for name, value in given.items() if value for hit in by_id([name], value)]
+    step = "Ask the user for the session id that /status shows, and pass it as --session."
+    if not hits:
+        first = "" if marker or session_id else "Try --marker sca-probe-<new UUID>. Else: "
+        raise ScaError("session_locator_unavailable", "No such session was found.", first + step)
+    if len(hits) > 1:
+        names = ", ".join(head.session_id for _, head in hits)
+        raise ScaError("location_conflict", f"Several sessions match: {names}.", step)
+    return hits[0]

@@ -1,0 +1,117 @@
+"""Makes a session's record, or notes that a known session has changed."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hosts.errors import ScaError
+from hosts.events import Head
+from pipeline.base import ids
+from pipeline.base.model import now
+from pipeline.sessions.projects import Projects, check_included, workspace_from
+from pipeline.storage import store
+from pipeline.storage.document import Document
+from pipeline.storage.forget import forgotten_ids
+from pipeline.storage.records import Analysis, FileState, Header, Record, Trigger
+from pipeline.storage.root import Root
+
+
+def file_state(path: str) -> FileState | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return None
+    return path, status.st_size, status.st_mtime_ns
+
+
+def check_identity(
+    path: Path, head: Head, host: str | None, session: str | None, workspace: str | None
+) -> None:
+    for name, given, found in (
+        ("host", host, head.host),
+        ("session", session, head.session_id),
+        ("workspace", workspace and workspace_from(workspace), ids.canonical(head.workspace)),
+    ):
+        if given and given != found:
+            message = f"The {name} of {path} is {found!r}, not {given!r}."
+            step = f"Leave out --{name}, or give the right transcript."
+            raise ScaError("record_identity_mismatch", message, step)
+
+
+@dataclass
+class Drafter:
+    projects: Projects
+    exclude: Sequence[str]
+
+    def draft(
+        self,
+        file: FileState,
+        head: Head,
+        trigger: Trigger,
+        title: str | None = None,
+        project: str | None = None,
+    ) -> Record:
+        """The record that this session would get. Nothing is written."""
+        if head.kind == "subagent":
+            message = f"{file[0]} is a subagent's transcript, in which no human speaks."
+            raise ScaError("transcript_unsupported", message, "Register the main session instead.")
+        workspace = ids.canonical(head.workspace)
+        placed, remote = self.projects.place(workspace, head.remote)
+        check_included(self.exclude, head.workspace, workspace, placed, project or placed)
+        header = Header(
+            record_id=ids.record_id(head.host, workspace, head.session_id),
+            source=head.host,
+            session_id=head.session_id,
+            workspace=workspace,
+            project=project or placed,
+            remote=remote,
+            transcript_path=file[0],
+            title=title,
+            trigger=trigger,
+            created_at=now(),
+        )
+        return Record(
+            Document(header, Analysis(files=[file])), store.no_candidates(header.record_id)
+        )
+
+
+def register(root: Root, draft: Record, move_project: bool = False) -> tuple[Record, bool]:
+    """The stored record, and whether it is new."""
+    with root.lock(draft.id):
+        if draft.id in forgotten_ids(root):
+            step = f"To analyse it after all, delete its line in {root.forgotten}."
+            raise ScaError("forgotten", f"Record {draft.id[:12]} was forgotten.", step)
+        if not (root.records / draft.id).exists():
+            store.create(root, draft)
+            return draft, True
+    with store.locked(root, draft.id) as record:
+        before = record.header.model_copy(), record.analysis.files
+        _note_files(record, draft.analysis.files)
+        record.header.title = draft.header.title or record.header.title
+        if move_project:
+            record.header.project = draft.header.project
+        if before != (record.header, record.analysis.files):
+            store.save(root, record)
+        return record, False
+
+
+def mark_changed(root: Root, record_id: str) -> None:
+    """Make a completed record stale if its files have changed."""
+    with store.locked(root, record_id) as record:
+        _note_files(record, list(filter(None, (file_state(f[0]) for f in record.analysis.files))))
+        store.save(root, record)
+
+
+def _note_files(record: Record, seen: Sequence[FileState]) -> None:
+    """Take in the present state of some of a session's files."""
+    header, files = record.header, {state[0]: state for state in record.analysis.files}
+    changed = [state for state in seen if files.get(state[0]) != state]
+    if header.analysis_status == "running":
+        # What was read stays on record, so that growth since then shows once the run is over.
+        files = {state[0]: (state[0], 0, 0) for state in changed} | files
+    else:
+        files |= {state[0]: state for state in changed}
+    record.analysis.files = list(files.values())
+    if changed and header.analysis_status == "completed":
+        header.analysis_status = "stale"

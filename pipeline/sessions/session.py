@@ -1,0 +1,102 @@
+"""A record's session: all the files that carry its id, read as one list of events."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from hosts.errors import ScaError
+from hosts.events import Event, Head, Transcript
+from hosts.transcripts import format_problem, read_head, read_transcript
+from pipeline.base import ids
+from pipeline.storage.records import FileState, Message, Record
+
+_MESSAGE_CHARS = 20_000
+_KEY_DIGITS = 16
+
+
+@dataclass(frozen=True)
+class Said:
+    """A human message, and every key under which a receipt for it may stand."""
+
+    index: int
+    message: Message
+    keys: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Session:
+    events: list[Event]
+    said: list[Said]
+    files: list[FileState]
+    digest: str
+
+
+def _own_files(record: Record, located: list[FileState]) -> list[tuple[FileState, Head]]:
+    """The files that are this session's. Discovery reports the others, or gives them a record."""
+    header = record.header
+    known = {header.transcript_path, *(state[0] for state in record.analysis.files)}
+    own, problem = [], None
+    for state in located:
+        try:
+            head = read_head(Path(state[0]), header.source)
+        except ScaError as error:
+            problem = error
+            continue
+        here = state[0] in known or ids.canonical(head.workspace) == header.workspace
+        if here and (head.host, head.session_id) == (header.source, header.session_id):
+            own.append((state, head))
+        elif state[0] in known:
+            message = f"{state[0]} now holds session {head.session_id}, not {header.session_id}."
+            problem = ScaError("record_identity_mismatch", message, "Register that file afresh.")
+    if own:
+        return own
+    raise problem or ScaError(
+        "transcript_missing",
+        f"No file of this session is left. It was at {header.transcript_path}.",
+        f"If you have a copy, register it. Else run `sca forget {record.id[:12]}`.",
+    )
+
+
+def read_session(record: Record, located: list[FileState]) -> Session:
+    own = _own_files(record, located)
+    digest = hashlib.sha256()
+    transcripts: dict[str, Transcript] = {}
+    for state, head in own:
+        # Of two copies with one name, the longer comes first, and only that is read.
+        if (path := Path(state[0])).name not in transcripts:
+            transcripts[path.name] = read_transcript(path, head, _MESSAGE_CHARS, digest.update)
+    if problem := format_problem(list(transcripts.values())):
+        raise problem
+    events = [event for transcript in transcripts.values() for event in transcript.events]
+    files = [state for state, _ in own]
+    modified = datetime.fromtimestamp(max(state[2] for state in files) / 1e9, UTC)
+    return Session(events, _said(own[0][1], events, modified), files, digest.hexdigest())
+
+
+def _moment(text: str | None, otherwise: datetime) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text or "")
+        moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return otherwise
+    return moment if 2000 <= moment.year < 3000 else otherwise
+
+
+def _said(head: Head, events: list[Event], modified: datetime) -> list[Said]:
+    said: dict[str, Said] = {}
+    occurrences: Counter[str] = Counter()
+    for index, event in enumerate(events):
+        if event.kind != "user_text":
+            continue
+        text = ids.digest(event.text.encode())
+        occurrences[text] += 1
+        # The host's own key comes first. The other also finds a receipt from before the host gave
+        # the message a key. A fork uses its parent's id, so that copies match either way round.
+        by_text = head.parent_id or head.session_id, text, occurrences[text]
+        names = [event.key, by_text] if event.key else [by_text]
+        keys = [ids.digest_of(name)[:_KEY_DIGITS] for name in names]
+        message = Message(key=keys[0], at=_moment(event.at, modified))
+        said.setdefault(keys[0], Said(index, message, frozenset(keys)))
+    return list(said.values())

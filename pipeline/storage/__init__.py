@@ -1,0 +1,1 @@
+"""The data root's files: their formats, locks, commits and cache."""

@@ -1,0 +1,143 @@
+"""An entry for every record, for the questions that span them.
+
+It is cached in runtime/. An entry is used only while both files of its record are unchanged, and
+a checksum covers the cache, so deleting or corrupting it changes no result.
+"""
+
+import os
+import threading
+import time
+import zlib
+from collections import defaultdict
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from hosts.errors import ScaError
+from pipeline.base import durable
+from pipeline.storage import store
+from pipeline.storage.entries import Entry, entry_of
+from pipeline.storage.root import Root
+
+_SETTLE_NS = 50_000_000
+"""A file written this recently could be written again within one tick of the file clock."""
+
+
+@cache
+def _code_version() -> int:
+    """A hash of this folder's source, which decides what an entry holds and how it is made."""
+    files = sorted(Path(__file__).parent.glob("*.py"))
+    return zlib.crc32(b"".join(file.read_bytes() for file in files))
+
+
+def _checksum(data: bytes | memoryview) -> bytes:
+    """It covers the code's version too, so that no version of sca reads another's cache."""
+    return zlib.crc32(data, _code_version()).to_bytes(4)
+
+
+class Catalog:
+    def __init__(self, root: Root) -> None:
+        self.root = root
+        self._path = root.catalog
+        self._lock = threading.RLock()
+        self._entries = self._cached()
+        self._changed = False
+        self._fresh_until = 0.0
+        self.unreadable: dict[str, ScaError] = {}
+        self.refresh()
+
+    def _cached(self) -> dict[str, Entry]:
+        with suppress(OSError, msgspec.DecodeError):
+            data = memoryview(self._path.read_bytes())
+            if data[:4] == _checksum(data[4:]):
+                return {e.id: e for e in msgspec.msgpack.decode(data[4:], type=list[Entry])}
+        return {}
+
+    def refresh(self) -> None:
+        """Take in what other processes wrote, unless that was done a moment ago.
+
+        A model call lasts longer than the pause, so each packet sees current decisions, while a
+        quick agent does not make a drain's time grow with the square of the records.
+        """
+        with self._lock:
+            started = time.monotonic()
+            if started < self._fresh_until:
+                return
+            present = store.record_ids(self.root)
+            for gone in (self._entries.keys() | self.unreadable.keys()).difference(present):
+                self._drop(gone)
+            if present:
+                self._scan(present)
+            self._fresh_until = time.monotonic() + min(50 * (time.monotonic() - started), 3)
+
+    def _scan(self, record_ids: list[str]) -> None:
+        folder = os.open(self.root.records, os.O_RDONLY)
+        settled = time.time_ns() - _SETTLE_NS
+        try:
+            for record_id in record_ids:
+                stamp = _stamp(folder, record_id, settled)
+                entry = self._entries.get(record_id)
+                if not (entry and stamp and entry.stamp == stamp):
+                    self.update(record_id, stamp)
+        finally:
+            os.close(folder)
+
+    def update(self, record_id: str, stamp: int = 0) -> None:
+        """Read one record again."""
+        with self._lock:
+            try:
+                entry = entry_of(store.load(self.root, record_id))
+            except ScaError as error:
+                self._drop(record_id)
+                self.unreadable[record_id] = error
+                return
+            entry.stamp = 0 if entry.unfinished else stamp
+            self._entries[record_id] = entry
+            self.unreadable.pop(record_id, None)
+            self._changed = True
+
+    def _drop(self, record_id: str) -> None:
+        self._changed |= self._entries.pop(record_id, None) is not None
+        self.unreadable.pop(record_id, None)
+
+    def save(self) -> None:
+        if self._changed:
+            data = msgspec.msgpack.encode(self.entries())
+            with suppress(OSError):
+                self.root.make(self.root.runtime)
+                durable.write(self._path, _checksum(data) + data, sync=False)
+            self._changed = False
+
+    def get(self, record_id: str) -> Entry | None:
+        return self._entries.get(record_id)
+
+    def entries(self) -> list[Entry]:
+        with self._lock:
+            return list(self._entries.values())
+
+    def by_project(self) -> dict[str, list[Entry]]:
+        projects = defaultdict(list)
+        for entry in self.entries():
+            projects[entry.project].append(entry)
+        return projects
+
+
+def _stamp(folder: int, record_id: str, settled: int) -> int:
+    """A number that changes with either file. Zero means that the record must be read."""
+    try:
+        a = os.stat(f"{record_id}/{store.ANALYZE_FILE}", dir_fd=folder)
+        b = os.stat(f"{record_id}/{store.CANDIDATES_FILE}", dir_fd=folder)
+    except OSError:
+        return 0
+    if a.st_ctime_ns > settled or b.st_ctime_ns > settled:
+        return 0
+    return hash((a.st_ctime_ns, a.st_size, a.st_ino, b.st_ctime_ns, b.st_size, b.st_ino))
+
+
+def open_catalog(root: Root) -> Catalog:
+    """The catalog for a command that only reads, kept for the next one."""
+    catalog = Catalog(root)
+    catalog.save()
+    return catalog

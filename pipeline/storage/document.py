@@ -1,0 +1,136 @@
+"""The form of sca's Markdown files: frontmatter, a summary to read, the data, and notes.
+
+The data block is what sca reads back, so any text survives exactly. The summary is written anew
+from it at each change. Whatever follows the data block is the user's, and is kept.
+"""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import msgspec
+import yaml
+from frontmatter.default_handlers import YAMLHandler
+from pydantic import ValidationError
+
+from hosts.errors import ScaError
+from pipeline.base import ids
+from pipeline.base.model import Model, first_fault
+
+H = TypeVar("H", bound=Model)
+B = TypeVar("B", bound=Model)
+
+MAX_BYTES = 256 << 20
+_MAX_HEADER_CHARS = 1 << 16
+_YAML = YAMLHandler()
+_FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)---[ \t]*\n", re.DOTALL)
+_DATA_START = re.compile(r"\n<!-- sca:data (\w+)[^\n]*\s*\n```json[ \t]*\n")
+_DATA_END = re.compile(r"\n```[ \t]*(?:\n|\Z)")
+_ADVICE = "The summary above is made from this block. Notes below the block are kept."
+
+
+@dataclass
+class Document(Generic[H, B]):
+    header: H
+    body: B
+    notes: str = ""
+    edited_summary: str = ""
+    """The summary, if somebody has changed it by hand."""
+
+
+def _fingerprint(summary: str) -> str:
+    return ids.digest("".join(summary.split()).encode())[:12]
+
+
+def _data_block(body: Model) -> str:
+    """One item on each line, so that a diff or a search shows whole items."""
+    fields = []
+    for name, value in body.model_dump(mode="json", exclude_defaults=True).items():
+        if isinstance(value, list) and value:
+            text = "[\n" + b",\n".join(map(msgspec.json.encode, value)).decode() + "\n]"
+        else:
+            text = msgspec.json.encode(value).decode()
+        fields.append(f'"{name}": {text}')
+    return "{\n" + ",\n".join(fields) + "\n}"
+
+
+@dataclass(frozen=True)
+class Format(Generic[H, B]):
+    kind: str
+    header: type[H]
+    body: type[B]
+    damage_code: str
+
+    @property
+    def schema(self) -> str:
+        return f"sca-py/{self.kind}/v1"
+
+    def dump(self, document: Document[H, B], summary: str) -> bytes:
+        fields = {"schema": self.schema, **document.header.model_dump(mode="json")}
+        header = _YAML.export(fields, sort_keys=False, width=_MAX_HEADER_CHARS)
+        if len(header) > _MAX_HEADER_CHARS // 2:
+            message = "A title, a path or an id is too long to store."
+            raise ScaError("payload_too_large", message, "Give a shorter one.")
+        notes = document.notes
+        shown = set(summary.split("\n")) if document.edited_summary else set()
+        if lost := [
+            line for line in document.edited_summary.split("\n") if line not in shown | {""}
+        ]:
+            notes += "\nKept from a summary that was edited by hand:\n\n" + "\n".join(lost) + "\n"
+        return (
+            f"---\n{header}\n---\n\n{summary.strip()}\n\n"
+            f"<!-- sca:data {_fingerprint(summary)} {_ADVICE} -->\n"
+            f"```json\n{_data_block(document.body)}\n```\n{notes}"
+        ).encode()
+
+    def read(self, path: Path) -> str:
+        try:
+            if path.stat().st_size > MAX_BYTES:
+                raise self.damaged(path, f"it is over the limit of {MAX_BYTES >> 20} MiB")
+            return path.read_text("utf-8-sig")
+        except UnicodeDecodeError:
+            raise self.damaged(path, "it is not saved as UTF-8") from None
+        except OSError as error:
+            raise self.damaged(path, str(error.strerror).lower()) from None
+
+    def parse(self, path: Path, text: str) -> Document[H, B]:
+        frontmatter = _FRONTMATTER.match(text, 0, _MAX_HEADER_CHARS)
+        if not frontmatter:
+            raise self.damaged(path, "it does not start with frontmatter between two `---` lines")
+        try:
+            header = self.header.model_validate(self._fields(path, frontmatter[1]))
+            start = _DATA_START.search(text, frontmatter.end() - 1)
+            end = start and _DATA_END.search(text, start.end())
+            if not start or not end:
+                raise self.damaged(path, "its `sca:data` block is missing or not closed")
+            body = self.body.model_validate_json(text[start.end() : end.start()])
+        except ValidationError as error:
+            raise self.damaged(path, first_fault(error)) from None
+        summary = text[frontmatter.end() : start.start()]
+        edited = "" if _fingerprint(summary) == start[1] else summary
+        return Document(header, body, text[end.end() :], edited)
+
+    def _fields(self, path: Path, header: str) -> dict[object, object]:
+        try:
+            # Aliases can expand a few hundred bytes to many megabytes, and sca writes none.
+            if "*" in header and any(isinstance(t, yaml.AliasToken) for t in yaml.scan(header)):
+                raise self.damaged(path, "its frontmatter uses a YAML alias")
+            fields = _YAML.load(header)
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
+            cause = getattr(error, "problem", None) or type(error).__name__
+            raise self.damaged(path, f"its frontmatter is not YAML ({cause})") from None
+        schema = fields.pop("schema", None) if isinstance(fields, dict) else None
+        if schema == self.schema:
+            return dict(fields)
+        if not isinstance(schema, str):
+            raise self.damaged(path, "its frontmatter has no `schema`")
+        if schema.startswith(f"sca-py/{self.kind}/"):
+            message = f"{path} has the schema {schema}, which is newer than this sca."
+            raise ScaError("schema_newer", message, "Upgrade sca.")
+        step = "Keep the two apart: give sca another folder with --data-root or SCA_DATA_ROOT."
+        raise ScaError("schema_foreign", f"{path} belongs to another tool ({schema}).", step)
+
+    def damaged(self, path: Path, cause: str) -> ScaError:
+        step = "Mend the file or restore it from a backup. sca will not change it."
+        return ScaError(self.damage_code, f"{path} is damaged: {cause}.", step)

@@ -1,0 +1,89 @@
+"""A record in brief: all that the queue, lessons and statistics need of it."""
+
+from collections import Counter
+
+import msgspec
+
+from pipeline.storage.records import CandidateStatus, FileState, Record, Status
+
+
+class Mention(msgspec.Struct, array_like=True, gc=False):
+    """A candidate, as far as its lesson needs it."""
+
+    id: str
+    lesson_id: str
+    title: str
+    status: CandidateStatus
+    decided_at: float | None
+    messages: list[tuple[str, float]]
+
+
+class Entry(msgspec.Struct, array_like=True, gc=False):
+    id: str
+    host: str
+    session_id: str
+    workspace: str
+    project: str
+    remote: str | None
+    status: Status
+    attempts: int
+    leased_until: float
+    leased_by_drain: bool
+    unfinished: bool
+    error: tuple[str, str, str] | None
+    files: list[FileState]
+    keys: str
+    """Of its receipts, joined by spaces: one string decodes faster than a list."""
+    span: tuple[float, float] | None
+    """The times of its first and last analysed message."""
+    days: list[tuple[int, int]]
+    """The ordinal of each day with a message, and the corrections made on it."""
+    mentions: list[Mention]
+    tokens: int
+    cost_usd: float
+    stamp: int = 0
+
+    @property
+    def modified(self) -> float:
+        return max((mtime for _, _, mtime in self.files), default=0) / 1e9
+
+
+def entry_of(record: Record) -> Entry:
+    header, analysis, lease = record.header, record.analysis, record.header.lease
+    times = [receipt.at for receipt in analysis.receipts]
+    times = times or list(filter(None, [analysis.lone_message_at]))
+    corrected = {
+        e.message.key: e.message.at for e in analysis.episodes if e.finding.correction.detected
+    }
+    corrections = Counter(at.toordinal() for at in corrected.values())
+    return Entry(
+        record.id,
+        header.source,
+        header.session_id,
+        header.workspace,
+        header.project,
+        header.remote,
+        header.analysis_status,
+        header.attempts,
+        lease.expires_at.timestamp() if lease else 0,
+        bool(lease and lease.by_drain),
+        header.pending_commit is not None,
+        (error.code, error.message, error.next_step) if (error := header.error) else None,
+        analysis.files,
+        " ".join(receipt.key for receipt in analysis.receipts),
+        (min(times).timestamp(), max(times).timestamp()) if times else None,
+        [(day, corrections[day]) for day in sorted({at.toordinal() for at in times})],
+        [
+            Mention(
+                each.id,
+                each.lesson_id,
+                each.wording.title,
+                each.status,
+                each.decided_at.timestamp() if each.decided_at else None,
+                [(source.key, source.at.timestamp()) for source in each.sources],
+            )
+            for each in record.candidates
+        ],
+        sum(run.usage.tokens for run in analysis.runs),
+        sum(run.usage.cost_usd or 0 for run in analysis.runs),
+    )

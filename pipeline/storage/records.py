@@ -1,0 +1,254 @@
+"""What a record holds: one session's analysis, and the candidates that came of it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from pydantic import AwareDatetime, Field
+
+from hosts.agent import Usage
+from hosts.events import EventKind
+from pipeline.base import ids
+from pipeline.base.model import Model
+from pipeline.storage.document import Document, Format
+from pipeline.storage.submission import Confidence, Finding, ReceiptStatus, Scope, TargetKind
+
+Status = Literal["pending", "running", "completed", "stale", "failed"]
+Trigger = Literal["manual_skill", "scheduled_drain", "session_end", "explicit_import"]
+CandidateStatus = Literal["proposed", "approved", "rejected", "superseded"]
+
+FileState = tuple[str, int, int]
+"""A transcript's path, size and modification time in nanoseconds."""
+
+
+class Lease(Model):
+    run_id: str
+    owner: str
+    by_drain: bool
+    expires_at: AwareDatetime
+    packet_digest: str
+    source_digest: str
+    """Of the transcript's bytes, as far as `prepare` read them."""
+
+
+class Failure(Model):
+    code: str
+    message: str
+    next_step: str
+
+
+class Header(Model):
+    record_id: str
+    source: str
+    session_id: str
+    workspace: str
+    project: str
+    remote: str | None = None
+    transcript_path: str
+    title: str | None = None
+    trigger: Trigger
+    analysis_status: Status = "pending"
+    attempts: int = 0
+    created_at: AwareDatetime
+    revision: int = 0
+    lease: Lease | None = None
+    pending_commit: str | None = None
+    error: Failure | None = None
+
+
+class Evidence(Model):
+    id: str
+    kind: EventKind
+    excerpt: str
+    note: str | None = None
+
+
+class Message(Model):
+    """A human message, by the name that outlives moves and forks, and by its time."""
+
+    key: str
+    at: AwareDatetime
+
+
+class MessageReceipt(Message):
+    """Proof that a model has judged this message, so that it is never paid for again."""
+
+    status: ReceiptStatus = "reviewed"
+
+
+class Episode(Model):
+    id: str
+    run_id: str
+    message: Message
+    finding: Finding
+    evidence: list[Evidence]
+    """Copies of all that it cites, since the host deletes transcripts."""
+
+    @property
+    def quote(self) -> str:
+        anchor = self.finding.anchor_event_id
+        return next((c.quote for c in self.finding.citations if c.evidence_id == anchor), "")
+
+
+class Run(Model):
+    run_id: str
+    at: AwareDatetime
+    owner: str
+    outcome: str
+    """`accepted`, or the code of the failure."""
+    source_digest: str
+    submission_digest: str | None = None
+    usage: Usage = Usage()
+
+
+class Analysis(Model):
+    files: list[FileState] = Field(default_factory=list)
+    lone_message_at: AwareDatetime | None = None
+    """Set when the session had nothing to correct: one message, before any agent turn."""
+    episodes: list[Episode] = Field(default_factory=list)
+    receipts: list[MessageReceipt] = Field(default_factory=list)
+    runs: list[Run] = Field(default_factory=list)
+
+
+class Wording(Model):
+    """A rule's text and destination: all that an approval covers."""
+
+    title: str
+    content: str
+    applicable_scope: str | None = None
+    trigger_condition: str | None = None
+    exceptions: str | None = None
+    kind: TargetKind = "harness"
+    scope: Scope = "project"
+    path: str | None = None
+    section: str | None = None
+
+    @property
+    def digest(self) -> str:
+        return ids.digest_of(self.model_dump(exclude_defaults=True))[:16]
+
+    def qualifiers(self) -> dict[str, str]:
+        named = {
+            "Applies to": self.applicable_scope,
+            "When": self.trigger_condition,
+            "Except": self.exceptions,
+        }
+        return {label: text for label, text in named.items() if text}
+
+    @property
+    def full_text(self) -> str:
+        return "\n".join([self.content, *(f"{k}: {v}" for k, v in self.qualifiers().items())])
+
+
+class Source(Message):
+    episode_id: str
+    quote: str
+
+
+class Candidate(Model):
+    id: str
+    run_id: str
+    lesson_id: str
+    repeat: bool = False
+    """The model linked it to a lesson that was already known."""
+    category: str
+    confidence: Confidence
+    wording: Wording
+    sources: list[Source] = Field(min_length=1)
+    evidence: list[Evidence]
+    decided: CandidateStatus = "proposed"
+    decided_at: AwareDatetime | None = None
+    approved_digest: str | None = None
+
+    @property
+    def status(self) -> CandidateStatus:
+        """An approval holds only for the text that was approved, however the text was changed."""
+        void = self.decided == "approved" and self.approved_digest != self.wording.digest
+        return "proposed" if void else self.decided
+
+
+class Decision(Model):
+    """The stored receipt of a change that a person asked for."""
+
+    request_id: str
+    action: str
+    subject: str
+    arguments_digest: str
+    revision: int
+    at: AwareDatetime
+    note: str | None = None
+    rule_id: str | None = None
+
+
+class CandidatesHeader(Model):
+    record_id: str
+    revision: int = 0
+    candidate_count: int = 0
+
+
+class Candidates(Model):
+    candidates: list[Candidate] = Field(default_factory=list)
+    decisions: list[Decision] = Field(default_factory=list)
+
+
+ANALYZE = Format("analyze", Header, Analysis, "record_damaged")
+CANDIDATES = Format("learning_candidates", CandidatesHeader, Candidates, "record_damaged")
+
+
+@dataclass
+class Record:
+    analyze_file: Document[Header, Analysis]
+    candidates_file: Document[CandidatesHeader, Candidates]
+
+    @property
+    def id(self) -> str:
+        return self.header.record_id
+
+    @property
+    def header(self) -> Header:
+        return self.analyze_file.header
+
+    @property
+    def analysis(self) -> Analysis:
+        return self.analyze_file.body
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return self.candidates_file.body.candidates
+
+    @property
+    def decisions(self) -> list[Decision]:
+        return self.candidates_file.body.decisions
+
+    def episodes_of(self, candidate: Candidate) -> list[Episode]:
+        names = {source.episode_id for source in candidate.sources}
+        return [episode for episode in self.analysis.episodes if episode.id in names]
+
+    def evidence_of(self, candidate: Candidate) -> list[Evidence]:
+        """All that it and its episodes cite. They share a packet, so an id means one thing."""
+        cited = [item for episode in self.episodes_of(candidate) for item in episode.evidence]
+        return list({item.id: item for item in (*cited, *candidate.evidence)}.values())
+
+    def end_lease(
+        self,
+        status: Status,
+        outcome: str,
+        usage: Usage,
+        at: datetime,
+        submission: str | None = None,
+    ) -> None:
+        if lease := self.header.lease:
+            run = Run(
+                run_id=lease.run_id,
+                at=at,
+                owner=lease.owner,
+                outcome=outcome,
+                source_digest=lease.source_digest,
+                submission_digest=submission,
+                usage=usage,
+            )
+            # An hourly tick without a network would otherwise grow this list without end.
+            if submission or usage.tokens:
+                self.analysis.runs.append(run)
+        self.header.lease = None
+        self.header.analysis_status = status

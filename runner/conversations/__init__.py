@@ -1,0 +1,1 @@
+"""`sca run`: conversations with an agent, and the names that continue them."""

@@ -1,0 +1,61 @@
+"""Tells the user of new candidates, and once of each failure that needs them."""
+
+import html
+import os
+import sys
+
+from hosts import process
+from hosts.agent import NEEDS_USER
+from pipeline.base.text import printable, shorten
+from runner.drain.report import Report
+from runner.drain.state import State
+from runner.logs import log
+from runner.settings import argv_of
+
+_TITLES_SHOWN = 3
+_APPLESCRIPT = (
+    "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run"
+)
+
+
+def news(report: Report, state: State) -> list[str]:
+    """What the user has not been told yet. It notes in the state that they now have."""
+    lines = []
+    if report.candidates:
+        titles = "; ".join(shorten(each.title, 80) for each in report.candidates[:_TITLES_SHOWN])
+        lines.append(f"{report.new_candidates} new for `sca inbox`: {titles}")
+    causes = {
+        f"{agent}:{code}": f"{message} {step}"
+        for agent, (code, message, step) in state.agent_failures.items()
+        if code in (*NEEDS_USER, "io_error")
+    }
+    for each in report.failed:
+        if each.given_up:
+            causes[f"record:{each.code}"] = (
+                f"A session could not be analysed. {each.reason} {each.next_step}"
+            )
+    lines += [text for cause, text in causes.items() if cause not in state.notified]
+    # Records that fail for one cause are one piece of news, until a drain goes well again.
+    mended = report.answered and not report.failed
+    lasting = [cause for cause in state.notified if cause.startswith("record:") and not mended]
+    state.notified = sorted({*causes, *lasting})
+    return lines
+
+
+def send(lines: list[str], command: str | None) -> bool:
+    """True if it was delivered. The text goes as an argument or on stdin, never through a shell."""
+    text = printable("\n".join(lines))
+    if command:
+        argv = argv_of(command)
+    elif sys.platform == "darwin":
+        argv = ["osascript", "-e", _APPLESCRIPT, "sca", text]
+    else:
+        # notify-send reads backslash escapes, and desktops read markup.
+        argv = ["notify-send", "--", "sca", html.escape(text, quote=False).replace("\\", "\\\\")]
+    env = {**os.environ, "SCA_MESSAGE": text}
+    try:
+        status = process.run(argv, timeout=30, stdin=f"{text}\n".encode(), env=env).status
+    except OSError:
+        status = 127
+    log.info("notified", program=argv[0], status=status)
+    return status == 0

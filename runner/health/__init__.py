@@ -1,0 +1,1 @@
+"""What `sca doctor` and `sca status` report."""

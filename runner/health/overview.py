@@ -1,0 +1,100 @@
+"""What `status` reports."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import get_args
+
+from hosts.agent import Usage
+from hosts.errors import ScaError
+from hosts.registry import HOSTS
+from pipeline.base.model import now
+from pipeline.decisions.lessons import gather, readable_rules, waiting_lessons
+from pipeline.sessions.register import file_state
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.entries import Entry
+from pipeline.storage.records import Status
+from pipeline.storage.validate import shared_problems
+from runner.drain.report import Setback
+from runner.drain.state import State, load_state
+from runner.schedule.cron_setting import parse_schedule
+from runner.schedule.job import load_installed
+from runner.settings import load_settings
+
+_DAY = 86400
+_WARNING_DAYS = 7
+
+
+@dataclass(frozen=True)
+class Expiring:
+    record_id: str
+    transcript_path: str
+    deleted_after: datetime
+
+
+@dataclass(frozen=True)
+class Overview:
+    queue: dict[str, int]
+    queued: int
+    last_run: datetime | None
+    next_run: datetime | None
+    """None if no job is installed."""
+    usage: dict[str, int | float]
+    failures: list[Setback]
+    lessons_waiting: int
+    expiring: list[Expiring]
+
+    @property
+    def spent(self) -> Usage:
+        return Usage(int(self.usage["tokens"]), None, self.usage["cost_usd"])
+
+
+def next_run(cron: str, state: State) -> datetime:
+    schedule, moment = parse_schedule(cron), now()
+    return moment if schedule.is_due(state.last_whole_run, moment) else schedule.next_after(moment)
+
+
+def _expiring(entries: list[Entry]) -> list[Expiring]:
+    found = []
+    for name, host in HOSTS.items():
+        try:
+            days = host.retention_days()
+        except ScaError:
+            continue
+        for entry in entries:
+            if days is not None and entry.host == name and entry.status != "completed":
+                # The file may have changed since it was registered, so its own time counts.
+                for path, _, mtime in filter(None, (file_state(file[0]) for file in entry.files)):
+                    end = mtime / 1e9 + days * _DAY
+                    if end - time.time() < _WARNING_DAYS * _DAY:
+                        found.append(Expiring(entry.id, path, datetime.fromtimestamp(end, UTC)))
+    return sorted(found, key=lambda each: each.deleted_after)
+
+
+def overview(catalog: Catalog) -> Overview:
+    root, entries = catalog.root, catalog.entries()
+    state, installed = load_state(root), load_installed(root)
+    counts = Counter(entry.status for entry in entries)
+    failures = [Setback(None, *failure) for failure in state.agent_failures.values()]
+    for entry in entries:
+        if entry.error:
+            code, reason, step = entry.error
+            given_up = entry.status == "failed"
+            step += " Then run `sca drain --retry-failed`." * (given_up and "--retry" not in step)
+            failures.append(Setback(entry.id, code, reason, step, given_up=given_up))
+    failures += [Setback.of(record_id, error) for record_id, error in catalog.unreadable.items()]
+    failures += [Setback(*vars(problem).values()) for problem in shared_problems(root)]
+    return Overview(
+        queue={status: counts[status] for status in get_args(Status)},
+        queued=counts["pending"] + counts["stale"],
+        last_run=state.last_run,
+        next_run=next_run(installed.cron or load_settings(root).cron, state) if installed else None,
+        usage={
+            "tokens": sum(entry.tokens for entry in entries),
+            "cost_usd": round(sum(entry.cost_usd for entry in entries), 6),
+        },
+        failures=sorted(failures, key=lambda each: each.record_id or ""),
+        lessons_waiting=len(waiting_lessons(gather(entries, readable_rules(root)).values())),
+        expiring=_expiring(entries),
+    )

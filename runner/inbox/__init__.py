@@ -1,0 +1,1 @@
+"""`sca inbox` on a terminal: keys, the editor, and the walk through the lessons."""

@@ -1,0 +1,1 @@
+"""`sca schedule`: due times, and the job that a scheduler runs."""
