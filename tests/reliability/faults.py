@@ -1,4 +1,4 @@
-"""Runs sca with its Nth write step failing: `python faults.py kill|full N ARGUMENTS...`.
+"""Runs sca with its Nth write step failing: its arguments are `kill|full N ARGUMENTS...`.
 
 A step is a call that changes the disk or makes a change durable. The fault comes just before it,
 and a full disk then stays full.
@@ -6,11 +6,10 @@ and a full disk then stays full.
 
 import errno
 import os
+import runpy
 import signal
 import sys
 from pathlib import Path
-
-from runner.cli import main
 
 mode, left = sys.argv[1], int(sys.argv[2])
 
@@ -42,4 +41,4 @@ def fsync(descriptor, real=os.fsync):
 os.fsync = fsync
 sys.addaudithook(audit)
 sys.argv = ["sca", *sys.argv[3:]]
-main()
+runpy.run_module("runner", run_name="__main__", alter_sys=True)

@@ -2,10 +2,7 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from itertools import count
-from pathlib import Path
 
 import pytest
 
@@ -15,8 +12,6 @@ from pipeline.storage.root import Root
 from pipeline.storage.validate import record_problems
 from tests.support.agent import answer
 from tests.support.transcripts import Claude, corrected
-
-FAULTS = Path(__file__).with_name("faults.py")
 
 
 def decided(sca):
@@ -101,12 +96,11 @@ def test_no_decision_is_lost_and_no_candidate_is_doubled(sca, tmp_path, scene, m
         for folder, copy in saved.items():
             shutil.rmtree(folder)
             shutil.copytree(copy, folder)
-        argv = [sys.executable, FAULTS, mode, str(step), *map(str, command)]
-        done = subprocess.run(argv, capture_output=True, check=False)
-        if b"FAULT" not in done.stderr:
+        status, stdout, stderr = sca.raw(mode, step, *command, module="tests.reliability.faults")
+        if "FAULT" not in stderr:
             break
-        if mode == "full" and done.returncode:
-            assert json.loads(done.stdout)["error"]["code"] == "io_error", step
+        if mode == "full" and status:
+            assert json.loads(stdout)["error"]["code"] == "io_error", step
         assert problems() <= {"commit_unfinished"}, step
         sca(*command)
         assert is_whole() and not problems(), step

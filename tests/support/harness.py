@@ -11,8 +11,8 @@ from pathlib import Path
 import frontmatter
 
 from tests.support import agent
+from tests.support.forked import REPO, Forked, can_fork
 
-REPO = Path(__file__).parents[2]
 RECORDED = REPO / "tests" / "data" / "recorded"
 SCA = [sys.executable, "-P", "-m", "runner"]
 STAND_IN = [sys.executable, "-IS", agent.__file__]
@@ -35,6 +35,8 @@ def snapshot(folder, skip=("runtime",)):
 class Harness:
     argv = SCA
     agent = AGENT
+    cold = False
+    """Set this to start a new Python for each command, which shows what it fails to import."""
 
     def __init__(self, home):
         self.home = home
@@ -43,12 +45,14 @@ class Harness:
         self.project = home / "shop"
         self.project.mkdir()
 
-    def start(self, *arguments, cwd=None, env=None):
+    def start(self, *arguments, cwd=None, env=None, module="runner"):
+        """The running process of `python -m runner`, or of a module that wraps it."""
+        arguments, cwd, env = list(map(str, arguments)), cwd or self.home, os.environ | (env or {})
+        if not self.cold and can_fork(env):
+            return Forked(module, arguments, cwd, env)
         pipe = subprocess.PIPE
-        argv, env = [*SCA, *map(str, arguments)], os.environ | (env or {})
-        return subprocess.Popen(
-            argv, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd or self.home, env=env
-        )
+        argv = [sys.executable, "-P", "-m", module, *arguments]
+        return subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=env)
 
     def raw(self, *arguments, stdin=b"", **options):
         """The exit status, stdout and stderr."""

@@ -1,0 +1,37 @@
+"""Other tests fork sca with every module loaded. Here each command must import what it needs."""
+
+import pytest
+
+from tests.support.agent import answer
+from tests.support.transcripts import Claude, Codex, corrected
+
+
+@pytest.fixture(autouse=True)
+def cold(sca):
+    sca.cold = True
+
+
+def test_from_a_drain_to_an_applied_rule(sca):
+    sca.install_hosts()
+    corrected(Claude, sca.project).save()
+    corrected(Codex, sca.project).save()
+    assert sca("drain")["completed"] == 2
+    (lesson,) = sca("inbox", "--all")["lessons"]
+    rule_id = sca.accept(lesson["record_id"], candidate=lesson["candidate_id"])
+    sca("apply", "--yes", "--file", "AGENTS.md", cwd=sca.project)
+    assert "Keep money" in (sca.project / "AGENTS.md").read_text()
+    for command in (["rules", "--all"], ["stats"]):
+        assert [rule["rule_id"] for rule in sca(*command)["rules"]] == [rule_id]
+    assert sca("status")["queue"]["completed"] == 2
+    assert sca("doctor")["checks"]
+
+
+def test_from_a_transcript_to_a_forgotten_record(sca):
+    session = corrected(Claude, sca.project)
+    assert sca("inspect", session.save())["sessions"][0]["host"] == "claude"
+    record_id = sca.register(session)
+    run_id, packet = sca.prepare(record_id)
+    assert sca.ingest(record_id, run_id, answer(packet))["new_candidate_ids"] == ["learning-001"]
+    assert sca("validate", "--all")["problems"] == []
+    sca("forget", record_id, "--yes")
+    assert sca.error("review", record_id)["code"] == "record_not_found"

@@ -1,0 +1,101 @@
+"""Imports sca once, then forks a process for each command. `forked.py` is its client.
+
+A request is a socket and the command's three standard streams. The socket brings one JSON line with
+the arguments, the folder and the environment. It takes back the process id, then the exit status.
+"""
+
+import atexit
+import gc
+import json
+import os
+import pkgutil
+import runpy
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+from importlib import import_module
+
+PACKAGES = ("deploy", "hosts", "pipeline", "runner", "skills")
+LAZY_LIBRARIES = ("importlib.metadata", "pydantic.plugin._loader", "encodings.utf_8_sig")
+
+
+def preload():
+    names = list(LAZY_LIBRARIES)
+    for package in PACKAGES:
+        found = pkgutil.walk_packages(import_module(package).__path__, f"{package}.", lambda _: 0)
+        names += [each.name for each in found if not each.name.endswith(".__main__")]
+    for name in names:
+        # A broken module fails again in the command that needs it, where a test can see why.
+        with suppress(Exception):
+            import_module(name)
+    gc.freeze()
+
+
+def serve(requests):
+    """Returns only in a command's process, with its request."""
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while descriptors := socket.recv_fds(requests, 1, 4)[1]:
+        if os.fork() == 0:
+            requests.close()
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            return fork_and_watch(*descriptors)
+        for descriptor in descriptors:
+            os.close(descriptor)
+    os._exit(0)
+
+
+def fork_and_watch(channel, *streams):
+    """Returns only in the command's process. Its parent reports how it ends."""
+    with socket.socket(fileno=channel) as client, client.makefile("rb") as lines:
+        request = json.loads(lines.readline())
+        if (pid := os.fork()) == 0:
+            for number, stream in enumerate(streams):
+                os.dup2(stream, number)
+                os.close(stream)
+            return request
+        for stream in streams:
+            os.close(stream)
+        with suppress(ConnectionError):
+            client.sendall(b"%d\n" % pid)
+            client.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+    os._exit(0)
+
+
+def become(request):
+    """Set this process up as a newly started Python would be."""
+    os.chdir(request["cwd"])
+    os.environ.clear()
+    os.environ.update(request["env"])
+    time.tzset()
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        old = getattr(sys, name)
+        options = {"encoding": old.encoding, "errors": old.errors, "newline": "\n"}
+        buffering = 1 if name == "stderr" else -1
+        new = open(number, old.mode, buffering, closefd=False, **options)  # noqa: SIM115
+        setattr(sys, name, new)
+        setattr(sys, f"__{name}__", new)
+    sys.argv[1:] = request["arguments"]
+
+
+def exit_without_teardown():
+    """Runs after all other exit handlers. Freeing each module takes longer than most commands."""
+    if isinstance(status, int):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+
+
+if __name__ == "__main__":
+    status = None
+    atexit.register(exit_without_teardown)
+    preload()
+    request = serve(socket.socket(fileno=int(sys.argv[1])))
+    become(request)
+    try:
+        runpy.run_module(request["module"], run_name="__main__", alter_sys=True)
+        status = 0
+    except SystemExit as stop:
+        status = stop.code or 0
+        raise
