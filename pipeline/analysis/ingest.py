@@ -11,6 +11,13 @@ from pipeline.base.model import now
 from pipeline.base.secrets import mask
 from pipeline.base.text import folded
 from pipeline.storage import store
+from pipeline.storage.findings import (
+    StoredCitation,
+    StoredCorrection,
+    StoredFinding,
+    StoredIntervention,
+    StoredRework,
+)
 from pipeline.storage.records import (
     Candidate,
     Episode,
@@ -93,17 +100,46 @@ def _add(record: Record, packet: Packet, submission: Submission) -> None:
     ]
     analysis.episodes += episodes
     for number, proposal in enumerate(submission.candidates, len(record.candidates) + 1):
-        record.candidates.append(_candidate(f"learning-{number:03}", proposal, episodes, packet))
-    # An agent that runs the skill has seen the live session, secrets and all.
-    for finding in submission.episodes:
-        finding.correction.subtype = _masked(finding.correction.subtype)
-        finding.issue_anchor = mask(finding.issue_anchor)
-        finding.correction.explanation = mask(finding.correction.explanation)
-        finding.intervention.explanation = mask(finding.intervention.explanation)
+        pairs = zip(submission.episodes, episodes, strict=True)
+        own = [episode for finding, episode in pairs if proposal.rests_on(finding)]
+        also = [each for each in episodes if each.finding.anchor_event_id in proposal.evidence]
+        record.candidates.append(_candidate(f"learning-{number:03}", proposal, own + also, packet))
 
 
 def _masked(text: str | None) -> str | None:
+    """A model's own text is masked too: an agent that runs the skill has seen the live session."""
     return text and mask(text)
+
+
+def _stored(finding: Finding) -> StoredFinding:
+    correction, intervention = finding.correction, finding.intervention
+    rework = correction.rework
+    return StoredFinding(
+        anchor_event_id=finding.anchor_event_id,
+        issue_anchor=mask(finding.issue_anchor),
+        correction=StoredCorrection(
+            detected=correction.detected,
+            subtype=_masked(correction.subtype),
+            confidence=correction.confidence,
+            explanation=mask(correction.explanation),
+            prior_agent_behavior=correction.prior_agent_behavior,
+            agent_behavior_after=correction.agent_behavior_after,
+            rework=StoredRework(outcome=rework.outcome, evidence=rework.evidence)
+            if rework
+            else None,
+        ),
+        intervention=StoredIntervention(
+            detected=intervention.detected,
+            kind=intervention.kind,
+            confidence=intervention.confidence,
+            evidence=intervention.evidence,
+            explanation=mask(intervention.explanation),
+        ),
+        citations=[
+            StoredCitation(evidence_id=each.evidence_id, quote=each.quote)
+            for each in finding.citations
+        ],
+    )
 
 
 def _episode(name: str, finding: Finding, packet: Packet) -> Episode:
@@ -112,17 +148,15 @@ def _episode(name: str, finding: Finding, packet: Packet) -> Episode:
         id=name,
         run_id=packet.run_id,
         message=packet.messages[finding.anchor_event_id],
-        finding=finding,
+        finding=_stored(finding),
         evidence=[item for item in packet.evidence if item.id in cited],
     )
 
 
 def _candidate(name: str, proposal: Proposal, episodes: list[Episode], packet: Packet) -> Candidate:
-    # Its own episode comes first. Another message that it cites is a further time it was said.
-    own = [each for each in episodes if proposal.rests_on(each.finding)]
-    also = [each for each in episodes if each.finding.anchor_event_id in proposal.evidence]
+    """`episodes` are the times that it was said, with the one that shows it best first."""
     sources: dict[str, Source] = {}
-    for each in own + also:
+    for each in episodes:
         key, at = each.message.key, each.message.at
         sources.setdefault(key, Source(key=key, at=at, episode_id=each.id, quote=each.quote))
     target = proposal.target or Target(kind="harness", scope="project")

@@ -8,9 +8,15 @@ from pipeline.base import ids
 from pipeline.base.text import folded
 from pipeline.decisions.changes import Change, ChangeReceipt, Request
 from pipeline.storage import store
-from pipeline.storage.records import Candidate, CandidateStatus, Record, Wording
+from pipeline.storage.records import (
+    MAX_RULE_CHARS,
+    MAX_TITLE_CHARS,
+    Candidate,
+    CandidateStatus,
+    Record,
+    Wording,
+)
 from pipeline.storage.root import Root
-from pipeline.storage.submission import MAX_RULE_CHARS, MAX_TITLE_CHARS
 
 Action = Literal[
     "approve",

@@ -7,8 +7,8 @@ from pipeline.decisions.changes import Change, ChangeReceipt, Request
 from pipeline.decisions.review import approved_candidate
 from pipeline.storage import store
 from pipeline.storage.ledger import Ledger, Rule, RuleEvent, locked_ledger, save_ledger
+from pipeline.storage.records import Scope
 from pipeline.storage.root import Root
-from pipeline.storage.submission import Scope
 
 
 def find_rule(ledger: Ledger, given: str) -> Rule:

@@ -17,6 +17,7 @@ from pydantic import ValidationError
 from hosts.errors import ScaError
 from pipeline.base import ids
 from pipeline.base.model import Model, first_fault
+from pipeline.storage.migrations import Fields, kind_named
 
 H = TypeVar("H", bound=Model)
 B = TypeVar("B", bound=Model)
@@ -64,7 +65,7 @@ class Format(Generic[H, B]):
 
     @property
     def schema(self) -> str:
-        return f"sca-py/{self.kind}/v1"
+        return kind_named(self.kind).schema
 
     def dump(self, document: Document[H, B], summary: str) -> bytes:
         fields = {"schema": self.schema, **document.header.model_dump(mode="json")}
@@ -98,20 +99,28 @@ class Format(Generic[H, B]):
         frontmatter = _FRONTMATTER.match(text, 0, _MAX_HEADER_CHARS)
         if not frontmatter:
             raise self.damaged(path, "it does not start with frontmatter between two `---` lines")
+        fields = self._fields(path, frontmatter[1])
+        migrations = kind_named(self.kind).migrations_from(path, fields.pop("schema"))
+        start = _DATA_START.search(text, frontmatter.end() - 1)
+        end = start and _DATA_END.search(text, start.end())
+        if not start or not end:
+            raise self.damaged(path, "its `sca:data` block is missing or not closed")
         try:
-            header = self.header.model_validate(self._fields(path, frontmatter[1]))
-            start = _DATA_START.search(text, frontmatter.end() - 1)
-            end = start and _DATA_END.search(text, start.end())
-            if not start or not end:
-                raise self.damaged(path, "its `sca:data` block is missing or not closed")
-            body = self.body.model_validate_json(text[start.end() : end.start()])
+            data = msgspec.json.decode(text[start.end() : end.start()], type=Fields)
+            for migrate in migrations:
+                migrate(fields, data)
+            header, body = self.header.model_validate(fields), self.body.model_validate(data)
         except ValidationError as error:
             raise self.damaged(path, first_fault(error)) from None
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise self.damaged(
+                path, f"its `sca:data` block is not a JSON object ({error})"
+            ) from None
         summary = text[frontmatter.end() : start.start()]
         edited = "" if _fingerprint(summary) == start[1] else summary
         return Document(header, body, text[end.end() :], edited)
 
-    def _fields(self, path: Path, header: str) -> dict[object, object]:
+    def _fields(self, path: Path, header: str) -> Fields:
         try:
             # Aliases can expand a few hundred bytes to many megabytes, and sca writes none.
             if "*" in header and any(isinstance(t, yaml.AliasToken) for t in yaml.scan(header)):
@@ -120,16 +129,9 @@ class Format(Generic[H, B]):
         except (yaml.YAMLError, ValueError, RecursionError) as error:
             cause = getattr(error, "problem", None) or type(error).__name__
             raise self.damaged(path, f"its frontmatter is not YAML ({cause})") from None
-        schema = fields.pop("schema", None) if isinstance(fields, dict) else None
-        if schema == self.schema:
-            return dict(fields)
-        if not isinstance(schema, str):
+        if not (isinstance(fields, dict) and isinstance(fields.get("schema"), str)):
             raise self.damaged(path, "its frontmatter has no `schema`")
-        if schema.startswith(f"sca-py/{self.kind}/"):
-            message = f"{path} has the schema {schema}, which is newer than this sca."
-            raise ScaError("schema_newer", message, "Upgrade sca.")
-        step = "Keep the two apart: give sca another folder with --data-root or SCA_DATA_ROOT."
-        raise ScaError("schema_foreign", f"{path} belongs to another tool ({schema}).", step)
+        return fields
 
     def damaged(self, path: Path, cause: str) -> ScaError:
         step = "Mend the file or restore it from a backup. sca will not change it."

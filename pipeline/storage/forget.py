@@ -5,9 +5,10 @@ import re
 from hosts.errors import ScaError
 from pipeline.base import durable
 from pipeline.storage import store
+from pipeline.storage.migrations import KINDS
 from pipeline.storage.root import Root
 
-_SCHEMA = "sca-py/forgotten/v1"
+_SCHEMA = KINDS["forgotten"].schema
 _START = f"""---
 schema: {_SCHEMA}
 ---

@@ -11,11 +11,16 @@ from hosts.events import EventKind
 from pipeline.base import ids
 from pipeline.base.model import Model
 from pipeline.storage.document import Document, Format
-from pipeline.storage.submission import Confidence, Finding, ReceiptStatus, Scope, TargetKind
+from pipeline.storage.findings import StoredFinding
 
 Status = Literal["pending", "running", "completed", "stale", "failed"]
 Trigger = Literal["manual_skill", "scheduled_drain", "session_end", "explicit_import"]
 CandidateStatus = Literal["proposed", "approved", "rejected", "superseded"]
+Scope = Literal["project", "user"]
+TargetKind = Literal["harness", "memory"]
+
+MAX_TITLE_CHARS = 200
+MAX_RULE_CHARS = 8000
 
 FileState = tuple[str, int, int]
 """A transcript's path, size and modification time in nanoseconds."""
@@ -73,14 +78,14 @@ class Message(Model):
 class MessageReceipt(Message):
     """Proof that a model has judged this message, so that it is never paid for again."""
 
-    status: ReceiptStatus = "reviewed"
+    status: Literal["reviewed", "uncertain"] = "reviewed"
 
 
 class Episode(Model):
     id: str
     run_id: str
     message: Message
-    finding: Finding
+    finding: StoredFinding
     evidence: list[Evidence]
     """Copies of all that it cites, since the host deletes transcripts."""
 
@@ -152,7 +157,7 @@ class Candidate(Model):
     repeat: bool = False
     """The model linked it to a lesson that was already known."""
     category: str
-    confidence: Confidence
+    confidence: str
     wording: Wording
     sources: list[Source] = Field(min_length=1)
     evidence: list[Evidence]

@@ -6,10 +6,9 @@ from typing import Annotated, Literal
 from pydantic import Field, StringConstraints
 
 from pipeline.base.model import Model
+from pipeline.storage.records import MAX_RULE_CHARS, MAX_TITLE_CHARS
 
 MAX_BYTES = 256 << 10
-MAX_TITLE_CHARS = 200
-MAX_RULE_CHARS = 8000
 
 Confidence = Literal["high", "medium", "low", "uncertain"]
 ReceiptStatus = Literal["reviewed", "uncertain"]

@@ -9,7 +9,7 @@ import typer
 from hosts.errors import ScaError
 from pipeline.publishing.apply import carry_out, plan
 from pipeline.storage.catalog import Catalog
-from pipeline.storage.submission import Scope
+from pipeline.storage.records import Scope
 from runner.commands.common import Invocation, Yes, command, group, needs_yes
 from runner.output import Result
 from runner.places import place_for

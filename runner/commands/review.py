@@ -15,9 +15,8 @@ from pipeline.decisions.lessons import gather, readable_rules
 from pipeline.decisions.review import ALLOWED, Action, approved_candidate, find_candidate, review
 from pipeline.storage import store
 from pipeline.storage.catalog import open_catalog
-from pipeline.storage.records import Candidate, Record
+from pipeline.storage.records import MAX_RULE_CHARS, Candidate, Record, TargetKind
 from pipeline.storage.root import Root
-from pipeline.storage.submission import MAX_RULE_CHARS, TargetKind
 from pipeline.storage.summaries import export_text
 from runner.commands.common import (
     Invocation,

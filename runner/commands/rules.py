@@ -8,7 +8,7 @@ from pipeline.decisions import rules
 from pipeline.storage import store
 from pipeline.storage.catalog import open_catalog
 from pipeline.storage.ledger import Ledger, Rule, load_ledger
-from pipeline.storage.submission import Scope
+from pipeline.storage.records import Scope
 from runner.commands.common import (
     Invocation,
     Note,

@@ -4,12 +4,13 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import AwareDatetime, ConfigDict, ValidationError
+from pydantic import AwareDatetime, ConfigDict
 from pydantic.alias_generators import to_camel
 
 from hosts.errors import ScaError
 from pipeline.base import durable
-from pipeline.base.model import Model, first_fault
+from pipeline.base.model import Model
+from pipeline.storage.json_file import json_text, read_json
 from pipeline.storage.root import Root
 
 _NAME = re.compile(r"\w[\w.-]{0,63}")
@@ -42,19 +43,19 @@ def load_alias(root: Root, name: str) -> Alias | None:
     if not path.exists():
         return None
     try:
-        return Alias.model_validate_json(path.read_text("utf-8-sig", "replace"))
-    except ValidationError as error:
-        message = f"{path} is damaged: {first_fault(error)}."
+        return read_json("alias", path, Alias)
+    except ValueError as cause:
+        message = f"{path} is damaged: {cause}."
         raise ScaError("alias_damaged", message, f"Run `sca session rm {name}`.") from None
 
 
 def save_alias(root: Root, alias: Alias) -> None:
     root.make(root.sessions)
-    durable.write(alias_path(root, alias.name), f"{alias.model_dump_json(indent=2)}\n".encode())
+    durable.write(alias_path(root, alias.name), json_text("alias", alias).encode())
 
 
 def all_aliases(root: Root) -> list[Alias]:
-    """Those that can be read."""
+    """Every alias whose file can be read."""
     aliases = []
     for path in sorted(root.sessions.glob("*.json")):
         with suppress(ScaError):

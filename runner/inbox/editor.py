@@ -5,9 +5,8 @@ import os
 from hosts.errors import ScaError
 from hosts.process import run_in_foreground
 from pipeline.decisions.review import reworded
-from pipeline.storage.records import Wording
+from pipeline.storage.records import MAX_TITLE_CHARS, Wording
 from pipeline.storage.root import Root
-from pipeline.storage.submission import MAX_TITLE_CHARS
 from runner.agents import call_folder
 from runner.settings import argv_of
 

@@ -9,6 +9,7 @@ from deploy.job import Backend, File, SchedulerCommand, Unschedulable
 from hosts import process
 from hosts.errors import ScaError
 from pipeline.base import durable
+from pipeline.storage.json_file import json_text
 from pipeline.storage.root import Root
 from runner.schedule.job import Installed, load_installed, note_path, this_machine
 
@@ -64,7 +65,7 @@ def install(root: Root, wanted: Installed) -> bool:
     with _classified():
         job = wanted.job(root)
         steps = backend.install(job, machine, *_ask(backend))
-        note = File(note_path(root), f"{wanted.model_dump_json(indent=2)}\n")
+        note = File(note_path(root), json_text("schedule", wanted))
         files = [file for file in (*backend.files(job, machine), note) if not _is_written(file)]
     earlier = load_installed(root)
     root.make(root.path)

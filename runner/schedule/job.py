@@ -6,12 +6,11 @@ import shutil
 import sys
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from deploy.job import Job, Machine
 from hosts.errors import ScaError
 from hosts.registry import HOSTS
-from pipeline.base.model import Model, first_fault
+from pipeline.base.model import Model
+from pipeline.storage.json_file import read_json
 from pipeline.storage.root import Root
 from runner.settings import Settings, argv_of
 
@@ -80,11 +79,7 @@ def note_path(root: Root) -> Path:
 def load_installed(root: Root) -> Installed | None:
     path = note_path(root)
     try:
-        return (
-            Installed.model_validate_json(path.read_text("utf-8-sig", "replace"))
-            if path.exists()
-            else None
-        )
-    except ValidationError as error:
+        return read_json("schedule", path, Installed) if path.exists() else None
+    except ValueError as cause:
         step = "Delete it, and run `sca schedule install` again."
-        raise ScaError("schedule_damaged", f"{path}: {first_fault(error)}.", step) from None
+        raise ScaError("schedule_damaged", f"{path}: {cause}.", step) from None

@@ -1,0 +1,33 @@
+"""Reads and writes the stored files that are plain JSON: aliases and the installed job."""
+
+import json
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from pipeline.base.model import Model, first_fault
+from pipeline.storage.migrations import kind_named
+
+M = TypeVar("M", bound=Model)
+
+
+def read_json(kind: str, path: Path, model: type[M]) -> M:
+    """Read a file in any of its formats. A damaged one raises ValueError with the cause."""
+    try:
+        fields = json.loads(path.read_text("utf-8-sig", "replace"))
+        # Format 1 has no `schema` key.
+        schema = fields.pop("schema", None) if isinstance(fields, dict) else None
+        for migrate in kind_named(kind).migrations_from(path, str(schema or f"sca-py/{kind}/v1")):
+            migrate({}, fields)
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise ValueError(first_fault(error)) from None
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(f"it is not JSON ({error})") from None
+
+
+def json_text(kind: str, value: Model) -> str:
+    current = kind_named(kind)
+    schema = {"schema": current.schema} if current.migrations else {}
+    return json.dumps(schema | value.model_dump(mode="json"), ensure_ascii=False, indent=2) + "\n"

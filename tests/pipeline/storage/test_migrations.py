@@ -1,0 +1,75 @@
+"""Older files are read as today's, and rewritten only when they change."""
+
+import json
+import shutil
+
+import pytest
+
+from pipeline.base.model import Model
+from pipeline.storage.document import Document, Format
+from pipeline.storage.json_file import json_text, read_json
+from pipeline.storage.migrations import KINDS, Kind
+from tests.support.harness import REPO, snapshot
+
+
+class Empty(Model):
+    pass
+
+
+class Old(Model):
+    word: str
+
+
+class New(Model):
+    words: list[str]
+
+
+def rename(header, body):
+    body["words"] = body.pop("word")
+
+
+def split(header, body):
+    body["words"] = body["words"].split()
+
+
+@pytest.mark.parametrize("form", ["markdown", "json"])
+def test_each_step_runs_once_and_in_order(tmp_path, monkeypatch, form):
+    path = tmp_path / "sample"
+
+    def write(value):
+        if form == "json":
+            return path.write_text(json_text("sample", value))
+        document = Document(Empty(), value)
+        return path.write_bytes(Format("sample", Empty, type(value), "x").dump(document, "Hi"))
+
+    def read():
+        if form == "json":
+            return read_json("sample", path, New)
+        return Format("sample", Empty, New, "x").parse(path, path.read_text()).body
+
+    write(Old(word="one two"))
+    monkeypatch.setitem(KINDS, "sample", Kind("sample", (rename, split)))
+    assert read().words == ["one", "two"]
+    write(read())
+    assert "sca-py/sample/v3" in path.read_text()
+    assert read().words == ["one", "two"]
+
+
+def test_a_format_1_file_is_rewritten_only_when_it_changes(sca):
+    shutil.copytree(REPO / "tests" / "data" / "root-v1", sca.root)
+    before = snapshot(sca.root)
+    for command in (["status"], ["stats"], ["rules", "--all"], ["validate", "--all"]):
+        sca(*command)
+    [lesson] = sca("inbox")["lessons"]
+    assert snapshot(sca.root) == before
+    sca.review(lesson["record_id"], "approve", candidate=lesson["candidate_id"])
+    changed = [path for path, data in snapshot(sca.root).items() if data != before[path]]
+    assert {path.parent.name for path in changed} == {lesson["record_id"]}
+    assert sca.header(lesson["record_id"])["schema"] == KINDS["analyze"].schema
+    sca("validate", "--all")
+
+
+def test_an_alias_from_a_newer_sca_is_not_called_damaged(sca):
+    (sca.root / "sessions").mkdir(parents=True)
+    (sca.root / "sessions" / "talk.json").write_text(json.dumps({"schema": "sca-py/alias/v9"}))
+    assert sca.error("session", "show", "talk")["code"] == "schema_newer"
