@@ -56,6 +56,7 @@ MOVED = {
     "runner.conversation": "runner.conversations.conversation",
     "runner.cron_setting": "runner.schedule.cron_setting",
     "runner.doctor": "runner.health.doctor",
+    "runner.drain.analyst.repair_prompt": "runner.drain.caller.repair_prompt",
     "runner.due": "runner.schedule.due",
     "runner.editor": "runner.inbox.editor",
     "runner.installer": "runner.schedule.installer",

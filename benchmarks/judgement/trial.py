@@ -18,7 +18,7 @@ from pipeline.storage.catalog import Catalog
 from pipeline.storage.records import Record
 from pipeline.storage.root import Root
 from runner.agents import call_folder
-from runner.drain.analyst import repair_prompt
+from runner.drain.caller import repair_prompt
 from runner.drain.loop import drain_terms
 from runner.settings import Settings
 from skills import instructions

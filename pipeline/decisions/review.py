@@ -1,13 +1,16 @@
 """A person's decisions on candidates."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Literal
 
 from hosts.errors import ScaError
 from pipeline.base import ids
 from pipeline.base.text import folded
 from pipeline.decisions.changes import Change, ChangeReceipt, Request
+from pipeline.decisions.lessons import gather, readable_rules
 from pipeline.storage import store
+from pipeline.storage.catalog import open_catalog
 from pipeline.storage.records import (
     MAX_RULE_CHARS,
     MAX_TITLE_CHARS,
@@ -17,6 +20,7 @@ from pipeline.storage.records import (
     Wording,
 )
 from pipeline.storage.root import Root
+from pipeline.storage.summaries import export_text
 
 Action = Literal[
     "approve",
@@ -61,6 +65,30 @@ def approved_candidate(record: Record, candidate_id: str) -> Candidate:
         retired = candidate.status == "superseded"
         raise ScaError("approval_missing", message, "Choose another one." if retired else step)
     return candidate
+
+
+def export(record: Record, candidate_id: str, out: Path | None) -> str:
+    """An approved candidate as Markdown. It is also written to `out`, which must be a new file."""
+    content = export_text(record, approved_candidate(record, candidate_id))
+    if out is not None:
+        try:
+            with out.open("x", encoding="utf-8") as file:
+                file.write(content)
+        except FileExistsError:
+            raise ScaError("file_exists", f"{out} exists already.", "Give another --out.") from None
+    return content
+
+
+def lesson_to_link(root: Root, record: Record, given: str, request: Request) -> str | None:
+    """The full id of the project's lesson that the user means, or None for `new`."""
+    if given == "new":
+        return None
+    lessons = gather(open_catalog(root).entries(), readable_rules(root)).values()
+    known = [each.id for each in lessons if each.belongs_to(record.header.project)]
+    # A replayed request is a duplicate even if its lesson has since been merged away.
+    if any(decision.request_id == request.id for decision in record.decisions):
+        return next((each for each in known if given in each), given)
+    return ids.resolve("lesson", given, known, "sca inbox --json")
 
 
 def reworded(wording: Wording, edits: Mapping[str, str | None]) -> Wording:

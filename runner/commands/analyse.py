@@ -8,12 +8,10 @@ from typing import Annotated
 import typer
 
 from hosts.agent import Usage
-from hosts.errors import ScaError
-from pipeline.analysis import attempts
+from pipeline.analysis.by_hand import prepare_by_hand
 from pipeline.analysis.ingest import ingest
-from pipeline.analysis.prepare import LEASE, Preparer, Terms
+from pipeline.analysis.prepare import LEASE, Terms
 from pipeline.storage import store
-from pipeline.storage.catalog import open_catalog
 from pipeline.storage.submission import MAX_BYTES
 from runner.commands.common import Invocation, RecordId, command, group
 from runner.output import Result
@@ -41,15 +39,7 @@ def prepare(
     record_id = store.resolve(root, record)
     ttl = ttl_ms * _MILLISECOND
     terms = Terms(owner, settings.max_bytes, settings.exclude, settings.rule_language, ttl)
-    try:
-        prepared = Preparer(root, open_catalog(root), terms).prepare(record_id)
-    except ScaError as error:
-        if error.code == "transcript_missing":
-            attempts.charge(root, record_id, None, error, Usage())
-        raise
-    if prepared is None:
-        message = f"Record {record_id[:12]} is complete: none of its messages needs analysis."
-        raise ScaError("nothing_to_analyze", message, f"See `sca review {record_id[:12]}`.")
+    prepared = prepare_by_hand(root, record_id, terms)
     packet = prepared.packet
     data = {
         "record_id": record_id,

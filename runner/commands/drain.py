@@ -36,12 +36,10 @@ def drain_result(report: Report, error: ScaError | None = None) -> Result:
 
         show_report(screen, report)
 
-    data = {k: v for k, v in vars(report).items() if k not in ("agent_errors", "answered")}
-    data["agent_errors"] = [{"agent": k, **v.describe()} for k, v in report.agent_errors.items()]
     if stopping.is_set():
         error = ScaError("interrupted", "The drain was stopped.", "Run it again.", retryable=True)
     first = next(iter(report.agent_errors.values()), None)
-    return Result(data, None if error else show, not report.failed, error or first)
+    return Result(report.public(), None if error else show, not report.failed, error or first)
 
 
 def _run(call: Invocation, tick: Tick, quiet: bool) -> Result | None:

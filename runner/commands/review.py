@@ -8,16 +8,17 @@ from typing import Annotated
 import typer
 
 from hosts.errors import ScaError
-from pipeline.base import ids
 from pipeline.base.text import shorten
-from pipeline.decisions.changes import Request
-from pipeline.decisions.lessons import gather, readable_rules
-from pipeline.decisions.review import ALLOWED, Action, approved_candidate, find_candidate, review
+from pipeline.decisions.review import (
+    ALLOWED,
+    Action,
+    export,
+    find_candidate,
+    lesson_to_link,
+    review,
+)
 from pipeline.storage import store
-from pipeline.storage.catalog import open_catalog
 from pipeline.storage.records import MAX_RULE_CHARS, Candidate, Record, TargetKind
-from pipeline.storage.root import Root
-from pipeline.storage.summaries import export_text
 from runner.commands.common import (
     Invocation,
     Note,
@@ -70,15 +71,10 @@ def _detail(record: Record, candidate: Candidate, full: bool) -> Result:
 
 
 def _export(record: Record, candidate_id: str, out: Path | None) -> Result:
-    content = export_text(record, approved_candidate(record, candidate_id))
+    content = export(record, candidate_id, out)
     data = _listing(record) | {"content": content}
     if out is None:
         return Result(data, lambda screen: screen.verbatim(content))
-    try:
-        with out.open("x", encoding="utf-8") as file:
-            file.write(content)
-    except FileExistsError:
-        raise ScaError("file_exists", f"{out} exists already.", "Give another --out.") from None
     return Result(data | {"path": out.absolute()}, lambda screen: screen.say(f"Wrote {out}."))
 
 
@@ -105,17 +101,6 @@ class _Edits:
         optional = {reach: self.scope, "path": self.path}
         fields: dict[str, str | None] = {k: v for k, v in needed.items() if v is not None}
         return fields | {k: v or None for k, v in optional.items() if v is not None}
-
-
-def _lesson(root: Root, record: Record, given: str, request: Request) -> str | None:
-    if given == "new":
-        return None
-    lessons = gather(open_catalog(root).entries(), readable_rules(root)).values()
-    known = [each.id for each in lessons if each.belongs_to(record.header.project)]
-    # A replay is a duplicate even if its lesson has since been merged away.
-    if any(decision.request_id == request.id for decision in record.decisions):
-        return next((each for each in known if given in each), given)
-    return ids.resolve("lesson", given, known, "sca inbox --json")
 
 
 @command(app, "review")
@@ -192,7 +177,7 @@ def review_command(
     if action in ("copy_content", "export_content"):
         return _export(record, candidate, out)
     asked = asked_for(request, expected_revision, note)
-    target = _lesson(call.root, record, lesson, asked) if lesson else None
+    target = lesson_to_link(call.root, record, lesson, asked) if lesson else None
     record, receipt = review(call.root, record.id, candidate, action, asked, edits, target)
     changed = find_candidate(record, candidate)
     line = f"{action} {receipt.result}: “{shorten(changed.wording.title, 60)}” is {changed.status}."

@@ -2,29 +2,23 @@
 
 import shutil
 import sys
-import time
-from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from deploy.backends import BACKENDS
-from hosts.process import stopping
-from pipeline.base.model import now
 from pipeline.storage.root import Root
 from runner.commands.common import Invocation, command, failed, group
 from runner.commands.drain import drain_result
-from runner.drain.loop import Drain
-from runner.drain.selection import Selection
+from runner.drain.report import Report
 from runner.drain.state import load_state
-from runner.drain.tick import Tick, stopped_by_signals
 from runner.health.doctor import Check, login_checks
 from runner.health.overview import next_run
-from runner.logs import start_logging
 from runner.output import Result, emit
 from runner.schedule import installer
 from runner.schedule.cron_setting import parse_schedule
+from runner.schedule.foreground import drain_when_due
 from runner.schedule.job import Installed, job_command, job_environment, load_installed
 from runner.schedule.pace import pace_check
 from runner.settings import Settings, load_settings, variables_set
@@ -42,7 +36,6 @@ BackendName = Annotated[
     Literal["launchd", "cron", "systemd"] | None,
     typer.Option(help="Default: the one in use, else launchd on macOS, else systemd, else cron."),
 ]
-_RETRY = timedelta(hours=1)
 
 
 def _wanted(
@@ -142,20 +135,6 @@ def remove(call: Invocation, backend: BackendName = None) -> Result:
 @command(schedule)
 def run(call: Invocation, cron: Cron = None) -> None:
     """Stay in the foreground and drain when due, for containers. It prints each drain's result."""
-    times = parse_schedule(load_settings(call.root, {"cron": cron}).cron)
-    start_logging(call.root, to_stderr=call.as_json)
-    with stopped_by_signals():
-        while not stopping.is_set():
-            started = now()
-            try:
-                drain = Drain(call.root, load_settings(call.root, {"cron": cron}), Selection())
-                Tick(drain, if_due=True).run()
-                result = drain_result(drain.report) if drain.report.due else None
-            except Exception as error:
-                result = failed(error)
-            if result:
-                emit("drain", result, call.as_json)
-            # Short naps by the wall clock, since a timer stands still while the machine sleeps.
-            wake = min(times.next_after(started), started + _RETRY)
-            while now() < wake and not stopping.is_set():
-                time.sleep(0.5)
+    for outcome in drain_when_due(call.root, cron, log_to_stderr=call.as_json):
+        result = drain_result(outcome) if isinstance(outcome, Report) else failed(outcome)
+        emit("drain", result, call.as_json)

@@ -1,5 +1,6 @@
 """`stats`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -46,5 +47,5 @@ def stats(
         if html:
             screen.say(f"Wrote {html}.")
 
-    data = {**vars(measured), "html": html and html.absolute()}
+    data = {**asdict(measured), "html": html and html.absolute()}
     return Result(data, show, unreadable=len(catalog.unreadable))

@@ -1,5 +1,6 @@
 """`status`."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -52,7 +53,7 @@ def status(
     catalog = open_catalog(call.root)
     state = overview(catalog)
     listed = in_order(catalog.entries()) if records else []
-    data = dict(vars(state))
+    data = asdict(state)
     if records:
         data["records"] = [
             {

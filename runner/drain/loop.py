@@ -14,16 +14,16 @@ from pipeline.sessions.register import mark_changed, register
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
 from pipeline.storage.root import Root
-from runner.agents import choose_agents
 from runner.drain.analyst import Analyst
 from runner.drain.budget import Budget
-from runner.drain.discovery import discover
+from runner.drain.queue import Queue, make_queue
 from runner.drain.report import Report, Setback
-from runner.drain.selection import Selection, in_order, is_waiting
+from runner.drain.selection import Selection, is_waiting
 from runner.drain.state import State, load_state, save_state
 from runner.drain.sweep import sweep
 from runner.drain.turns import Turns
 from runner.logs import log
+from runner.routing import router_for
 from runner.settings import Settings
 
 Progress = Callable[[int, int], None]
@@ -52,9 +52,10 @@ class Drain:
                 self.report.busy = True
                 return
             started, state, catalog = now(), load_state(self.root), Catalog(self.root)
-            if self.selection.discovers:
-                self._discover(catalog, state)
-            self._analyse(catalog, self._queue(catalog))
+            queue = make_queue(catalog, self.settings, self.selection, state, self.report)
+            self._register(catalog, queue, state)
+            stored = (catalog.get(entry.id) for entry in queue.entries)
+            self._analyse(catalog, [e for e in stored if e and self.selection.takes(e)])
             self._close(catalog, state)
             state.last_run = started
             if self.selection.is_whole and not (self.report.agent_errors or stopping.is_set()):
@@ -62,11 +63,9 @@ class Drain:
             finish(state)
             save_state(self.root, state)
 
-    def _discover(self, catalog: Catalog, state: State) -> None:
-        found = discover(catalog, self.settings, self.selection, state)
-        self.report.skipped += found.unreadable
-        self.report.undiscovered = len(found.left)
-        for draft in found.drafts:
+    def _register(self, catalog: Catalog, queue: Queue, state: State) -> None:
+        """Give each new session a record, and bring the outdated records up to date."""
+        for draft in queue.discovered.drafts:
             if stopping.is_set():
                 return
             try:
@@ -75,31 +74,13 @@ class Drain:
                 self.report.skipped.append(Setback.of(draft.id, error))
             else:
                 catalog.update(draft.id)
-        if self.selection.workspace is None:
-            state.discovered_until |= found.until
+        if self.selection.discovers and self.selection.workspace is None:
+            state.discovered_until |= queue.discovered.until
             save_state(self.root, state)
-
-    def _queue(self, catalog: Catalog) -> list[Entry]:
-        entries = self.selection.entries(catalog)
-        for entry in [
-            *(e for e in entries if e.unfinished),
-            *self.selection.grown(entries, self.settings.idle),
-        ]:
+        for record_id in queue.outdated:
             with suppress(ScaError):
-                mark_changed(self.root, entry.id)
-            catalog.update(entry.id)
-        named = self.selection.record_ids
-        for record_id, error in catalog.unreadable.items():
-            if not named or record_id in named:
-                self.report.skipped.append(Setback.of(record_id, error))
-        queue = []
-        for entry in self.selection.entries(catalog):
-            if self.selection.takes(entry):
-                queue.append(entry)
-            elif entry.status == "running":
-                step = "It is taken over when its lease expires."
-                self.report.skipped.append(Setback(entry.id, "lease_active", "It is leased.", step))
-        return in_order(queue)
+                mark_changed(self.root, record_id)
+            catalog.update(record_id)
 
     def _analyse(self, catalog: Catalog, queue: list[Entry]) -> None:
         """Projects run side by side. A project's records go in turn, to share its lessons."""
@@ -108,7 +89,7 @@ class Drain:
         settings = self.settings
         preparer = Preparer(self.root, catalog, drain_terms(settings), self.selection.history)
         budget = Budget(settings, self.report)
-        analyst = Analyst(preparer, choose_agents(settings), settings.timeout, budget, self.report)
+        analyst = Analyst(preparer, router_for(settings), settings.timeout, budget, self.report)
         turns = Turns(queue)
 
         def work() -> None:

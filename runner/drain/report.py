@@ -1,6 +1,6 @@
 """What a drain did."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 from hosts.agent import Usage
 from hosts.errors import ScaError
@@ -43,7 +43,9 @@ class Share:
 
 
 @dataclass
-class Report:
+class DrainResult:
+    """The keys of a drain's JSON result, which scripts rely on."""
+
     busy: bool = False
     due: bool = True
     dry_run: bool = False
@@ -63,6 +65,17 @@ class Report:
     """The limit or the signal that ended the calls early."""
     warnings: list[str] = field(default_factory=list)
     plan: list[Share] = field(default_factory=list)
+
+
+@dataclass
+class Report(DrainResult):
+    """The result so far, and what a running drain needs to know of its agents."""
+
     agent_errors: dict[str, ScaError] = field(default_factory=dict)
     answered: set[str] = field(default_factory=set)
     """The agents that were reached."""
+
+    def public(self) -> dict[str, object]:
+        result = {each.name: getattr(self, each.name) for each in fields(DrainResult)}
+        errors = [{"agent": name, **error.describe()} for name, error in self.agent_errors.items()]
+        return result | {"agent_errors": errors}

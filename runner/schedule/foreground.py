@@ -1,0 +1,41 @@
+"""`schedule run`: the scheduler for a machine that has none, such as a container."""
+
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+
+from hosts.process import stopping
+from pipeline.base.model import now
+from pipeline.storage.root import Root
+from runner.drain.loop import Drain
+from runner.drain.report import Report
+from runner.drain.selection import Selection
+from runner.drain.tick import Tick, stopped_by_signals
+from runner.logs import start_logging
+from runner.schedule.cron_setting import parse_schedule
+from runner.settings import load_settings
+
+_RETRY = timedelta(hours=1)
+
+
+def drain_when_due(
+    root: Root, cron: str | None, log_to_stderr: bool
+) -> Iterator[Report | Exception]:
+    """Drain at each due time until a signal comes. Yield each drain's report, or its error."""
+    times = parse_schedule(load_settings(root, {"cron": cron}).cron)
+    start_logging(root, log_to_stderr)
+    with stopped_by_signals():
+        while not stopping.is_set():
+            started = now()
+            try:
+                drain = Drain(root, load_settings(root, {"cron": cron}), Selection())
+                Tick(drain, if_due=True).run()
+            except Exception as error:
+                yield error
+            else:
+                if drain.report.due:
+                    yield drain.report
+            # Short naps by the wall clock, since a timer stands still while the machine sleeps.
+            wake = min(times.next_after(started), started + _RETRY)
+            while now() < wake and not stopping.is_set():
+                time.sleep(0.5)
