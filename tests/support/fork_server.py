@@ -5,20 +5,29 @@ the arguments, the folder and the environment. It takes back the process id, the
 """
 
 import atexit
+import fcntl
 import gc
 import json
 import os
 import pkgutil
 import runpy
-import signal
 import socket
 import sys
+import termios
 import time
 from contextlib import suppress
 from importlib import import_module
 
 PACKAGES = ("deploy", "hosts", "pipeline", "runner", "skills")
-LAZY_LIBRARIES = ("importlib.metadata", "pydantic.plugin._loader", "encodings.utf_8_sig")
+LAZY_LIBRARIES = ("encodings.utf_8_sig", "importlib.metadata", "typer._click.decorators")
+
+
+def build_models(base):
+    """Pydantic would otherwise build a model's validator in each process that uses it."""
+    for model in base.__subclasses__():
+        if model.__module__.startswith(PACKAGES):
+            model.model_rebuild(raise_errors=False)
+        build_models(model)
 
 
 def preload():
@@ -30,19 +39,28 @@ def preload():
         # A broken module fails again in the command that needs it, where a test can see why.
         with suppress(Exception):
             import_module(name)
+    build_models(import_module("pydantic").BaseModel)
+    import_module("pipeline.base.secrets").mask("The first call compiles the patterns.")
     gc.freeze()
+
+
+def reap():
+    """Collect the processes that have ended, so that `time` counts what they used."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
 
 
 def serve(requests):
     """Returns only in a command's process, with its request."""
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while descriptors := socket.recv_fds(requests, 1, 4)[1]:
         if os.fork() == 0:
             requests.close()
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             return fork_and_watch(*descriptors)
         for descriptor in descriptors:
             os.close(descriptor)
+        reap()
+    reap()
     os._exit(0)
 
 
@@ -65,6 +83,9 @@ def fork_and_watch(channel, *streams):
 
 def become(request):
     """Set this process up as a newly started Python would be."""
+    if os.isatty(0):
+        os.setsid()
+        fcntl.ioctl(0, termios.TIOCSCTTY, 0)
     os.chdir(request["cwd"])
     os.environ.clear()
     os.environ.update(request["env"])

@@ -40,17 +40,14 @@ def _server():
     return ours
 
 
-class Forked:
-    """A command's process, with the methods of a `subprocess.Popen` that has three pipes."""
+class Process:
+    """A command's process. It takes over `streams`: descriptors for stdin, stdout and stderr."""
 
-    def __init__(self, module, arguments, cwd, env):
+    def __init__(self, module, arguments, cwd, env, streams):
         self.args = [module, *arguments]
         self.returncode = None
-        (stdin, write), (read, stdout), (read_errors, stderr) = os.pipe(), os.pipe(), os.pipe()
-        self.stdin = os.fdopen(write, "wb")
-        self.stdout, self.stderr = os.fdopen(read, "rb"), os.fdopen(read_errors, "rb")
         ours, theirs = socket.socketpair()
-        descriptors = [theirs.detach(), stdin, stdout, stderr]
+        descriptors = [theirs.detach(), *streams]
         socket.send_fds(_server(), [b"."], descriptors)
         for descriptor in descriptors:
             os.close(descriptor)
@@ -91,14 +88,24 @@ class Forked:
     def kill(self):
         self.send_signal(signal.SIGKILL)
 
+
+class Forked(Process):
+    """A process with the methods of a `subprocess.Popen` that has three pipes."""
+
+    def __init__(self, module, arguments, cwd, env):
+        (stdin, write), (read, stdout), (read_errors, stderr) = os.pipe(), os.pipe(), os.pipe()
+        self.stdin = os.fdopen(write, "wb")
+        self.stdout, self.stderr = os.fdopen(read, "rb"), os.fdopen(read_errors, "rb")
+        super().__init__(module, arguments, cwd, env, [stdin, stdout, stderr])
+
     def _feed(self, data):
         with suppress(BrokenPipeError), self.stdin:
             self.stdin.write(data)
 
-    def communicate(self, input=b"", timeout=None):
+    def communicate(self, input=None, timeout=None):
         """Unlike Popen's, this kills a process that outlasts the timeout."""
         with self.stdout, self.stderr, ThreadPoolExecutor() as threads:
-            threads.submit(self._feed, input)
+            threads.submit(self._feed, input or b"")
             outputs = [threads.submit(stream.read) for stream in (self.stdout, self.stderr)]
             try:
                 self.wait(timeout)

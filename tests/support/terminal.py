@@ -1,11 +1,45 @@
 """A real pseudo-terminal, and the screen that a person would see on it."""
 
 import os
+import termios
 
 import pexpect
 import pyte
+from ptyprocess import PtyProcess
 
+from tests.support.forked import Process, can_fork
 from tests.support.harness import SCA, wait_until
+
+
+class _ForkedOnTerminal(PtyProcess):
+    """The fork server is this process's parent, so only it can say how the process ended."""
+
+    def __init__(self, arguments, cwd, env, dimensions):
+        ours, theirs = os.openpty()
+        termios.tcsetwinsize(ours, dimensions)
+        streams = [theirs, os.dup(theirs), os.dup(theirs)]
+        self._process = Process("runner", arguments, cwd, env, streams)
+        super().__init__(self._process.pid, ours)
+
+    def isalive(self):
+        # As in PtyProcess, a process that has closed its terminal is waited for.
+        status = self._process.wait() if self.flag_eof else self._process.poll()
+        if status is not None:
+            self.terminated = True
+            self.exitstatus, self.signalstatus = (None, -status) if status < 0 else (status, None)
+        return status is None
+
+    def wait(self):
+        self._process.wait()
+        self.isalive()
+        return self.exitstatus
+
+
+class _Spawn(pexpect.spawn):
+    def _spawnpty(self, args, **options):
+        if not can_fork(self.env):
+            return super()._spawnpty(args, **options)
+        return _ForkedOnTerminal(args[len(SCA) :], self.cwd, self.env, options["dimensions"])
 
 
 class Terminal:
@@ -15,7 +49,7 @@ class Terminal:
         self._stream = pyte.ByteStream(self.screen)
         env = os.environ | {"TERM": "xterm-256color"} | (env or {})
         argv = [*SCA[1:], *map(str, arguments)]
-        self.child = pexpect.spawn(SCA[0], argv, cwd=cwd, env=env, dimensions=(rows, columns))
+        self.child = _Spawn(SCA[0], argv, cwd=cwd, env=env, dimensions=(rows, columns))
 
     def _read(self):
         """False once the program has closed the terminal."""
