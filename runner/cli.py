@@ -1,67 +1,32 @@
 """The `sca` command. Each subcommand's module is loaded only when it is needed."""
 
-import gc
 import re
 import signal
 import sys
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer.core import TyperGroup
 
 from hosts.errors import ScaError
-from runner.commands.common import DataRoot, Json, failed
+from runner import __version__
+from runner.commands.common import AsText, DataRoot, Json, failed
+from runner.commands.menu import COMMANDS, Menu
 from runner.output import Result, emit, wants_json
+from runner.streams import Streams
 
-COMMANDS = {
-    "demo": "demo",
-    "drain": "drain",
-    "inbox": "inbox",
-    "apply": "apply",
-    "stats": "stats",
-    "status": "status",
-    "schedule": "schedule",
-    "doctor": "doctor",
-    "review": "review",
-    "adopt": "rules",
-    "rules": "rules",
-    "forget": "upkeep",
-    "validate": "upkeep",
-    "skill": "skill",
-    "run": "conversation",
-    "session": "conversation",
-    "inspect": "transcripts",
-    "discover": "transcripts",
-    "register": "register",
-    "prepare": "analyse",
-    "ingest": "analyse",
-}
-"""Each command and its module, in the order of the help page."""
-
-
-class _Commands(TyperGroup):
-    def list_commands(self, ctx: object) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: object, cmd_name: str):  # type: ignore[no-untyped-def]
-        if cmd_name not in COMMANDS:
-            return None
-        module = import_module(f"runner.commands.{COMMANDS[cmd_name]}")
-        return typer.main.get_group(module.app).commands[cmd_name]
-
+_VERSION = f"sca {__version__}"
+_INTERRUPTED = 130
+"""What Typer returns in place of raising KeyboardInterrupt."""
 
 app = typer.Typer(
-    cls=_Commands, rich_markup_mode=None, context_settings={"help_option_names": ["--help", "-h"]}
+    cls=Menu, rich_markup_mode=None, context_settings={"help_option_names": ["--help", "-h"]}
 )
 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        typer.echo(f"sca {version('session-correction-analysis')}")
+        typer.echo(_VERSION)
         raise typer.Exit
 
 
@@ -78,6 +43,7 @@ def sca(
     ctx: typer.Context,
     data_root: DataRoot = None,
     json: Json = False,
+    as_text: AsText = False,
     session: Annotated[
         str | None, typer.Option("--session", "-s", metavar="NAME", help="For `run`.")
     ] = None,
@@ -101,24 +67,42 @@ def sca(
         raise typer.BadParameter("before a command, --session and --cwd go only with `run`.")
 
 
-def main() -> None:
-    # Rows, receipts and catalog entries come by the hundred thousand, and hold no cycles.
-    gc.set_threshold(100_000)
-    # So that `finally` ends the processes that a command has started.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)
+def _run_command() -> int:
+    """Run the command line, report whatever ends it early, and return the exit status."""
+    # Typer loads pydantic to parse even one flag, which would double the time that this takes.
+    if sys.argv[1:] == ["--version"]:
+        typer.echo(_VERSION)
+        return 0
     name = next((word for word in sys.argv[1:] if word in COMMANDS), None)
+    stopped = ScaError("interrupted", "Stopped.", "Run it again.", retryable=True)
     try:
         if re.search("[\udc80-\udcff]", "".join(sys.argv)):
             raise typer.BadParameter("an argument is not UTF-8.")
-        sys.exit(app(prog_name="sca", standalone_mode=False))
+        status: int | None = app(prog_name="sca", standalone_mode=False)
+        if status != _INTERRUPTED:
+            return status or 0
+        result = Result(error=stopped)
     except typer.TyperException as error:
         step = f"See `sca {name} --help`." if name else "See `sca --help`."
         result = Result(error=ScaError("usage", error.format_message(), step))
-    except typer.Abort:
-        result = Result(error=ScaError("interrupted", "Stopped.", "Run it again.", retryable=True))
+    except (typer.Abort, KeyboardInterrupt):
+        result = Result(error=stopped)
     except Exception as error:
         result = failed(error)
-    emit(name, result, wants_json("--json" in sys.argv))
-    sys.exit(result.exit_status)
+    emit(name, result, wants_json("--json" in sys.argv, "--text" in sys.argv))
+    return result.exit_status
+
+
+def main() -> None:
+    streams = Streams()
+    # These signals raise KeyboardInterrupt, so that `finally` ends a command's child processes.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    status = _run_command()
+    # A host takes a hook's exit status for an answer, and does not need its output.
+    if (error := streams.lost_output()) and "--hook" not in sys.argv:
+        result = Result(error=error)
+        emit(None, result, as_json=False)
+        status = status or result.exit_status
+    sys.exit(status)

@@ -3,17 +3,18 @@
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-
-import msgspec
+from typing import TYPE_CHECKING
 
 from hosts.errors import ScaError
-from runner.views.screen import Screen, counted
+
+if TYPE_CHECKING:
+    from runner.views.screen import Screen
 
 
 @dataclass
 class Result:
     data: Mapping[str, object] = field(default_factory=dict)
-    show: Callable[[Screen], None] | None = None
+    show: Callable[["Screen"], None] | None = None
     passed: bool = True
     """False when a check or a record failed."""
     error: ScaError | None = None
@@ -27,8 +28,9 @@ class Result:
         return 0 if self.passed else 1
 
 
-def wants_json(flag: bool) -> bool:
-    return flag or not sys.stdout.isatty()
+def wants_json(flag: bool, text_flag: bool = False) -> bool:
+    """--json wins over --text. With neither, a terminal gets text."""
+    return flag or not (text_flag or sys.stdout.isatty())
 
 
 def _plain(value: object) -> object:
@@ -38,6 +40,8 @@ def _plain(value: object) -> object:
 
 def emit(command: str | None, result: Result, as_json: bool) -> None:
     if as_json:
+        import msgspec
+
         data = {"ok": result.exit_status == 0, "command": command, **result.data}
         if result.unreadable:
             data["unreadable_records"] = result.unreadable
@@ -46,6 +50,8 @@ def emit(command: str | None, result: Result, as_json: bool) -> None:
         sys.stdout.buffer.write(msgspec.json.encode(data, enc_hook=_plain) + b"\n")
         sys.stdout.buffer.flush()
         return
+    from runner.views.screen import Screen, counted
+
     if result.show:
         result.show(Screen())
     if result.unreadable:

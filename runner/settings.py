@@ -4,19 +4,27 @@ import os
 import shlex
 import tomllib
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, create_model
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    create_model,
+)
 
-from hosts.agent import Tuning
 from hosts.errors import ScaError
 from hosts.registry import HOSTS
-from pipeline.analysis.condense import MIN_BYTES
+from pipeline.analysis.limits import MIN_BYTES
 from pipeline.base.model import Model, path_of
 from pipeline.storage.root import Root
 from runner import quantities
+
+if TYPE_CHECKING:
+    from hosts.agent import Tuning
 
 
 def _host(name: str) -> str:
@@ -53,10 +61,8 @@ class HostSettings(Model):
     use_api_key: bool = Field(False, description="Let it see the vendor's API key.")
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="SCA_", env_nested_delimiter="__", env_ignore_empty=True
-    )
+class Settings(Model):
+    model_config = ConfigDict(validate_default=True)
 
     since: Seconds = _written("3d", description="Discover sessions changed within this time.")
     idle: Seconds = _written("30m", description="Leave a session until it has been idle this long.")
@@ -87,7 +93,9 @@ class Settings(BaseSettings):
         # `load_settings` merges the sources itself, so that an error can say where a value is from.
         return (init_settings,)
 
-    def tuning(self, host: str) -> Tuning:
+    def tuning(self, host: str) -> "Tuning":
+        from hosts.agent import Tuning
+
         own: HostSettings = getattr(self, host)
         return Tuning(own.model or self.model, own.effort or self.effort, own.use_api_key)
 
@@ -106,8 +114,17 @@ def _from_file(root: Root) -> dict[str, object]:
 
 
 def _from_variables() -> dict[str, object]:
+    names = (name.lower().partition("__")[0] for name in os.environ)
+    if {f"sca_{field}" for field in _WithHosts.model_fields}.isdisjoint(names):
+        return {}
+    # This library is slow to load, and most runs have no variable for it to read.
+    from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
+
+    fields = type("Settings", (_WithHosts, BaseSettings), {})
     try:
-        return EnvSettingsSource(_WithHosts)()
+        return EnvSettingsSource(
+            fields, env_prefix="SCA_", env_nested_delimiter="__", env_ignore_empty=True
+        )()
     except SettingsError as error:
         step = 'Write a list as JSON, such as ["~/clients"].'
         raise ScaError("config_invalid", f"An SCA_* variable is wrong: {error}.", step) from None
@@ -132,7 +149,7 @@ def load_settings(root: Root, flags: Mapping[str, object] | None = None) -> Sett
     try:
         if private := next((name for name in values if name.startswith("_")), None):
             raise ScaError("config_invalid", f"{root.config}: {private} is unknown.", "Remove it.")
-        return _WithHosts(**values)  # type: ignore[arg-type]
+        return _WithHosts(**values)
     except ValidationError as error:
         fault = error.errors()[0]
     name, place = str(fault["loc"][0]), path_of(fault["loc"])
@@ -150,4 +167,4 @@ def load_settings(root: Root, flags: Mapping[str, object] | None = None) -> Sett
 
 def default_settings(**changes: object) -> Settings:
     """With nothing from the user's file or variables."""
-    return _WithHosts(**changes)  # type: ignore[arg-type]
+    return _WithHosts(**changes)

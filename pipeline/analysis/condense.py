@@ -13,13 +13,11 @@ from itertools import count
 
 from hosts.agent import inert_json
 from hosts.events import CUT, Event
+from pipeline.analysis.limits import MAX_MESSAGES
 from pipeline.analysis.packet import Covered, EditSignal, Extract, ReworkHint
 from pipeline.base.secrets import mask
 from pipeline.base.text import folded
 from pipeline.storage.records import Evidence
-
-MAX_MESSAGES = 60
-MIN_BYTES = 1000
 
 _MESSAGE_BYTES = 8000
 _HINTS_PER_MESSAGE = 3

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from hosts.errors import ScaError
 
 _LOCK_SECONDS = 30
@@ -45,6 +43,8 @@ class Root:
     @contextmanager
     def lock(self, name: str, wait: float = _LOCK_SECONDS) -> Iterator[None]:
         """Lock files are never tidied: replacing one would admit a second holder."""
+        from filelock import FileLock, Timeout
+
         self.make(self.path)
         path = self.make(self.runtime / "locks") / f"{name}.lock"
         with ExitStack() as held:

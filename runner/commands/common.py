@@ -1,4 +1,7 @@
-"""Turns a function that returns a `Result` into a command with the options that all share."""
+"""Turns a function that returns a `Result` into a command with the options that all share.
+
+Every run of sca imports this module, so it imports what is slow to load only where it is used.
+"""
 
 import inspect
 import os
@@ -6,15 +9,18 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from hosts.errors import ScaError, classify
 from hosts.registry import HOSTS
-from pipeline.decisions.changes import NotApplied, Request
 from pipeline.storage.root import Root
+from runner.commands.menu import PlainCommand
 from runner.output import Result, emit, wants_json
+
+if TYPE_CHECKING:
+    from pipeline.decisions.changes import Request
 
 F = TypeVar("F", bound=Callable[..., Result | None])
 
@@ -25,6 +31,7 @@ DataRoot = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, as when piped.")]
+AsText = Annotated[bool, typer.Option("--text", help="Print text, as on a terminal.")]
 RecordId = Annotated[
     str, typer.Argument(metavar="ID", help="A record's id, or its first 6 digits.")
 ]
@@ -38,7 +45,9 @@ Revision = Annotated[
 Note = Annotated[str | None, typer.Option(metavar="TEXT", help="Kept with the receipt.")]
 
 
-def asked_for(request: str | None, expected_revision: int | None, note: str | None) -> Request:
+def asked_for(request: str | None, expected_revision: int | None, note: str | None) -> "Request":
+    from pipeline.decisions.changes import Request
+
     return Request(request or Request().id, expected_revision, note)
 
 
@@ -63,7 +72,7 @@ class Invocation:
 
     @property
     def can_ask(self) -> bool:
-        return sys.stdin.isatty() and not self.as_json
+        return sys.stdin.isatty() and sys.stdout.isatty() and not self.as_json
 
 
 def needs_yes(what: str) -> ScaError:
@@ -72,6 +81,8 @@ def needs_yes(what: str) -> ScaError:
 
 
 def failed(error: Exception) -> Result:
+    from pipeline.decisions.changes import NotApplied
+
     if os.environ.get("SCA_DEBUG") and not isinstance(error, ScaError):
         raise error
     receipt = {"receipt": error.receipt} if isinstance(error, NotApplied) else {}
@@ -82,10 +93,12 @@ def command(app: typer.Typer, name: str | None = None) -> Callable[[F], F]:
     """The function's first parameter gets the `Invocation`. It returns None if it printed."""
 
     def register(function: F) -> F:
-        def run(ctx: typer.Context, data_root: Path | None, json: bool, **options: object) -> None:
+        def run(
+            ctx: typer.Context, data_root: Path | None, json: bool, as_text: bool, **options: object
+        ) -> None:
             before = ctx.find_root().params
             root = Root.choose(data_root or before["data_root"])
-            as_json = wants_json(json or before["json"])
+            as_json = wants_json(json or before["json"], as_text or before["as_text"])
             try:
                 result = function(
                     Invocation(root, as_json, before["session"], before["cwd"]), **options
@@ -105,11 +118,13 @@ def command(app: typer.Typer, name: str | None = None) -> Callable[[F], F]:
             *(parameter.replace(kind=kind) for parameter in own),
             inspect.Parameter("data_root", kind, default=None, annotation=DataRoot),
             inspect.Parameter("json", kind, default=False, annotation=Json),
+            inspect.Parameter("as_text", kind, default=False, annotation=AsText),
         ]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         text = inspect.getdoc(function) or ""
-        app.command(name or function.__name__, help=text, short_help=text.partition("\n")[0])(run)
+        summary = text.partition("\n")[0]
+        app.command(name or function.__name__, cls=PlainCommand, help=text, short_help=summary)(run)
         return function
 
     return register

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from rich.cells import cell_len
@@ -51,7 +52,8 @@ def short_path(path: str | Path) -> str:
 
 class Screen:
     def __init__(self, stderr: bool = False) -> None:
-        self.console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+        self._console = partial(Console, stderr=stderr, markup=False, highlight=False, emoji=False)
+        self.console = self._console()
 
     def say(self, text: str | Text = "", style: str = "", indent: int = 0) -> None:
         line = text if isinstance(text, Text) else styled(text, style)
@@ -73,7 +75,9 @@ class Screen:
             table.add_column(heading, no_wrap=heading != wraps, overflow="fold")
         for row in rows:
             table.add_row(*(cell if isinstance(cell, Text) else styled(str(cell)) for cell in row))
-        self.console.print(table)
+        # A pipe has no width to fit, and whoever reads it wants each row on one line.
+        console = self.console if self.console.is_terminal else self._console(width=10_000)
+        console.print(table)
 
     def diff(self, diff: str) -> None:
         for line in diff.removesuffix("\n").split("\n"):

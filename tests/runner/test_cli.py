@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.cli import COMMANDS
+from runner.commands.menu import COMMANDS
 from tests.support.harness import snapshot
 from tests.support.transcripts import Claude
 
