@@ -10,7 +10,9 @@ from hosts.errors import ScaError
 from pipeline.analysis.packet import Packet
 from pipeline.base.model import path_of
 from pipeline.base.text import folded, shorten
-from pipeline.storage.submission import MAX_BYTES, Finding, Submission
+from pipeline.decisions.wording import from_model
+from pipeline.storage.records import Wording
+from pipeline.storage.submission import MAX_BYTES, Finding, Proposal, Submission, Target
 
 _ORDER = (
     "lease_expired",
@@ -61,6 +63,23 @@ def parse(data: bytes) -> Submission:
         raise Refused(faults) from None
 
 
+def wording_of(proposal: Proposal) -> Wording:
+    """The wording that a proposal is stored with. Raises `content_invalid` if it breaks a limit."""
+    target = proposal.target or Target(kind="harness", scope="project")
+    wording = Wording(
+        title=proposal.title,
+        content=proposal.proposed_content,
+        applicable_scope=proposal.applicable_scope,
+        trigger_condition=proposal.trigger_condition,
+        exceptions=proposal.exceptions,
+        kind=target.kind,
+        scope=target.scope,
+        path=target.path,
+        section=target.section,
+    )
+    return from_model(wording)
+
+
 def check(submission: Submission, packet: Packet) -> None:
     checker = _Checker(packet)
     faults = [*checker.coverage(submission), *checker.proposals(submission)]
@@ -101,8 +120,10 @@ class _Checker:
         lessons = {lesson.id for lesson in self._packet.known_lessons}
         for number, proposal in enumerate(submission.candidates):
             at = f"candidates[{number}]"
-            if not (proposal.title.strip() and proposal.proposed_content.strip()):
-                yield Fault("schema_invalid", at, "Its title or its rule is blank.")
+            try:
+                wording_of(proposal)
+            except ScaError as error:
+                yield Fault("schema_invalid", at, error.message)
             if not any(map(proposal.rests_on, submission.episodes)):
                 message = "No episode has this anchor (and this issue_anchor, if one is given)."
                 yield Fault("schema_invalid", f"{at}.source_episode_anchor", message)

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 from hosts.agent import Usage
 from hosts.errors import ScaError
-from pipeline.analysis.checks import Fault, Refused, check, parse
+from pipeline.analysis.checks import Fault, Refused, check, parse, wording_of
 from pipeline.analysis.packet import Packet, read_packet
 from pipeline.base import ids
 from pipeline.base.model import now
 from pipeline.base.secrets import mask
-from pipeline.base.text import folded
 from pipeline.storage import store
 from pipeline.storage.findings import (
     StoredCitation,
@@ -25,10 +24,9 @@ from pipeline.storage.records import (
     Record,
     Source,
     Status,
-    Wording,
 )
 from pipeline.storage.root import Root
-from pipeline.storage.submission import Finding, Proposal, Submission, Target
+from pipeline.storage.submission import Finding, Proposal, Submission
 
 
 @dataclass(frozen=True)
@@ -159,18 +157,6 @@ def _candidate(name: str, proposal: Proposal, episodes: list[Episode], packet: P
     for each in episodes:
         key, at = each.message.key, each.message.at
         sources.setdefault(key, Source(key=key, at=at, episode_id=each.id, quote=each.quote))
-    target = proposal.target or Target(kind="harness", scope="project")
-    wording = Wording(
-        title=folded(mask(proposal.title)),
-        content=mask(proposal.proposed_content).strip(),
-        applicable_scope=_masked(proposal.applicable_scope),
-        trigger_condition=_masked(proposal.trigger_condition),
-        exceptions=_masked(proposal.exceptions),
-        kind=target.kind,
-        scope=target.scope,
-        path=_masked(target.path),
-        section=_masked(target.section),
-    )
     return Candidate(
         id=name,
         run_id=packet.run_id,
@@ -178,7 +164,7 @@ def _candidate(name: str, proposal: Proposal, episodes: list[Episode], packet: P
         repeat=proposal.same_as is not None,
         category=mask(proposal.category),
         confidence=proposal.confidence,
-        wording=wording,
+        wording=wording_of(proposal),
         sources=list(sources.values()),
         evidence=[item for item in packet.evidence if item.id in proposal.evidence],
     )

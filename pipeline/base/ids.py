@@ -3,12 +3,14 @@
 import hashlib
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterable
 
 from hosts.errors import ScaError
 
 _PREFIX_DIGITS = 6
+_NAMED_KIND = re.compile("^(rule|lesson)-")
 
 
 def digest(data: bytes) -> str:
@@ -42,12 +44,20 @@ def fresh(kind: str) -> str:
     return f"{kind}-{uuid.uuid4().hex[:16]}"
 
 
+def starting_with(given: str, known: Iterable[str]) -> list[str]:
+    """The ids that start with the digits given. A `rule-` or `lesson-` may be left out."""
+    start = given.strip().lower()
+    if len(_NAMED_KIND.sub("", start)) < _PREFIX_DIGITS:
+        return []
+    forms = (start, f"rule-{start}", f"lesson-{start}")
+    return sorted({each for each in known if each.startswith(forms)})
+
+
 def resolve(kind: str, given: str, known: Iterable[str], listed_by: str) -> str:
-    """The one id that starts with the digits given. Its `rule-` or `lesson-` may be left out."""
-    digits = given.lower().removeprefix(f"{kind}-")
-    matches = sorted({each for each in known if each.removeprefix(f"{kind}-").startswith(digits)})
+    """The one id that starts with the digits given."""
+    matches = starting_with(given, known)
     step = f"Give {_PREFIX_DIGITS} or more digits of an id from `{listed_by}`."
-    if len(digits) < _PREFIX_DIGITS or not matches:
+    if not matches:
         raise ScaError(f"{kind}_not_found", f"No {kind} has the id {given!r}.", step)
     if len(matches) > 1:
         message = f"{given!r} starts {len(matches)} {kind} ids: {', '.join(matches[:3])}."

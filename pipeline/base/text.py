@@ -2,20 +2,28 @@
 
 import re
 
-_CONTROL = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-)
+from pipeline.base.invisible import replace_invisible
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_BLANK_LINES = re.compile(r"\n{3,}")
+_WIDE_GAP = re.compile(r"([^\S\n]{32})[^\S\n]+")
+_BRAILLE_BLANK = "\u2800"
 _OWN_MARKER = re.compile(r"<(?=!--\s*sca:)")
 # Agents read the raw file, so code is left exactly as it is, and the rest gains only backslashes.
+# No branch may scan the same text from many starts: the search for a closing fence ends at the next
+# fence, and a run of list markers is taken in one step.
 _MARKUP = re.compile(
     r"""
       (?P<code>
-          ^(?P<fence>`{3,}+)[^`\n]*\n (?:.*\n)*? [ \t]*(?P=fence)`*[ \t]*$
+          ^(?P<fence>`{3,}+)[^`\n]*\n (?:(?!(?P=fence)).*\n)*? [ \t]*(?P=fence)`*[ \t]*$
         | (?<!`)(?P<ticks>`{1,2}+)(?!`) [^`\n]+ (?P=ticks)(?!`)
         | \\\S
       )
     | (?P<mention>(?<![\w/])@[\w~./][^\s`]*)
-    | (?P<lead>^[ \t]*+(?:(?:[-+*]|\d+[.)])[ \t]+(?![-*_ ]*$)|>[ \t]*)*+)
+    | (?P<lead>^[ \t]*+(?:
+          (?:[-+*]|\d+[.)]) [ \t]++ (?![-*_ ]*+$) (?:[-*][ ]++(?!\t))*+
+        | >[ \t]*
+      )*+)
       (?P<opener>~(?=~~)|\#(?=\#*(?:\s|$))|[-=_*](?=[-=_* ]*$))
     | ` | <(?=[A-Za-z/!?]) | \[(?<=!\[)
     """,
@@ -23,9 +31,25 @@ _MARKUP = re.compile(
 )
 
 
+def _escape(character: str) -> str:
+    return ascii(character)[1:-1]
+
+
 def printable(text: str) -> str:
-    """Show control and direction characters as escapes, instead of obeying them."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+    """Show control and invisible characters as escapes, instead of obeying or hiding them."""
+    text = _CONTROL.sub(lambda found: _escape(found[0]), text.replace("\r\n", "\n"))
+    return replace_invisible(text, _escape)
+
+
+def visible(text: str) -> str:
+    """Reduce a text to what a reader can see of it.
+
+    Invisible characters are dropped, control characters become escapes, and no run of blanks is
+    left that could push other words out of sight.
+    """
+    shown = replace_invisible(text, lambda _: "").replace(_BRAILLE_BLANK, " ")
+    lines = "\n".join(line.rstrip() for line in shown.splitlines()).strip()
+    return _WIDE_GAP.sub(r"\1", _BLANK_LINES.sub("\n\n", printable(lines)))
 
 
 def folded(text: str) -> str:

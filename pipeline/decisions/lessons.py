@@ -1,14 +1,15 @@
 """Lessons: the candidates that say the same thing, across sessions, hosts and worktrees."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
 from hosts.errors import ScaError
+from pipeline.base import ids
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry, Mention
-from pipeline.storage.ledger import Rule, load_ledger
+from pipeline.storage.ledger import Rule, load_ledger, load_spare, spare_path
 from pipeline.storage.root import Root
 
 LessonState = Literal["open", "adopted", "rejected"]
@@ -60,11 +61,16 @@ class Lesson:
 
     @property
     def lead(self) -> tuple[Entry, Mention]:
-        """The candidate that speaks for it: the last that a person worked on, else the first."""
+        """The candidate whose wording stands for the lesson.
 
-        def order(member: tuple[Entry, Mention]) -> tuple[bool, bool, float]:
+        That is the last one that a person worked on, else the oldest. A candidate that was merged
+        into the lesson does not displace those that were there.
+        """
+
+        def order(member: tuple[Entry, Mention]) -> tuple[bool, bool, float, float]:
             each = member[1]
-            return each.status == "superseded", each.status == "rejected", -(each.decided_at or 0)
+            retired, rejected = each.status == "superseded", each.status == "rejected"
+            return retired, rejected, each.joined_at or 0, -(each.decided_at or 0)
 
         return min(self.members, key=order)
 
@@ -84,15 +90,27 @@ class Lesson:
         )
 
 
+def lesson_id_in(project: str, lesson_id: str, rules: Mapping[str, Rule]) -> str:
+    """The lesson that a candidate of this project counts for. `rules` are keyed by their lessons.
+
+    When a lesson's rule is narrowed to one project, each other project that shared the lesson
+    gets one of its own, and can decide on it without touching that rule.
+    """
+    while (rule := rules.get(lesson_id)) and not rule.holds_in(project):
+        lesson_id = ids.lesson_id(lesson_id, project)
+    return lesson_id
+
+
 def gather(entries: Iterable[Entry], rules: Iterable[Rule]) -> dict[str, Lesson]:
-    lessons = {rule.lesson_id: Lesson(rule.lesson_id, rule=rule) for rule in rules}
+    by_lesson = {rule.lesson_id: rule for rule in rules}
+    lessons = {name: Lesson(name, rule=rule) for name, rule in by_lesson.items()}
     # Oldest first, so that a copied message is credited to the session that it was typed in.
     for entry in sorted((e for e in entries if e.mentions), key=lambda e: (e.span or (0, 0), e.id)):
         for mention in entry.mentions:
-            lesson = lessons.get(mention.lesson_id)
-            if lesson is None:
-                lesson = lessons[mention.lesson_id] = Lesson(mention.lesson_id)
-            lesson.members.append((entry, mention))
+            name = lesson_id_in(entry.project, mention.lesson_id, by_lesson)
+            if name not in lessons:
+                lessons[name] = Lesson(name)
+            lessons[name].members.append((entry, mention))
     return lessons
 
 
@@ -101,9 +119,23 @@ def all_lessons(catalog: Catalog) -> dict[str, Lesson]:
 
 
 def readable_rules(root: Root) -> list[Rule]:
-    """The ledger's rules, or none if it is damaged: that must not stop a drain."""
-    with suppress(ScaError):
-        return load_ledger(root).body.rules
+    """The ledger's rules, or those of its spare copy: a damaged ledger must not stop a drain."""
+    for load in (load_ledger, load_spare):
+        with suppress(ScaError):
+            return load(root).body.rules
+    return []
+
+
+def ledger_warnings(root: Root) -> list[str]:
+    """What a drain has to say if the ledger cannot be read."""
+    try:
+        load_ledger(root)
+    except ScaError as error:
+        if readable_rules(root):
+            effect = f"Repeats are matched against its last good copy, {spare_path(root)}."
+        else:
+            effect = "Until then, a repeat of an adopted rule may be proposed as a new lesson."
+        return [f"{error.message} {error.next_step} {effect}"]
     return []
 
 

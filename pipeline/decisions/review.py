@@ -6,19 +6,12 @@ from typing import Literal
 
 from hosts.errors import ScaError
 from pipeline.base import ids
-from pipeline.base.text import folded
 from pipeline.decisions.changes import Change, ChangeReceipt, Request
 from pipeline.decisions.lessons import gather, readable_rules
+from pipeline.decisions.wording import reworded as reworded
 from pipeline.storage import store
 from pipeline.storage.catalog import open_catalog
-from pipeline.storage.records import (
-    MAX_RULE_CHARS,
-    MAX_TITLE_CHARS,
-    Candidate,
-    CandidateStatus,
-    Record,
-    Wording,
-)
+from pipeline.storage.records import Candidate, CandidateStatus, Record
 from pipeline.storage.root import Root
 from pipeline.storage.summaries import export_text
 
@@ -91,19 +84,6 @@ def lesson_to_link(root: Root, record: Record, given: str, request: Request) -> 
     return ids.resolve("lesson", given, known, "sca inbox --json")
 
 
-def reworded(wording: Wording, edits: Mapping[str, str | None]) -> Wording:
-    result = Wording.model_validate({**dict(wording), **edits})
-    result.title, result.content = folded(result.title), result.content.strip()
-    for name, text, limit in (
-        ("title", result.title, MAX_TITLE_CHARS),
-        ("rule", result.content, MAX_RULE_CHARS),
-    ):
-        if not 0 < len(text) <= limit:
-            message = f"The {name} has {len(text)} characters. It needs 1 to {limit}."
-            raise ScaError("content_invalid", message, f"Give another {name}.")
-    return result
-
-
 def review(
     root: Root,
     record_id: str,
@@ -126,7 +106,9 @@ def review(
         decision = change.decision(record.header.revision + 1)
         if action == "link":
             candidate.lesson_id = lesson_id or ids.lesson_id(record_id, candidate_id, request.id)
+            candidate.joined_at = decision.at if lesson_id else None
         else:
+            candidate.joined_at = None
             if edits:
                 candidate.wording = reworded(candidate.wording, edits)
             candidate.decided, candidate.decided_at = _LEADS_TO[action], decision.at

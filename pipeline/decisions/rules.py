@@ -1,18 +1,26 @@
-"""Adopts approved candidates as rules, and revokes rules."""
+"""Every change to a rule: adopting a candidate, adding one by hand, rewording and revoking."""
+
+from collections.abc import Mapping
+from itertools import count
 
 from hosts.errors import ScaError
 from pipeline.base import ids
 from pipeline.base.model import now
 from pipeline.decisions.changes import Change, ChangeReceipt, Request
+from pipeline.decisions.lessons import lesson_id_in
 from pipeline.decisions.review import approved_candidate
+from pipeline.decisions.wording import checked, reworded, title_for
 from pipeline.storage import store
 from pipeline.storage.ledger import Ledger, Rule, RuleEvent, locked_ledger, save_ledger
-from pipeline.storage.records import Scope
+from pipeline.storage.records import Scope, Wording
 from pipeline.storage.root import Root
+
+_WORDING_ACTIONS = ("adopt", "add", "edit")
 
 
 def find_rule(ledger: Ledger, given: str) -> Rule:
-    rules = {rule.rule_id: rule for rule in ledger.body.rules}
+    """The rule with this id, or the rule of the lesson with this id."""
+    rules = {name: each for each in ledger.body.rules for name in (each.rule_id, each.lesson_id)}
     return rules[ids.resolve("rule", given, rules, "sca rules --all")]
 
 
@@ -24,48 +32,140 @@ def _commit(root: Root, ledger: Ledger, change: Change, rule: Rule) -> tuple[Rul
     return rule, change.receipt("applied", decision.revision)
 
 
-def _rule_to_version(rules: list[Rule], lesson_id: str, own_id: str) -> Rule | None:
-    own = next((each for each in rules if each.rule_id == own_id), None)
-    rule = next((each for each in rules if each.lesson_id == lesson_id), own)
-    if own and rule and own is not rule and own.status == "active":
-        message = f"This candidate is {own_id} already, and its new lesson has {rule.rule_id}."
-        raise ScaError("rule_conflict", message, f"First run `sca rules --revoke {own_id}`.")
+def _rule_changed_by(ledger: Ledger, request: Request) -> Rule:
+    earlier = next(each for each in ledger.body.receipts if each.request_id == request.id)
+    return find_rule(ledger, earlier.rule_id or "")
+
+
+def _start_rule(
+    ledger: Ledger, origin: str, name: str, lesson_id: str, project: str, first: RuleEvent
+) -> Rule:
+    """Add a rule whose id is made from `origin` and `name`, and is not that of another rule."""
+    taken = {rule.rule_id for rule in ledger.body.rules}
+    choices = (ids.rule_id(origin, f"{name}/{n}" if n else name) for n in count())
+    rule_id = next(each for each in choices if each not in taken)
+    rule = Rule(rule_id=rule_id, lesson_id=lesson_id, project=project, history=[first])
+    ledger.body.rules.append(rule)
     return rule
+
+
+def _put_in_force(rule: Rule, event: RuleEvent, project: str) -> None:
+    """Give the rule the event's wording. Only a new wording makes a new version."""
+    changed = rule.wording != event.wording
+    if changed or rule.status == "revoked":
+        event.version = rule.version + changed
+        rule.history.append(event)
+    if event.wording.scope != "user":
+        rule.project = project
+
+
+def _rule_to_version(ledger: Ledger, lesson_id: str, subject: str) -> Rule | None:
+    """The lesson's rule. A lesson with none takes the rule that this candidate alone has made.
+
+    A rule that another candidate or a person has worded too stays with its own lesson.
+    """
+    worded = [each for each in ledger.body.receipts if each.action in _WORDING_ACTIONS]
+    own_ids = {each.rule_id for each in worded if each.subject == subject}
+    own_ids -= {each.rule_id for each in worded if each.subject != subject}
+    rules = ledger.body.rules
+    own = [each for each in rules if each.rule_id in own_ids]
+    active = next((each for each in own if each.status == "active"), None)
+    rule = next((each for each in rules if each.lesson_id == lesson_id), None)
+    if active and rule and active is not rule:
+        name = active.rule_id
+        message = f"This candidate is {name} already, and its new lesson has {rule.rule_id}."
+        raise ScaError("rule_conflict", message, f"First run `sca rules --revoke {name}`.")
+    return rule or active or next(iter(own), None)
 
 
 def adopt(
     root: Root, record_id: str, candidate_id: str, request: Request, scope: Scope | None = None
 ) -> tuple[Rule, ChangeReceipt]:
+    """Make an approved candidate the rule of its lesson."""
     change = Change(request, "adopt", f"{record_id}/{candidate_id}", scope)
     with store.locked(root, record_id) as record, locked_ledger(root) as ledger:
-        rules, receipts = ledger.body.rules, ledger.body.receipts
-        if duplicate := change.replayed(receipts, record.header.revision):
-            earlier = next(each for each in receipts if each.request_id == request.id)
-            return find_rule(ledger, earlier.rule_id or ""), duplicate
-        candidate = approved_candidate(record, candidate_id)
-        own_id = ids.rule_id(record_id, candidate_id)
-        rule = _rule_to_version(rules, candidate.lesson_id, own_id)
+        if duplicate := change.replayed(ledger.body.receipts, record.header.revision):
+            return _rule_changed_by(ledger, request), duplicate
+        candidate, project = approved_candidate(record, candidate_id), record.header.project
+        by_lesson = {each.lesson_id: each for each in ledger.body.rules}
+        lesson_id = lesson_id_in(project, candidate.lesson_id, by_lesson)
+        rule = _rule_to_version(ledger, lesson_id, change.subject)
         # A repeat in one project must not take a user-wide rule away from the others.
         wide = rule and rule.status == "active" and rule.wording.scope == "user"
         reach = scope or ("user" if wide else candidate.wording.scope)
-        wording = candidate.wording.model_copy(update={"scope": reach})
-        step = RuleEvent(
+        event = RuleEvent(
             action="adopt",
             at=now(),
-            version=rule.version + (rule.wording != wording) if rule else 1,
+            version=1,
             record_id=record_id,
             candidate_id=candidate_id,
-            wording=wording,
+            wording=checked(candidate.wording.model_copy(update={"scope": reach}), ["content"]),
         )
-        project = record.header.project
         if rule is None:
-            rule = Rule(
-                rule_id=own_id, lesson_id=candidate.lesson_id, project=project, history=[step]
-            )
-            rules.append(rule)
-        elif rule.status == "revoked" or rule.wording != wording:
-            rule.history.append(step)
-        rule.lesson_id, rule.project = candidate.lesson_id, project
+            rule = _start_rule(ledger, record_id, candidate_id, lesson_id, project, event)
+        else:
+            _put_in_force(rule, event, project)
+            rule.lesson_id = lesson_id
+        return _commit(root, ledger, change, rule)
+
+
+def add(
+    root: Root,
+    project: str,
+    content: str,
+    request: Request,
+    title: str | None = None,
+    scope: Scope | None = None,
+) -> tuple[Rule, ChangeReceipt]:
+    """Adopt a rule that the user wrote. If the ledger has that text here, it is the same rule."""
+    named = title_for(content) if title is None else title
+    wording = checked(Wording(title=named, content=content, scope=scope or "project"))
+    change = Change(request, "add", "user" if scope == "user" else project, wording.digest)
+    with locked_ledger(root) as ledger:
+        if duplicate := change.replayed(ledger.body.receipts, ledger.header.revision):
+            return _rule_changed_by(ledger, request), duplicate
+        event = RuleEvent(action="add", at=now(), version=1, wording=wording)
+        same = (
+            each
+            for each in ledger.body.rules
+            if each.holds_in(project)
+            and each.wording == wording.model_copy(update={"title": each.wording.title})
+        )
+        if rule := next(same, None):
+            event.wording = rule.wording if title is None else wording
+            _put_in_force(rule, event, project)
+        else:
+            # Teammates share an instruction file, so the id must not follow from the text alone.
+            origin = ids.fresh("rule")
+            rule = _start_rule(ledger, origin, "", ids.lesson_id(origin), project, event)
+        return _commit(root, ledger, change, rule)
+
+
+def edit(
+    root: Root,
+    given: str,
+    edits: Mapping[str, str | None],
+    request: Request,
+    project: str | None = None,
+) -> tuple[Rule, ChangeReceipt]:
+    """Reword an active rule as its next version. `edits` are fields of its wording.
+
+    A user-wide rule that is narrowed goes to `project`, or else to the project that it came from.
+    """
+    with locked_ledger(root) as ledger:
+        rule = find_rule(ledger, given)
+        change = Change(request, "edit", rule.rule_id, sorted(edits.items()))
+        if duplicate := change.replayed(ledger.body.receipts, ledger.header.revision):
+            return rule, duplicate
+        if rule.status == "revoked":
+            message = f"{rule.rule_id} is revoked, so it cannot be reworded."
+            raise ScaError("action_not_allowed", message, "Add it anew with `sca rules --add`.")
+        old = rule.wording
+        # A title that only repeats the text would otherwise go on stating the old rule.
+        if (content := edits.get("content")) and old.title == title_for(old.content):
+            edits = {"title": title_for(content), **edits}
+        event = RuleEvent(action="edit", at=now(), version=1, wording=reworded(old, edits))
+        _put_in_force(rule, event, project if project and old.scope == "user" else rule.project)
         return _commit(root, ledger, change, rule)
 
 

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from pipeline.decisions.changes import Request
-from pipeline.decisions.lessons import Lesson
+from pipeline.decisions.lessons import Lesson, all_lessons
 from pipeline.decisions.review import Action, find_candidate, review
 from pipeline.decisions.rules import adopt
 from pipeline.storage import store
+from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import Rule
 from pipeline.storage.records import Wording
 from pipeline.storage.root import Root
@@ -31,12 +32,12 @@ class Card:
     revision: int
     shown: Wording
     wording: Wording
-    """As the person has changed it."""
+    """The wording with the person's unsaved edits."""
     sayings: list[Saying]
 
 
 def card_for(root: Root, lesson: Lesson, most: int) -> Card:
-    """With the latest of the user's own words, one for each session."""
+    """The lesson's card, with what the user said in each of its latest `most` sessions."""
     lead, mention = lesson.lead
     record = store.load(root, lead.id)
     credited = {record_id for record_id, _ in lesson.messages().values()}
@@ -72,17 +73,21 @@ def accept(root: Root, card: Card) -> Rule:
     return adopt(root, card.record_id, card.candidate_id, request)[0]
 
 
+def _as_it_stands(root: Root, card: Card) -> Lesson:
+    """The card's lesson, with any candidates that were merged into it after the card was made."""
+    return all_lessons(Catalog(root)).get(card.lesson.id, card.lesson)
+
+
 def reject(root: Root, card: Card) -> None:
     """Reject every candidate of the lesson, so that forgetting one record does not reopen it."""
     _act(root, card, "reject")
-    for entry, mention in card.lesson.live():
-        if mention.status == "proposed" and (entry.id, mention.id) != (
-            card.record_id,
-            card.candidate_id,
-        ):
+    for entry, mention in _as_it_stands(root, card).members:
+        if mention.status == "proposed":
             review(root, entry.id, mention.id, "reject", Request())
 
 
 def merge(root: Root, card: Card, into: Lesson) -> None:
-    for entry, mention in card.lesson.members:
+    """Move every candidate of the card's lesson into another lesson, which keeps its wording."""
+    keep_edits(root, card)
+    for entry, mention in _as_it_stands(root, card).members:
         review(root, entry.id, mention.id, "link", Request(), lesson_id=into.id)

@@ -16,6 +16,7 @@ class Mention(msgspec.Struct, array_like=True, gc=False):
     status: CandidateStatus
     decided_at: float | None
     messages: list[tuple[str, float]]
+    joined_at: float | None = None
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
@@ -81,6 +82,7 @@ def entry_of(record: Record) -> Entry:
                 each.status,
                 each.decided_at.timestamp() if each.decided_at else None,
                 [(source.key, source.at.timestamp()) for source in each.sources],
+                each.joined_at.timestamp() if each.joined_at else None,
             )
             for each in record.candidates
         ],

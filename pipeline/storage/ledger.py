@@ -1,10 +1,11 @@
 """accepted_rules.md: every adopted rule, with its history and every receipt."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Literal
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, Field
+from pydantic import AfterValidator, AwareDatetime, Field
 
 from pipeline.base import durable
 from pipeline.base.model import Model
@@ -16,14 +17,16 @@ from pipeline.storage.summaries import wording_summary
 
 
 class RuleEvent(Model):
-    """An adoption or a revocation, with the wording that the rule had at that time."""
+    """One change to a rule, with the wording that the rule had after it."""
 
-    action: Literal["adopt", "revoke"]
+    action: Literal["adopt", "add", "edit", "revoke"]
     at: AwareDatetime
     version: int
-    record_id: str
-    candidate_id: str
-    wording: Wording
+    record_id: str | None = None
+    candidate_id: str | None = None
+    """The candidate that the wording came from. None if the user wrote it."""
+    wording: Annotated[Wording, AfterValidator(Wording.cleaned)]
+    """Cleaned as it is read, since earlier releases stored hidden text."""
 
 
 class Rule(Model):
@@ -44,7 +47,7 @@ class Rule(Model):
 
     @property
     def status(self) -> Literal["active", "revoked"]:
-        return "active" if self.history[-1].action == "adopt" else "revoked"
+        return "revoked" if self.history[-1].action == "revoke" else "active"
 
     def holds_in(self, project: str) -> bool:
         return self.wording.scope == "user" or self.project == project
@@ -63,13 +66,24 @@ Ledger = Document[LedgerHeader, Rules]
 _FORMAT = Format("accepted_rules", LedgerHeader, Rules, "ledger_damaged")
 
 
-def load_ledger(root: Root) -> Ledger:
-    if not root.ledger.exists():
-        return Document(LedgerHeader(), Rules())
-    ledger = _FORMAT.parse(root.ledger, _FORMAT.read(root.ledger))
+def _read(path: Path) -> Ledger:
+    ledger = _FORMAT.parse(path, _FORMAT.read(path))
     if len(ledger.body.receipts) != ledger.header.revision:
-        raise _FORMAT.damaged(root.ledger, "its revision does not match its receipts")
+        raise _FORMAT.damaged(path, "its revision does not match its receipts")
     return ledger
+
+
+def load_ledger(root: Root) -> Ledger:
+    return _read(root.ledger) if root.ledger.exists() else Document(LedgerHeader(), Rules())
+
+
+def spare_path(root: Root) -> Path:
+    return root.runtime / root.ledger.name
+
+
+def load_spare(root: Root) -> Ledger:
+    """The ledger as sca last wrote it. It lets a drain recognise repeats while that is damaged."""
+    return _read(spare_path(root))
 
 
 @contextmanager
@@ -90,4 +104,7 @@ def _summary(rule: Rule) -> str:
 def save_ledger(root: Root, ledger: Ledger) -> None:
     ledger.header.revision = len(ledger.body.receipts)
     summary = "\n\n".join(["# Accepted rules", *map(_summary, ledger.body.rules)])
-    durable.write(root.ledger, _FORMAT.dump(ledger, summary))
+    data = _FORMAT.dump(ledger, summary)
+    durable.write(root.ledger, data)
+    with suppress(OSError):
+        durable.write(spare_path(root), data, sync=False)

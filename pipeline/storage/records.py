@@ -1,15 +1,17 @@
 """What a record holds: one session's analysis, and the candidates that came of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, model_validator
 
 from hosts.agent import Usage
 from hosts.events import EventKind
 from pipeline.base import ids
 from pipeline.base.model import Model
+from pipeline.base.text import folded, visible
 from pipeline.storage.document import Document, Format
 from pipeline.storage.findings import StoredFinding
 
@@ -115,6 +117,17 @@ class Analysis(Model):
     runs: list[Run] = Field(default_factory=list)
 
 
+_FREE_TEXT = (
+    "title",
+    "content",
+    "applicable_scope",
+    "trigger_condition",
+    "exceptions",
+    "path",
+    "section",
+)
+
+
 class Wording(Model):
     """A rule's text and destination: all that an approval covers."""
 
@@ -131,6 +144,17 @@ class Wording(Model):
     @property
     def digest(self) -> str:
         return ids.digest_of(self.model_dump(exclude_defaults=True))[:16]
+
+    def with_texts(self, change: Callable[[str], str]) -> Self:
+        """A copy in which each field of free text has been passed through `change`."""
+        texts = {name: change(text) for name in _FREE_TEXT if (text := getattr(self, name))}
+        return self.model_copy(update=texts)
+
+    def cleaned(self) -> Self:
+        """A copy that holds nothing that a card would not show."""
+        clean = self.with_texts(visible)
+        clean.title = folded(clean.title)
+        return clean
 
     def qualifiers(self) -> dict[str, str]:
         named = {
@@ -164,6 +188,18 @@ class Candidate(Model):
     decided: CandidateStatus = "proposed"
     decided_at: AwareDatetime | None = None
     approved_digest: str | None = None
+    joined_at: AwareDatetime | None = None
+    """When a person moved it into another lesson, unless they have decided on it since."""
+
+    @model_validator(mode="after")
+    def _clean_stored_wording(self) -> Self:
+        """Earlier releases stored hidden text. An approval was of the part that could be seen."""
+        clean = self.wording.cleaned()
+        if clean != self.wording:
+            if self.approved_digest == self.wording.digest:
+                self.approved_digest = clean.digest
+            self.wording = clean
+        return self
 
     @property
     def status(self) -> CandidateStatus:

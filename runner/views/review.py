@@ -24,6 +24,8 @@ def publish_command(rule: Rule) -> str:
     """The command that brings a change of this rule to where an agent reads it."""
     if rule.wording.kind == "memory" and rule.status == "active":
         last = rule.history[-1]
+        if last.record_id is None:
+            return f"sca rules --rule {rule.rule_id}"
         subject = f"{last.record_id[:12]} --candidate {last.candidate_id}"
         return f"sca review {subject} --action copy_content"
     return "sca apply --scope user" if rule.wording.scope == "user" else "sca apply"

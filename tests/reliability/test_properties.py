@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from hosts.errors import ScaError
-from pipeline.base.text import markdown
+from pipeline.base.text import markdown, visible
 from pipeline.decisions import rules
 from pipeline.decisions.changes import Request
 from pipeline.decisions.review import review
@@ -63,7 +63,9 @@ def test_any_text_survives_the_round_trip(text):
         rules.adopt(root, record_id, "learning-001", Request(note=text))
         record, ledger = store.load(root, record_id), load_ledger(root)
         assert (record.header.title, record.decisions[0].note) == (text, text)
-        assert record.candidates[0].wording.content == ledger.body.rules[0].wording.content == rule
+        assert rule in record.candidates[0].sources[0].quote
+        stored = record.candidates[0].wording, ledger.body.rules[0].wording
+        assert [wording.content for wording in stored] == [visible(rule)] * 2
         assert list(record_problems(root, record_id)) == []
 
 

@@ -1,0 +1,53 @@
+"""The one gate for a rule's wording, whether a model or a person wrote it."""
+
+from collections.abc import Collection, Mapping
+
+from hosts.errors import ScaError
+from pipeline.base.text import shorten, visible
+from pipeline.storage.records import MAX_RULE_CHARS, MAX_TITLE_CHARS, Wording
+
+_MAX_QUALIFIER_CHARS = 1000
+_LIMITS = {
+    # A field's name in messages, and the fewest and the most characters that it may have.
+    "content": ("rule", 1, MAX_RULE_CHARS),
+    "title": ("title", 1, MAX_TITLE_CHARS),
+    "applicable_scope": ("applicable_scope", 0, _MAX_QUALIFIER_CHARS),
+    "trigger_condition": ("trigger_condition", 0, _MAX_QUALIFIER_CHARS),
+    "exceptions": ("list of exceptions", 0, _MAX_QUALIFIER_CHARS),
+    "path": ("path", 0, _MAX_QUALIFIER_CHARS),
+    "section": ("section", 0, _MAX_QUALIFIER_CHARS),
+}
+
+
+def checked(wording: Wording, fields: Collection[str] = _LIMITS) -> Wording:
+    """Return the wording with nothing hidden in it, or raise `content_invalid`.
+
+    Only `fields` are held to their limits, so that a text stored before there was a limit does
+    not stand in the way of a change to another field.
+    """
+    clean = wording.cleaned()
+    for field, (name, fewest, most) in _LIMITS.items():
+        length = len(getattr(clean, field) or "")
+        if field in fields and not fewest <= length <= most:
+            fault = f"has {length:,} characters, and the limit is {most:,}"
+            message = f"The {name} {fault if length else 'is empty'}."
+            raise ScaError("content_invalid", message, f"Give another {name}.")
+    return clean
+
+
+def reworded(wording: Wording, edits: Mapping[str, str | None]) -> Wording:
+    """The wording with these fields changed, cleaned and checked."""
+    return checked(Wording.model_validate({**dict(wording), **edits}), edits)
+
+
+def from_model(wording: Wording) -> Wording:
+    """A model's wording, checked and with its secrets masked."""
+    from pipeline.base.secrets import mask
+
+    # Cleaning comes first, since an invisible character inside a secret would hide it.
+    return checked(wording.cleaned().with_texts(mask))
+
+
+def title_for(content: str) -> str:
+    """The title of a rule that was given none."""
+    return shorten(visible(content), MAX_TITLE_CHARS)
