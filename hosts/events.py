@@ -23,6 +23,7 @@ class Head(Struct, frozen=True):
     host: str
     session_id: str
     workspace: str
+    """Empty if the file holds only bookkeeping rows: no conversation has started in it."""
     kind: SessionKind
     remote: str | None = None
     parent_id: str | None = None
@@ -44,6 +45,12 @@ class Event(Struct, gc=False):
     at: str | None = None
     note: str | None = None
     """What came with a message: an image, a slash command, the question that it answers."""
+    wrapped: str | None = None
+    """The message before an app's wrapper was removed, if it had one.
+
+    Receipts for messages with no `key` hash this text, so they stay valid when a later version of
+    sca learns to remove another wrapper.
+    """
 
 
 class Transcript(Struct):

@@ -3,14 +3,18 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import ClassVar, Generic, TypeVar
 
 import msgspec
 
 from hosts.events import Event, EventKind, Head, Transcript, clip
+from hosts.torn import whole_rows
 
 T = TypeVar("T")
 Line = tuple[int, bytes]
+Timestamp = str | float | None
+"""ISO text, or seconds or milliseconds since 1970."""
 
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 STEP_CHARS = 1200
@@ -41,8 +45,16 @@ def decode_or_none(decoder: msgspec.json.Decoder[T], data: bytes | str | msgspec
         return None
 
 
+def _iso(at: Timestamp) -> str | None:
+    if at is None or isinstance(at, str):
+        return at
+    # As seconds, this number is after the year 5000. As milliseconds, it is in 1973.
+    seconds = at / 1000 if at > 1e11 else at
+    return datetime.fromtimestamp(seconds, UTC).isoformat() if 0 < seconds < 1e11 else None
+
+
 def change(removed: str, added: str) -> str:
-    """An edit in two lines. The lines that both sides start with only locate it."""
+    """Show an edit as `- old` and `+ new`, without the lines that both sides start with."""
     old, new = clip(removed, STEP_CHARS).split("\n"), clip(added, STEP_CHARS).split("\n")
     while len(old) > 1 and len(new) > 1 and old[0] == new[0]:
         del old[0], new[0]
@@ -81,21 +93,36 @@ class Reader(ABC, Generic[T]):
             try:
                 take(decode(decoder, line))
             except msgspec.ValidationError:
-                unreadable += self.is_read(line)
+                unreadable += self.is_read(line) and not self._take_whole_rows(line)
             except UNREADABLE:
-                unreadable += 1
+                unreadable += not self._take_whole_rows(line)
         return Transcript(self.head, self.finish(), self.line, unreadable, self.prompted)
+
+    def _take_whole_rows(self, line: bytes) -> bool:
+        """Read the rows that share a damaged line. Return whether nothing on it was lost."""
+        rows, lost = whole_rows(line)
+        for row in rows:
+            try:
+                self.take(decode(self.decoder, row))
+            except UNREADABLE:
+                lost = True
+        return not lost
 
     def add(self, kind: EventKind, text: str, limit: int = STEP_CHARS) -> Event:
         event = Event(kind, self.line, text if len(text) <= limit else clip(text, limit))
         self.events.append(event)
         return event
 
-    def add_message(self, text: str, key: str | None, at: str | None, note: str = "") -> Event:
+    def add_message(
+        self, text: str, key: str | None, at: Timestamp, note: str = "", wrapped: str = ""
+    ) -> Event:
+        """Add what the human typed. `wrapped` is that text with an app's wrapper around it."""
         self.prompted = True
         event = self.add("user_text", text, self.message_chars)
         event.key = key
-        event.at = at
+        event.at = _iso(at)
+        if wrapped and wrapped != text:
+            event.wrapped = clip(wrapped, self.message_chars)
         event.note = clip(note, STEP_CHARS) or None
         return event
 

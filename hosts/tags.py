@@ -1,6 +1,7 @@
 """The XML-like blocks that hosts put in prompts. A paste can be huge, so nothing backtracks."""
 
 import re
+from collections.abc import Callable
 
 
 def inside(tag: str, text: str) -> str:
@@ -8,8 +9,11 @@ def inside(tag: str, text: str) -> str:
     return text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()
 
 
-def without(opening: re.Pattern[str], text: str) -> str:
-    """Remove each closed block whose start matches. The pattern's first group is the tag's name."""
+def without(opening: re.Pattern[str], text: str, keep: Callable[[str], str] | None = None) -> str:
+    """Remove each closed block whose start matches. The pattern's first group is the tag's name.
+
+    `keep` is given what is inside each block, and returns the text to leave in its place.
+    """
     kept: list[str] = []
     unclosed: set[str] = set()
     position = 0
@@ -22,5 +26,6 @@ def without(opening: re.Pattern[str], text: str) -> str:
             unclosed.add(closing)
         else:
             kept.append(text[position : found.start()])
+            kept.append(keep(text[found.end() : end]) if keep else "")
             position = end + len(closing)
     return "".join([*kept, text[position:]])

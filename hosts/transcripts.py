@@ -41,7 +41,7 @@ def read_transcript(
 def format_problem(transcripts: list[Transcript]) -> ScaError | None:
     """A session that nobody prompted means that the host now stores prompts in a new way."""
     head = transcripts[0].head
-    if head.kind == "subagent" or any(each.prompted for each in transcripts):
+    if head.kind == "subagent" or not head.workspace or any(each.prompted for each in transcripts):
         return None
     if not any(t.events or t.unreadable_lines > 1 or t.lines > _OPENING_LINES for t in transcripts):
         return None

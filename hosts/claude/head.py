@@ -7,12 +7,16 @@ from pathlib import Path
 
 import msgspec
 
-from hosts.events import UUID, Head, SessionKind
+from hosts.claude.rows import Origin
+from hosts.events import UUID, Head
 from hosts.lines import read_lines
 from hosts.reader import decode_or_none
 
 HEAD_LINES = 2000
 _UUID = re.compile(UUID)
+_PROGRAMS = ("sdk-cli", "sdk-py")
+"""The entry points of `claude -p` and the Python SDK. Editors use `sdk-ts`, for a person."""
+_BOOKKEEPING = ("queue-operation", "summary", "file-history-snapshot")
 
 
 class _Row(msgspec.Struct, rename="camel"):
@@ -21,6 +25,8 @@ class _Row(msgspec.Struct, rename="camel"):
     cwd: str | None = None
     entrypoint: str | None = None
     is_sidechain: bool | None = None
+    origin: Origin | None = None
+    turn_origin: str | None = None
 
 
 _ROW = msgspec.json.Decoder(_Row)
@@ -32,22 +38,39 @@ def _rows(path: Path) -> Iterator[_Row]:
 
 
 def read_head(path: Path) -> Head | None:
-    session_id = None
+    session_id, stem = None, path.name.partition(".")[0]
     for row in _rows(path):
         session_id = row.session_id or session_id
         if session_id and row.cwd:
             break
     else:
-        return None
-    stem = path.name.partition(".")[0]
+        return Head("claude", session_id or stem, "", "interactive") if _not_started(path) else None
     if row.is_sidechain and (stem.startswith("agent-") or _only_sidechain(path)):
         return Head("claude", stem, row.cwd, "subagent", parent_id=session_id)
     # Some versions start a resumed or forked session with its parent's rows, id and all.
     renamed = stem != session_id and _UUID.fullmatch(stem)
     if renamed and _carries(path, stem):
         session_id = stem
-    kind: SessionKind = "headless" if row.entrypoint == "sdk-cli" else "interactive"
-    return Head("claude", session_id, row.cwd, kind)
+    headless = row.entrypoint in _PROGRAMS and not _person_joined(path)
+    return Head("claude", session_id, row.cwd, "headless" if headless else "interactive")
+
+
+def _not_started(path: Path) -> bool:
+    """Does the file hold only the rows that the host writes around a conversation?"""
+    types = {row.type for row in _rows(path)}
+    return not types.isdisjoint(_BOOKKEEPING) and types.isdisjoint(("user", "assistant"))
+
+
+def _person_joined(path: Path) -> bool:
+    """A person may speak through a wrapper of `claude -p`, or resume its session later."""
+    rows = (decode_or_none(_ROW, line) for _, line in read_lines(path) if b'"user"' in line)
+    return any(
+        row.turn_origin == "human"
+        or (row.origin is not None and row.origin.kind in ("human", "channel"))
+        or row.entrypoint not in (None, *_PROGRAMS)
+        for row in rows
+        if row and row.type == "user" and not row.is_sidechain
+    )
 
 
 def _carries(path: Path, session_id: str) -> bool:

@@ -14,34 +14,50 @@ class Queue:
         self._waiting: deque[Event | None] = deque()
         self._removed: dict[str, Event] = {}
         self._unsent: set[int] = set()
+        self._guessed: dict[str, Event] = {}
+        """Messages that were taken as delivered ahead of an entry that no human typed."""
+        self._dequeued_at = 0
 
     def enqueue(self, message: Event | None) -> None:
         """None holds the place of an entry that no human typed."""
+        if not self._waiting:
+            self._guessed.clear()
         self._waiting.append(message)
         if message:
             self._unsent.add(message.line)
 
-    def dequeue(self) -> None:
+    def dequeue(self, line: int = 0) -> None:
+        self._dequeued_at = line
         if self._waiting:
             self._waiting.popleft()
 
     def remove(self, text: str | None) -> None:
-        """Newer versions say which entry was delivered; in older ones it is the first."""
-        matches = (
-            place
-            for place, entry in enumerate(self._waiting)
-            if text is None or text == (entry.text if entry else "")
-        )
-        place = next(matches, None)
-        if place is None:
+        """Mark an entry as delivered. Newer versions give its text.
+
+        Older ones give none, and may deliver a typed message ahead of a background task's report.
+        So the first typed message is taken as delivered, until a later row shows otherwise.
+        """
+        texts = [entry.text if entry else "" for entry in self._waiting]
+        if text is None:
+            text = next(filter(None, texts), "")
+            guessed = texts[:1] != [text]
+        else:
+            guessed = False
+        if text not in texts:
             return
+        place = texts.index(text)
         message = self._waiting[place]
         del self._waiting[place]
         if message:
             self._unsent.discard(message.line)
-            self._removed[message.text] = message
+            self._removed[text] = message
+            if guessed:
+                self._guessed[text] = message
 
-    def take_back(self) -> None:
+    def take_back(self, text: str = "") -> None:
+        """The user took the queue back into the editor, unsent."""
+        if message := self._guessed.pop(text, None):
+            self._unsent.add(message.line)
         self._waiting.clear()
 
     def written(self, text: str, since: int) -> None:
@@ -50,7 +66,8 @@ class Queue:
         One that was typed before line `since` and delivered is another message in the same words.
         """
         removed = self._removed.pop(text, None)
-        if removed and removed.line > since:
+        guessed_wrongly = self._guessed.pop(text, None) and self._dequeued_at > since
+        if removed and (removed.line > since or guessed_wrongly):
             self._unsent.add(removed.line)
             return
         for place, entry in enumerate(self._waiting):

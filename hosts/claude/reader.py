@@ -21,7 +21,18 @@ _EDIT_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
 
 
 def _from_human(origin: Origin | None) -> bool:
-    return origin is None or origin.kind == "human"
+    return origin is None or origin.kind in ("human", "channel")
+
+
+def _over_a_channel(origin: Origin | None) -> bool:
+    """A message from a chat channel is marked `isMeta`, although a person wrote it."""
+    return origin is not None and origin.kind == "channel"
+
+
+def _denied_automatically(row: Row) -> bool:
+    """A hook or a permission rule refused the call. Its reason may be any text at all."""
+    source = row.permission_decision and row.permission_decision.source
+    return source in ("hook", "config") or row.tool_denial_kind not in (None, "user-rejected")
 
 
 class ClaudeReader(Reader[Row]):
@@ -34,6 +45,7 @@ class ClaudeReader(Reader[Row]):
         self._agent_commands: set[str | None] = set()
         self._queue = Queue()
         self._replied_at = 0
+        self._option_labels: set[str] = set()
 
     def is_read(self, line: bytes) -> bool:
         row = decode_or_none(_TYPED, line)
@@ -52,7 +64,8 @@ class ClaudeReader(Reader[Row]):
         elif kind == "attachment":
             queued = row.attachment
             if queued and queued.type == "queued_command" and queued.command_mode == "prompt":
-                self._prompt(row, queued.prompt, _from_human(queued.origin) and not queued.is_meta)
+                human = _from_human(queued.origin) and not queued.is_meta
+                self._prompt(row, queued.prompt, human or _over_a_channel(queued.origin))
         elif kind == "queue-operation":
             self._queue_operation(row)
         elif kind == "system" and isinstance(row.content, str):
@@ -72,6 +85,9 @@ class ClaudeReader(Reader[Row]):
 
     def _call(self, block: Block) -> Event:
         given = decode_or_none(_INPUT, block.input) or ToolInput()
+        if block.name == "AskUserQuestion":
+            asked = (decode_or_none(_ANSWERS, block.input) or Answers()).questions
+            self._option_labels = {option.label for each in asked for option in each.options}
         path = given.file_path or given.notebook_path
         if path and block.name in _EDIT_TOOLS:
             edit = given.edits[0] if given.edits else given
@@ -91,9 +107,11 @@ class ClaudeReader(Reader[Row]):
                 self._result(row, block)
             if len(results) == len(content):
                 return
+            if results:
+                content = [block for block in content if block.text.strip() != words.TOOL_LOADED]
         if row.plan_content or row.is_compact_summary:
             self.prompted = True
-        elif not row.is_meta:
+        elif not row.is_meta or _over_a_channel(row.origin):
             self._prompt(row, content, _from_human(row.origin))
 
     def _prompt(self, row: Row, content: Content, human: bool) -> None:
@@ -103,6 +121,9 @@ class ClaudeReader(Reader[Row]):
         if text.startswith(words.INTERRUPT):
             self._interrupt()
             text = text.partition("]")[2].strip()
+        elif whole := words.text_of(content).lstrip():
+            # A `!` command or an app's own prompt has no human words, but is a known kind.
+            self.prompted |= not whole.startswith(words.NOTIFICATIONS)
         notes = []
         if isinstance(content, list) and any(block.type == "image" for block in content):
             self.prompted = True
@@ -115,8 +136,8 @@ class ClaudeReader(Reader[Row]):
             notes.append(f"arguments of the command {name}")
             if not text:
                 self.add("tool_call", f"the user ran the command {name}")
-        if text:
-            message = self.add_message(text, row.uuid, row.timestamp, "; ".join(notes))
+        if own := words.unwrapped(text):
+            message = self.add_message(own, row.uuid, row.timestamp, "; ".join(notes), text)
             self._queue.written(message.text, 0 if row.attachment else self._replied_at)
 
     def _interrupt(self) -> None:
@@ -136,39 +157,48 @@ class ClaudeReader(Reader[Row]):
             self._answers(row)
 
     def _failure(self, row: Row, text: str, call: Event | None) -> None:
-        refused = text.startswith(words.REFUSAL)
-        if call:
+        automatic = _denied_automatically(row)
+        refused = text.startswith(words.REFUSAL) and not automatic
+        if call and not automatic:
             call.stopped = refused or words.INTERRUPT in text[:100]
         if not refused:
             self.add("tool_result", text)
             return
         self.add("approval", "The user refused the call.")
-        reason = words.refusal_reason(text) or (row.user_feedback or "").strip()
+        reason = words.refusal_reason(text, self._option_labels)
+        reason = reason or (row.user_feedback or "").strip()
         if reason and not self._subagent:
             self.add_message(reason, row.uuid, row.timestamp, "typed while refusing the call")
 
     def _answers(self, row: Row) -> None:
         result = decode_or_none(_ANSWERS, row.tool_use_result) or Answers()
-        for place, (question, answer) in enumerate(words.typed_answers(result)):
+        # An answer may be repeated as its own note. The key has the place of the first copy.
+        places: dict[tuple[str, str], int] = {}
+        for place, answered in enumerate(words.typed_answers(result)):
+            places.setdefault(answered, place)
+        for (question, answer), place in places.items():
             key = row.uuid and f"{row.uuid}/{place}"
             self.add_message(answer, key, row.timestamp, f"answers the question: {question}")
 
     def _queue_operation(self, row: Row) -> None:
-        text = words.typed(row.content)
+        wrapped = words.typed(row.content)
+        text = words.unwrapped(wrapped)
         # Slash commands and reports of background tasks pass through the same queue.
         if text.startswith('{"task_id"') or (text[:1] == "/" and "/" not in text.split()[0][1:]):
             text = ""
         if row.operation == "enqueue":
             typed = text and not self._subagent
-            self._queue.enqueue(self._provisional(row, text) if typed else None)
+            self._queue.enqueue(self._provisional(row, text, wrapped) if typed else None)
         elif row.operation == "dequeue":
-            self._queue.dequeue()
+            self._queue.dequeue(self.line)
         elif row.operation == "remove":
             self._queue.remove(None if row.content is None else clip(text, self.message_chars))
         elif row.operation == "popAll":
-            self._queue.take_back()
+            self._queue.take_back(clip(text, self.message_chars))
 
-    def _provisional(self, row: Row, text: str) -> Event:
-        message = self.add("user_text", text, self.message_chars)
-        message.at = row.timestamp
+    def _provisional(self, row: Row, text: str, wrapped: str) -> Event:
+        """A queued message may never be sent, so it does not show that the session was prompted."""
+        prompted = self.prompted
+        message = self.add_message(text, None, row.timestamp, wrapped=wrapped)
+        self.prompted = prompted
         return message

@@ -27,6 +27,10 @@ class Origin(Struct, gc=False):
     kind: str = "human"
 
 
+class PermissionDecision(Struct, gc=False):
+    source: str | None = None
+
+
 class Attachment(Struct, rename="camel", gc=False):
     type: str = ""
     prompt: Content = None
@@ -39,7 +43,7 @@ class Row(Struct, rename="camel", gc=False):
     type: str = ""
     uuid: str | None = None
     parent_uuid: str | None = None
-    timestamp: str | None = None
+    timestamp: str | float | None = None
     message: Message | None = None
     is_sidechain: bool | None = None
     is_meta: bool | None = None
@@ -49,6 +53,8 @@ class Row(Struct, rename="camel", gc=False):
     origin: Origin | None = None
     tool_use_result: Raw = NULL
     user_feedback: str | None = None
+    tool_denial_kind: str | None = None
+    permission_decision: PermissionDecision | None = None
     attachment: Attachment | None = None
     operation: str = ""
     content: Content = None

@@ -20,7 +20,8 @@ _WRAPPER = re.compile(
     re.MULTILINE,
 )
 _FAILURES = ("Script failed", "apply_patch verification failed", "patch rejected", "exec_command f")
-_TROUBLE = re.compile(rb'code\\?"?:? ?-?[1-9]|failed|rejected|aborted')
+_TROUBLE = re.compile(rb'code\\?"?:? ?-?[1-9]|failed|rejected|aborted|blocked')
+_BLOCKED_BY_HOOK = re.compile(r'(?:^|"reason":"|Script error:\n)[\w ]+ blocked by PreToolUse hook')
 _TOOL_CALL = re.compile(r"\btools\.\w+\(")
 _POLLING = frozenset({"wait", "wait_agent", "write_stdin", "update_plan"})
 
@@ -77,12 +78,19 @@ def may_report_trouble(output: bytes) -> bool:
     return _TROUBLE.search(output[:240] + output[-90:]) is not None
 
 
+def stopped_by_user(output: str) -> bool:
+    """Did the human refuse or interrupt the call? A hook's refusal may quote any words."""
+    said = output.startswith("aborted by user") or "rejected by user" in output[:60]
+    return said and not _BLOCKED_BY_HOOK.match(output)
+
+
 def failure(output: str) -> str | None:
     """The output of a call that failed, less its wrapper. None if it did not fail."""
     # The status leads the output, except in early versions, where it ends it.
     code = _EXIT_CODE.search(output, 0, 200) or (
         output.startswith('{"output"') and _EXIT_CODE.search(output, max(len(output) - 80, 0))
     )
-    if output.startswith(_FAILURES) or (code and code[1] != "0"):
+    blocked = _BLOCKED_BY_HOOK.search(output, 0, 2000)
+    if blocked or output.startswith(_FAILURES) or (code and code[1] != "0"):
         return _WRAPPER.sub("", output[:300]) + output[300:]
     return None

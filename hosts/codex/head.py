@@ -30,7 +30,7 @@ class _Meta(msgspec.Struct):
 
 class _Row(_Meta):
     type: str | None = None
-    timestamp: str | None = None
+    timestamp: str | float | None = None
     payload: _Meta | None = None
     content: list[Part] | None = None
 

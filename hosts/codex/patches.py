@@ -15,7 +15,8 @@ _REMOVED = re.compile(r"\n-(.*)")
 _ADDED = re.compile(r"\n\+(.*)")
 _ESCAPE = re.compile(r"\\([n\\\"'`])")
 _FAILED = re.compile(
-    r"apply_patch verification failed|patch rejected|aborted by user|invalid patch"
+    r"apply_patch verification failed|patch rejected|aborted by user|invalid patch|"
+    r"blocked by PreToolUse hook"
 )
 
 

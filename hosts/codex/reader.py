@@ -3,10 +3,10 @@
 import msgspec
 
 from hosts.codex import patches, words
-from hosts.codex.calls import Call, failure, may_report_trouble, read_call
+from hosts.codex.calls import Call, failure, may_report_trouble, read_call, stopped_by_user
 from hosts.codex.rows import Answers, Change, Content, Item, Payload, Row
 from hosts.events import Event, Head, clip
-from hosts.reader import REPLY_CHARS, Reader, decode_or_none
+from hosts.reader import REPLY_CHARS, Reader, Timestamp, decode_or_none
 
 
 class _Typed(msgspec.Struct):
@@ -22,6 +22,8 @@ _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _WORDLESS_PROMPTS = ("entered_review_mode", "EnteredReviewMode", "thread_goal_updated")
 _COMMONEST_UNREAD = frozenset({"token_count", "reasoning", "exec_command_end"})
 _UUID_CHARS = 36
+_IMPORTED_TURN = "external-import-turn"
+_END_OF_IMPORT = "<EXTERNAL SESSION IMPORTED>"
 
 
 class CodexReader(Reader[Row]):
@@ -32,6 +34,8 @@ class CodexReader(Reader[Row]):
         self._cwd = head.workspace
         self._turn: str | None = None
         self._said_in_turn = 0
+        self._imported = False
+        """The turn is a copy from another host's session, and is analysed in that session."""
         self._echo_line = -1
         self._last_reply: Event | None = None
         self._open_calls: dict[str | None, Call] = {}
@@ -77,13 +81,15 @@ class CodexReader(Reader[Row]):
             self.prompted = True
 
     def _enter_turn(self, turn_id: str | None) -> None:
+        if turn_id:
+            self._imported = turn_id.startswith(_IMPORTED_TURN)
         # A short id is a counter, which other sessions share.
         if turn_id and len(turn_id) >= _UUID_CHARS and turn_id != self._turn:
             self._turn = turn_id
             self._said_in_turn = 0
             self._unsettled.clear()
 
-    def _item(self, item: Item, turn_id: str | None, at: str | None) -> None:
+    def _item(self, item: Item, turn_id: str | None, at: Timestamp) -> None:
         if item.type == "UserMessage":
             self._enter_turn(turn_id)
             parts = item.content if isinstance(item.content, list) else ()
@@ -103,20 +109,31 @@ class CodexReader(Reader[Row]):
         elif payload.role == "user":
             # Later formats mix injected text into these rows, so the event that follows is read.
             self._echo_line = self.line
+            if not self.prompted:
+                text = words.text_of(decode_or_none(_CONTENT, payload.content))
+                self.prompted = text.lstrip().startswith(words.SHELL_COMMAND)
 
-    def _prompt(self, content: Content, at: str | None, image: bool) -> None:
+    def _prompt(self, content: Content, at: Timestamp, image: bool) -> None:
         self.prompted |= image
         if self._echo_line == self.line - 1:
             self.line = self._echo_line
-        self._say(words.typed(content), at, "image attached" if image else "")
+        if wrapped := words.typed(content):
+            text, question = words.unwrapped(wrapped)
+            note = question and f"answers the question: {question}"
+            self._say(text, at, "image attached" if image else note, wrapped)
 
-    def _say(self, text: str, at: str | None, note: str) -> None:
-        if text and self.head.kind != "subagent":
-            self.add_message(text, self._turn and f"{self._turn}/{self._said_in_turn}", at, note)
-            self._said_in_turn += 1
+    def _say(self, text: str, at: Timestamp, note: str, wrapped: str = "") -> None:
+        """A prompt with no human words still takes a place in its turn, so that keys never move."""
+        self.prompted = True
+        if text and not self._imported and self.head.kind != "subagent":
+            key = self._turn and f"{self._turn}/{self._said_in_turn}"
+            self.add_message(text, key, at, note, wrapped)
+        self._said_in_turn += 1
 
     def _reply(self, text: str) -> None:
         """Each reply is written twice in a row. The longer copy has the plan, if there is one."""
+        if text == _END_OF_IMPORT:
+            self._imported = False
         last, text = self._last_reply, text.partition("<oai-mem-citation>")[0]
         if last and last is self.events[-1] and text.startswith(last.text[:60]):
             last.text = max(last.text, clip(text, REPLY_CHARS), key=len)
@@ -162,13 +179,13 @@ class CodexReader(Reader[Row]):
         # A script may go on after its call has returned "Script running".
         return running[-200:] + self._unsettled[:-200:-1]
 
-    def _output(self, payload: Payload, at: str | None) -> None:
+    def _output(self, payload: Payload, at: Timestamp) -> None:
         call = self._open_calls.pop(payload.call_id, None) or Call(None)
         raw = bytes(payload.output)
         if not (call.questions or call.unsettled() or may_report_trouble(raw)):
             return
         output = words.text_of(decode_or_none(_CONTENT, raw))
-        stopped = output.startswith("aborted by user") or "rejected by user" in output[:60]
+        stopped = stopped_by_user(output)
         problem = None if stopped else failure(output)
         for event in call.events:
             event.stopped = stopped

@@ -50,7 +50,7 @@ class Payload(Struct, gc=False):
 class Row(Payload, gc=False):
     """In the first format a row is the bare payload."""
 
-    timestamp: str | None = None
+    timestamp: str | float | None = None
     payload: Payload | None = None
 
 
@@ -80,3 +80,10 @@ class Answers(Struct):
     """The output of request_user_input."""
 
     answers: dict[str, Answer]
+
+
+class Reply(Struct):
+    """An answer to a question that the agent asked without waiting."""
+
+    question: str = ""
+    answer: str | None = None

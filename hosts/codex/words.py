@@ -3,7 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from hosts.codex.rows import Answers, Content, Question
+import msgspec
+
+from hosts.codex.rows import Answers, Content, Question, Reply
+from hosts.reader import decode_or_none
+from hosts.tags import inside
+from hosts.wrappers import unwrap
+
+SHELL_COMMAND = "<user_shell_command>"
 
 _INJECTED = (
     "<environment_context>",
@@ -13,12 +20,17 @@ _INJECTED = (
     "<turn_aborted>",
     "<subagent_notification>",
     "<recommended_plugins>",
-    "<user_shell_command>",
+    SHELL_COMMAND,
     "<image>",
     "<image ",
     "</image>",
 )
 _REQUEST = "## My request for Codex:"
+_SHORT_REQUEST = "\n## My request:"
+_EDITOR_CONTEXT = re.compile(r"# [^\n]+:\s*\n|<[\w-]*context\b")
+_AUTOMATIC = ("<heartbeat>", "<codex_delegation>", "<codex_internal_context", "<hook_prompt")
+_REPLY_TAG = "send_user_message_question_reply"
+_REPLIES = msgspec.json.Decoder(list[Reply])
 _COMMENT_HEADING = re.compile(r"^## Comment \d+$", re.MULTILINE)
 _EDITOR_SECTION = re.compile(r"^# \S", re.MULTILINE)
 
@@ -33,7 +45,27 @@ def typed(content: Content) -> str:
     """What is left of a prompt without injected blocks and the editor's context."""
     blocks = [part.text for part in content] if isinstance(content, list) else [content or ""]
     text = "\n".join(each for each in blocks if each and not each.lstrip().startswith(_INJECTED))
-    context, found, request = text.partition(_REQUEST)
+    return _request(text, _REQUEST)
+
+
+def unwrapped(text: str) -> tuple[str, str]:
+    """The human's part of a prompt that an app sent or wrapped, and the question it answers."""
+    text = unwrap(text)
+    if _EDITOR_CONTEXT.match(text):
+        text = _request(text, _SHORT_REQUEST)
+    if text.startswith(_AUTOMATIC):
+        return "", ""
+    if text.startswith(f"<{_REPLY_TAG}>") and (
+        replies := decode_or_none(_REPLIES, inside(_REPLY_TAG, text))
+    ):
+        answers = "\n".join(reply.answer for reply in replies if reply.answer)
+        return answers.strip(), " ".join(reply.question for reply in replies)
+    return text, ""
+
+
+def _request(text: str, heading: str) -> str:
+    """What follows the heading, after any diff comments in the editor's context before it."""
+    context, found, request = text.partition(heading)
     if not found:
         return text.strip()
     return "\n\n".join([*_diff_comments(context), request.strip()]).strip()

@@ -10,7 +10,7 @@ from pathlib import Path
 from hosts.errors import ScaError
 from hosts.events import UUID
 from hosts.registry import HOSTS
-from pipeline.sessions.register import file_state
+from pipeline.sessions.register import file_state, is_storable
 from pipeline.storage.records import FileState, Record
 
 _UUID = re.compile(UUID)
@@ -51,5 +51,5 @@ class History:
         paths = known.union(self.files_named(header.source, header.session_id, fresh=moved))
         # While Codex compresses a file, both forms exist.
         paths -= {f"{path}.zst" for path in paths if file_state(path)}
-        states = filter(None, map(file_state, paths))
+        states = filter(None, map(file_state, filter(is_storable, paths)))
         return sorted(states, key=lambda state: (Path(state[0]).name, -state[1], state[0]))

@@ -1,6 +1,7 @@
 """Makes a session's record, or notes that a known session has changed."""
 
 import os
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,8 @@ from pipeline.storage.forget import forgotten_ids
 from pipeline.storage.records import Analysis, FileState, Header, Record, Trigger
 from pipeline.storage.root import Root
 
+_CLOCK_SKEW_SECONDS = 300
+
 
 def file_state(path: str) -> FileState | None:
     try:
@@ -23,6 +26,23 @@ def file_state(path: str) -> FileState | None:
     except OSError:
         return None
     return path, status.st_size, status.st_mtime_ns
+
+
+def is_at_rest(state: FileState, idle: float) -> bool:
+    """Has the session not been written to for `idle` seconds?
+
+    A time well into the future comes from a wrong clock or a copy, and is not waited for.
+    """
+    return not idle or not -_CLOCK_SKEW_SECONDS < time.time() - state[2] / 1e9 < idle
+
+
+def is_storable(path: str) -> bool:
+    """A record is UTF-8 text, so it cannot name a file whose path is not."""
+    return path == printable(path)
+
+
+def printable(path: str) -> str:
+    return path.encode(errors="backslashreplace").decode()
 
 
 def check_identity(
@@ -56,6 +76,12 @@ class Drafter:
         if head.kind == "subagent":
             message = f"{file[0]} is a subagent's transcript, in which no human speaks."
             raise ScaError("transcript_unsupported", message, "Register the main session instead.")
+        if not is_storable(file[0]):
+            message = f"The path {printable(file[0])} is not UTF-8."
+            raise ScaError("transcript_unreadable", message, "Rename the file or its folder.")
+        if not head.workspace:
+            step = "Wait until the session has a message, or choose another file."
+            raise ScaError("transcript_empty", f"{file[0]} holds no conversation yet.", step)
         workspace = ids.canonical(head.workspace)
         placed, remote = self.projects.place(workspace, head.remote)
         check_included(self.exclude, head.workspace, workspace, placed, project or placed)

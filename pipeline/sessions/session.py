@@ -1,6 +1,7 @@
 """A record's session: all the files that carry its id, read as one list of events."""
 
 import hashlib
+import time
 from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -62,17 +63,38 @@ def _own_files(record: Record, located: list[FileState]) -> list[tuple[FileState
 def read_session(record: Record, located: list[FileState]) -> Session:
     own = _own_files(record, located)
     digest = hashlib.sha256()
-    transcripts: dict[str, Transcript] = {}
+    transcripts: list[Transcript] = []
+    by_name: dict[str, list[Event]] = {}
     for state, head in own:
-        # Of two copies with one name, the longer comes first, and only that is read.
-        if (path := Path(state[0])).name not in transcripts:
-            transcripts[path.name] = read_transcript(path, head, _MESSAGE_CHARS, digest.update)
-    if problem := format_problem(list(transcripts.values())):
+        path = Path(state[0])
+        transcripts.append(read_transcript(path, head, _MESSAGE_CHARS, digest.update))
+        # One name in two folders may be a copy, or a session that went on in another place.
+        earlier = by_name.setdefault(path.name, [])
+        earlier += _beyond(earlier, transcripts[-1].events) if earlier else transcripts[-1].events
+    if problem := format_problem(transcripts):
         raise problem
-    events = [event for transcript in transcripts.values() for event in transcript.events]
+    events = [event for part in by_name.values() for event in part]
     files = [state for state, _ in own]
-    modified = datetime.fromtimestamp(max(state[2] for state in files) / 1e9, UTC)
+    written = min(max(state[2] for state in files) / 1e9, time.time())
+    modified = datetime.fromtimestamp(written, UTC)
     return Session(events, _said(own[0][1], events, modified), files, digest.hexdigest())
+
+
+def _beyond(earlier: list[Event], events: list[Event]) -> list[Event]:
+    """The messages that `earlier` lacks, each with the agent's turns before and after it."""
+    unmatched = Counter((e.key, e.text) for e in earlier if e.kind == "user_text")
+    kept: list[Event] = []
+    turn: list[Event] = []
+    is_new = False
+    for event in events:
+        if event.kind != "user_text":
+            (kept if is_new else turn).append(event)
+            continue
+        unmatched[event.key, event.text] -= 1
+        if is_new := unmatched[event.key, event.text] < 0:
+            kept += [*turn, event]
+        turn = []
+    return kept
 
 
 def _moment(text: str | None, otherwise: datetime) -> datetime:
@@ -90,7 +112,7 @@ def _said(head: Head, events: list[Event], modified: datetime) -> list[Said]:
     for index, event in enumerate(events):
         if event.kind != "user_text":
             continue
-        text = ids.digest(event.text.encode())
+        text = ids.digest((event.wrapped or event.text).encode())
         occurrences[text] += 1
         # The host's own key comes first. The other also finds a receipt from before the host gave
         # the message a key. A fork uses its parent's id, so that copies match either way round.

@@ -10,7 +10,7 @@ from hosts.registry import HOSTS
 from hosts.transcripts import read_head
 from pipeline.base import ids
 from pipeline.sessions.projects import Projects, is_present
-from pipeline.sessions.register import Drafter, file_state
+from pipeline.sessions.register import Drafter, file_state, is_at_rest, printable
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.forget import forgotten_ids
 from pipeline.storage.records import FileState, Record
@@ -29,6 +29,10 @@ class Discovered:
     left: set[str] = field(default_factory=set)
     until: dict[str, int] = field(default_factory=dict)
 
+    def pass_over(self, path: str, error: ScaError) -> None:
+        reason = printable(error.message)
+        self.unreadable.append(Setback(None, error.code, reason, error.next_step, printable(path)))
+
 
 def _new_files(
     catalog: Catalog, settings: Settings, selection: Selection, state: State, found: Discovered
@@ -43,7 +47,7 @@ def _new_files(
         found.until[host] = latest
         for path in selection.history.listing(host):
             file = None if path in known else file_state(path)
-            if file and earliest <= file[2] and (file[2] <= latest or not settings.idle):
+            if file and earliest <= file[2] and is_at_rest(file, settings.idle):
                 files.append((file, host))
     return sorted(files, key=lambda each: (each[0][2], each[0][0]))
 
@@ -57,9 +61,10 @@ def discover(
         try:
             heads.append((file, read_head(Path(file[0]), host)))
         except ScaError as error:
-            found.unreadable.append(Setback.of(None, error, file[0]))
+            found.pass_over(file[0], error)
     own = {alias.session_id for alias in all_aliases(catalog.root)}
     heads = [(f, h) for f, h in heads if h.kind == "interactive" and h.session_id not in own]
+    heads = [(file, head) for file, head in heads if head.workspace]
     if not heads:
         return found
     drafter = Drafter(Projects(catalog.entries()), settings.exclude)
@@ -72,8 +77,9 @@ def discover(
     for file, head in heads:
         try:
             draft = drafter.draft(file, head, "scheduled_drain")
-        except ScaError:
-            # It is excluded, and that is no news.
+        except ScaError as error:
+            if error.code != "excluded":
+                found.pass_over(file[0], error)
             continue
         header = draft.header
         if draft.id in unwanted or not selection.covers(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from pipeline.sessions.history import History
-from pipeline.sessions.register import file_state
+from pipeline.sessions.register import file_state, is_at_rest
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
 
@@ -39,13 +39,12 @@ class Selection:
     def grown(self, entries: list[Entry], idle: float) -> Iterator[Entry]:
         """Completed sessions whose files have changed and come to rest, or that were named."""
         idle = 0 if self.record_ids else idle
-        latest = time.time_ns() - int(idle * 1e9)
         for entry in entries:
             if entry.status == "completed":
                 for known in entry.files:
                     state = file_state(known[0])
                     # A deleted file is no change.
-                    if state and state != known and (not idle or state[2] <= latest):
+                    if state and state != known and is_at_rest(state, idle):
                         yield entry
                         break
 

@@ -9,7 +9,7 @@ import pytest
 import zstandard
 
 from tests.support.harness import SCA
-from tests.support.transcripts import Claude
+from tests.support.transcripts import Claude, corrected
 
 
 @pytest.mark.parametrize(
@@ -51,6 +51,30 @@ def test_unreadable_lines_are_counted_and_passed_over(sca):
     [seen] = sca("inspect", path)["sessions"]
     assert [m["text"] for m in seen["messages"]] == ["First\u2028half", "Last"]
     assert seen["unreadable_lines"] == len(bad) + 1
+
+
+def test_a_name_that_is_not_utf8_is_reported_and_stops_nothing_else(sca, home):
+    good = corrected(Claude, home / "shop").save()
+    bad = os.fsdecode(b"caf\xe9")
+    try:
+        corrected(Claude, home / "shop").save(good.with_name(f"{bad}.jsonl"))
+    except OSError:
+        pytest.skip("This file system takes only UTF-8 names.")
+    Claude("/w").save(good.with_name(f"{bad}-empty.jsonl"))
+    copy = good.with_name(f"{bad}-{good.name}")
+    copy.write_bytes(good.read_bytes())
+    report = sca.drain()
+    assert report["new_candidates"] == 1
+    codes = sorted(each["code"] for each in report["skipped"])
+    assert codes == ["transcript_empty", "transcript_unreadable"]
+
+
+def test_a_session_dated_in_the_future_is_analysed_and_so_is_its_growth(sca, home):
+    session = corrected(Claude, home / "shop")
+    session.save(age=-86400)
+    assert sca.drain()["new_candidates"] == 1
+    session.talk("No. RULE: Round half to even").save(age=-86400)
+    assert sca.drain()["new_candidates"] == 1
 
 
 def _long_line(path, head):

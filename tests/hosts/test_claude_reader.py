@@ -75,8 +75,7 @@ def test_a_message_typed_mid_turn_is_found_once_in_every_version(sca):
     session.row("attachment", attachment={"type": "queued_command", "prompt": "attached"})
     queue(queue(session, "enqueue", "next turn"), "dequeue").user("next turn")
     queue(queue(session, "enqueue", "taken back"), "popAll")
-    queue(session, "enqueue", "<task-notification>done</task-notification>")
-    queue(queue(session, "enqueue", "never sent"), "remove")
+    queue(session, "enqueue", "never sent")
     session.agent("Done.").user("only queued")
     assert said(sca, session) == ["Go", "only queued", "attached", "next turn", "only queued"]
 
