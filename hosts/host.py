@@ -57,7 +57,11 @@ class Host(Protocol):
         """The host's command-line program."""
 
     def instructions(self, checkout: Path | None, shared: bool) -> Instructions:
-        """For a checkout, or with None for the user. `shared`: another host is in use too."""
+        """The one best file for a checkout's rules, or with None for the user's.
+
+        `shared` says that another host is in use too. sca asks this only of a host that has no
+        `instruction_files()`, which is the full model: see `hosts.instructions.InstructionFiles`.
+        """
 
     def skill_folder(self) -> Path:
         """Where the user's skills go."""

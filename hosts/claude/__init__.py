@@ -8,21 +8,14 @@ from pathlib import Path
 from hosts.agent import Tuning
 from hosts.claude.cli import ClaudeCli
 from hosts.claude.head import HEAD_LINES, read_head
+from hosts.claude.instructions import ClaudeInstructions
 from hosts.claude.reader import ClaudeReader
 from hosts.claude.settings import read_settings
 from hosts.events import Head, Transcript
 from hosts.host import Instructions
+from hosts.instructions import first_choice
 from hosts.listing import list_files
 from hosts.reader import Line
-
-_CODE = re.compile(rb"```.*?```|`[^`\n]*`", re.DOTALL)
-_IMPORT = re.compile(rb"(?<![\w/])@([^\s@]*AGENTS\.md)\b")
-
-
-def _imports(file: Path, target: Path) -> bool:
-    names = _IMPORT.findall(_CODE.sub(b"", file.read_bytes()))
-    paths = (file.parent / os.path.expanduser(os.fsdecode(name)) for name in names)  # noqa: PTH111
-    return any(path.resolve() == target.resolve() for path in paths)
 
 
 class Claude:
@@ -62,20 +55,11 @@ class Claude:
     def cli(self, tuning: Tuning) -> ClaudeCli:
         return ClaudeCli(self.home(), tuning)
 
+    def instruction_files(self) -> ClaudeInstructions:
+        return ClaudeInstructions(self.home(), self.cli(Tuning()).version)
+
     def instructions(self, checkout: Path | None, shared: bool) -> Instructions:
-        if checkout is None:
-            return Instructions(self.home() / "CLAUDE.md")
-        agents = checkout / "AGENTS.md"
-        own: tuple[Path, ...] = (checkout / "CLAUDE.md", checkout / ".claude" / "CLAUDE.md")
-        # In the home folder, the second is the file that every project loads.
-        own = own[:1] if own[1].parent.resolve() == self.home().resolve() else own
-        present = [file for file in own if file.is_file() or file.is_symlink()]
-        for file in present:
-            if file.is_file() and _imports(file, agents):
-                return Instructions(agents, importer=file, others=own)
-        # AGENTS.md is loaded only where there is no CLAUDE.md, so making one would hide it.
-        fallback = agents if shared or agents.exists() else own[0]
-        return Instructions(present[0] if present else fallback, others=(*own, agents))
+        return first_choice(self.instruction_files(), checkout, shared)
 
     def skill_folder(self) -> Path:
         return self.home() / "skills"

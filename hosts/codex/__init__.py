@@ -9,19 +9,15 @@ from pathlib import Path
 from hosts.agent import Tuning
 from hosts.codex.cli import CodexCli
 from hosts.codex.head import HEAD_LINES, read_head
+from hosts.codex.instructions import CodexInstructions
 from hosts.codex.reader import CodexReader
 from hosts.events import Head, Transcript
 from hosts.host import Instructions
+from hosts.instructions import first_choice
 from hosts.listing import list_files
 from hosts.reader import Line
 
-_INSTRUCTION_BYTES = 32_768
 _LIVE_SECONDS = 24 * 3600
-
-
-def _agents_file(folder: Path) -> Path:
-    override = folder / "AGENTS.override.md"
-    return override if override.is_file() else folder / "AGENTS.md"
 
 
 class Codex:
@@ -61,12 +57,11 @@ class Codex:
     def cli(self, tuning: Tuning) -> CodexCli:
         return CodexCli(self.home(), tuning)
 
+    def instruction_files(self) -> CodexInstructions:
+        return CodexInstructions(self.home())
+
     def instructions(self, checkout: Path | None, shared: bool) -> Instructions:
-        folder = checkout or self.home()
-        personal = _agents_file(self.home())
-        taken = personal.stat().st_size if checkout and personal.is_file() else 0
-        left = _INSTRUCTION_BYTES - taken
-        return Instructions(_agents_file(folder), others=(folder / "AGENTS.md",), bytes_left=left)
+        return first_choice(self.instruction_files(), checkout, shared)
 
     def skill_folder(self) -> Path:
         return Path.home() / ".agents" / "skills"

@@ -1,0 +1,87 @@
+"""Which instruction files Codex loads, by its settings."""
+
+import tomllib
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from hosts.instructions import Files, Loaded
+
+_OVERRIDE, _AGENTS = "AGENTS.override.md", "AGENTS.md"
+
+
+class _Project(msgspec.Struct):
+    trust_level: str = ""
+
+
+class _Config(msgspec.Struct):
+    project_doc_fallback_filenames: list[str] = []
+    project_doc_max_bytes: int = 32_768
+    project_root_markers: list[str] = msgspec.field(default_factory=lambda: [".git"])
+    projects: dict[str, _Project] = {}
+
+    @property
+    def names(self) -> list[str]:
+        return [_OVERRIDE, _AGENTS, *filter(None, self.project_doc_fallback_filenames)]
+
+
+def _overlaid(config: _Config, path: Path) -> _Config:
+    """The settings with those of one more config.toml, unless it is missing or broken."""
+    with suppress(OSError, ValueError):
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+        return msgspec.convert(msgspec.to_builtins(config) | table, _Config)
+    return config
+
+
+class CodexInstructions:
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._config = _overlaid(_Config(), home / "config.toml")
+
+    @property
+    def names(self) -> Collection[str]:
+        return self._config.names
+
+    def _folders(self, folder: Path) -> list[Path]:
+        """From the project's root down to `folder`."""
+        places, markers = [folder, *folder.parents], self._config.project_root_markers
+        roots = (n for n, place in enumerate(places) if any((place / m).exists() for m in markers))
+        return places[next(roots, 0) :: -1]
+
+    def _trust(self, folders: list[Path]) -> str:
+        projects = (self._config.projects.get(str(place)) for place in (folders[-1], folders[0]))
+        return next(filter(None, projects), _Project()).trust_level
+
+    def _config_in(self, folders: list[Path]) -> _Config:
+        """A project's own settings count only once the user trusts it."""
+        config = self._config
+        for place in folders if self._trust(folders) == "trusted" else ():
+            config = _overlaid(config, place / ".codex" / "config.toml")
+        return config
+
+    def loaded(self, folder: Path | None, files: Files) -> list[Loaded]:
+        # In Codex's own folder an empty file is skipped, and no cap applies.
+        personal = ((path, files.text(path) or "") for path in self.candidates(None, files))
+        found = [Loaded(files.real(path), text) for path, text in personal if text.strip()][:1]
+        if folder is None or self._trust(folders := self._folders(folder)) == "untrusted":
+            return found
+        config = self._config_in(folders)
+        left = max(config.project_doc_max_bytes, 0)
+        for place in folders:
+            # In a project the first file that exists hides the others, even if it is empty.
+            for path in files.existing(place / name for name in config.names)[:1]:
+                data = (files.text(path) or "").encode()[:left]
+                if data.strip():
+                    text = data.decode(errors="ignore")
+                    found.append(Loaded(files.real(path), text, left, "project_doc_max_bytes"))
+                    left -= len(data)
+        return found
+
+    def candidates(self, checkout: Path | None, files: Files) -> list[Path]:
+        if checkout is None:
+            override, agents = self._home / _OVERRIDE, self._home / _AGENTS
+            return [override, agents] if (files.text(override) or "").strip() else [agents]
+        names = self._config_in(self._folders(checkout)).names
+        return [*files.existing(checkout / name for name in names), checkout / _AGENTS]

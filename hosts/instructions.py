@@ -1,0 +1,144 @@
+"""Which instruction files a host loads. Each host that has such files models its own."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from hosts.host import Host, Instructions
+
+_LARGEST_FILE = 4 * 1024 * 1024
+
+
+class Files:
+    """The text files on disk, as they would be once the `planned` texts were written.
+
+    A host's model reads files only through this, so that sca can try a change before making it.
+    """
+
+    def __init__(self, planned: Mapping[Path, str] | None = None) -> None:
+        self._planned = planned or {}
+        self._real: dict[Path, Path] = {}
+        self._by_inode: dict[tuple[int, int], Path] = {}
+        self._texts: dict[Path, str | None] = {}
+
+    def after(self, planned: Mapping[Path, str]) -> "Files":
+        """These files with other changes planned. The keys are `real` paths."""
+        files = Files(planned)
+        files._real, files._by_inode, files._texts = self._real, self._by_inode, self._texts
+        return files
+
+    def real(self, path: Path) -> Path:
+        """One name for a file, however many symbolic or hard links lead to it."""
+        if path not in self._real:
+            real = Path(os.path.realpath(path))
+            with suppress(OSError):
+                status = real.stat()
+                real = self._by_inode.setdefault((status.st_dev, status.st_ino), real)
+            self._real[path] = real
+        return self._real[path]
+
+    def text(self, path: Path) -> str | None:
+        """A file's text, or None if there is no regular file that can be read."""
+        real = self.real(path)
+        if real not in self._texts:
+            self._texts[real] = None
+            with suppress(OSError):
+                if real.is_file():
+                    with real.open("rb") as file:
+                        self._texts[real] = file.read(_LARGEST_FILE).decode(errors="replace")
+        return self._planned.get(real, self._texts[real])
+
+    def existing(self, paths: Iterable[Path]) -> list[Path]:
+        return [path for path in paths if self.text(path) is not None]
+
+    def below(self, folder: Path, suffix: str) -> list[Path]:
+        """The files at any depth in a folder whose names end in `suffix`."""
+        real = self.real(folder)
+        planned = (path for path in self._planned if real in path.parents and path.suffix == suffix)
+        return sorted({*real.rglob(f"*{suffix}"), *planned})
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """An instruction file that a host sends to its model."""
+
+    path: Path
+    """From `Files.real`."""
+    text: str
+    """As much of the file as the host reads."""
+    cap: int | None = None
+    """The size in bytes at which the host stops reading this file."""
+    cap_setting: str = ""
+    """The host's setting that raises `cap`."""
+    importer: Path | None = None
+    """The file that imports this one."""
+    if_allowed: bool = False
+    """The host asks the user before it loads this file, and has not asked yet."""
+
+
+class InstructionFiles(Protocol):
+    """One host's way of finding instructions. A host returns it from `instruction_files()`."""
+
+    @property
+    def names(self) -> Collection[str]:
+        """A sub-folder with an entry of one of these names has instructions of its own."""
+
+    def loaded(self, folder: Path | None, files: Files) -> list[Loaded]:
+        """What a session that starts in `folder` loads. With None, the user's own files alone."""
+
+    def candidates(self, checkout: Path | None, files: Files) -> list[Path]:
+        """The files that may take a checkout's rules, or with None the user's, best first.
+
+        They need not exist. One that `loaded` would skip, or that would hide another, is not used.
+        """
+
+
+@dataclass(frozen=True)
+class _OneFile:
+    """The model of a host that only names one file, through `Host.instructions`."""
+
+    host: Host
+    names: Collection[str] = ()
+
+    def loaded(self, folder: Path | None, files: Files) -> list[Loaded]:
+        places = (None, *reversed(folder.parents), folder) if folder else (None,)
+        named = (self.host.instructions(place, True) for place in places)
+        return [
+            Loaded(files.real(each.loaded), text, each.bytes_left)
+            for each in named
+            if (text := files.text(each.loaded))
+        ]
+
+    def candidates(self, checkout: Path | None, files: Files) -> list[Path]:
+        return [self.host.instructions(checkout, True).loaded]
+
+
+def instruction_files_of(host: Host) -> InstructionFiles | None:
+    """The host's model of its instruction files, or None if it has no such files."""
+    if hasattr(host, "instruction_files"):
+        model: InstructionFiles = host.instruction_files()
+        return model
+    return _OneFile(host) if getattr(host, "instructions", None) else None
+
+
+def loaded_by(host: Host, folder: Path | None) -> list[Loaded]:
+    """The instruction files of a session that starts in `folder`: the user's too, and imports."""
+    model = instruction_files_of(host)
+    loaded = model.loaded(folder, Files()) if model else []
+    return [each for each in loaded if not each.if_allowed]
+
+
+def first_choice(model: InstructionFiles, checkout: Path | None, shared: bool) -> Instructions:
+    """The host's best file, as `Host.instructions` reports it. Hosts can share AGENTS.md."""
+    files = Files()
+    candidates = model.candidates(checkout, files)
+    for path in sorted(candidates, key=lambda path: shared and not path.name.startswith("AGENTS")):
+        real = files.real(path)
+        for each in model.loaded(checkout, files.after({real: f"{files.text(path) or ''}\nRule"})):
+            if each.path == real:
+                others = tuple(other for other in candidates if other != path)
+                return Instructions(path, each.importer, others, each.cap)
+    return Instructions(candidates[0])
