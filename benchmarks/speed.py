@@ -15,6 +15,8 @@ from typing import Annotated
 import typer
 
 from benchmarks import workloads
+from pipeline.storage.root import Root
+from runner.schedule.job import job_command
 from tests.support.harness import AGENT, RECORDED, SCA
 
 Row = tuple[str, float, float, str]
@@ -43,15 +45,16 @@ _PEAK = (
 )
 
 
-def _run(home: Path, *argv: str | Path) -> bytes:
+def _run(home: Path, *argv: str | Path, stdin: bytes = b"") -> bytes:
     env = {"HOME": str(home), "LANG": "C.UTF-8", "PATH": str(home / "bin")}
     home.mkdir(exist_ok=True)
-    return subprocess.run(argv, env=env, cwd=home, capture_output=True, check=True).stdout
+    done = subprocess.run(argv, input=stdin, env=env, cwd=home, capture_output=True, check=True)
+    return done.stdout
 
 
-def _seconds(home: Path, *argv: str | Path) -> float:
+def _seconds(home: Path, *argv: str | Path, stdin: bytes = b"") -> float:
     started = time.perf_counter()
-    _run(home, *argv)
+    _run(home, *argv, stdin=stdin)
     return time.perf_counter() - started
 
 
@@ -63,6 +66,29 @@ def _best(*runs: tuple[Path, list[str | Path]]) -> list[float]:
 
 def _ratio(name: str, time: float, base: float, target: float) -> Row:
     return name, time / base, target, f"{time:.2f} s against {base:.2f} s"
+
+
+def start_up(folder: Path, source: Path) -> Iterator[Row]:
+    def hook() -> float:
+        session = workloads.session(folder, str(folder), 5)
+        event = json.dumps({"transcript_path": str(session)}).encode()
+        return _seconds(folder, script, "register", "--hook", stdin=event)
+
+    script = Path(sys.executable).with_name("sca")
+    job = job_command(Root(folder / "root"), "0 3 1 1 *")
+    # The first tick is due. The later ones are not, until New Year's Day.
+    _seconds(folder, *job)
+    runs = (
+        lambda: _seconds(folder, sys.executable, "-c", "pass"),
+        lambda: _seconds(folder, script, "--version"),
+        lambda: _seconds(folder, *job),
+        hook,
+    )
+    rounds = [[run() for run in runs] for _ in range(3 * _REPEATS)]
+    python, version, tick, registering = map(min, zip(*rounds, strict=True))
+    yield _ratio("sca --version / python -c pass", version, python, 10)
+    yield _ratio("a tick that is not due / the same", tick, python, 20)
+    yield _ratio("register --hook / the same", registering, python, 20)
 
 
 def reading(folder: Path, source: Path) -> Iterator[Row]:
@@ -116,7 +142,14 @@ def jobs(folder: Path, source: Path) -> Iterator[Row]:
     yield _ratio("--jobs 4 / --jobs 1, with a 2 s agent", drain(4), drain(1), 1 / 3)
 
 
-MEASURES: list[Callable[[Path, Path], Iterator[Row]]] = [reading, large_root, memory, growth, jobs]
+MEASURES: list[Callable[[Path, Path], Iterator[Row]]] = [
+    start_up,
+    reading,
+    large_root,
+    memory,
+    growth,
+    jobs,
+]
 
 
 def main(

@@ -1,21 +1,34 @@
 """Reads a transcript file of any host."""
 
 import sys
+from collections.abc import Iterator
 from contextlib import closing
+from itertools import groupby
 from pathlib import Path
 
 from hosts.errors import ScaError
 from hosts.events import RUN, Head, Transcript
+from hosts.host import Host
 from hosts.lines import Observer, check_compressed, read_lines
 from hosts.reader import STEP_CHARS
-from hosts.registry import HOSTS
+from hosts.registry import DEFAULT_HOSTS, HOSTS
 
 _OPENING_LINES = 30
 """A host writes fewer rows than this before the first prompt."""
 
 
+def _hosts_to_try(likely_host: str | None) -> Iterator[Host]:
+    """The likely host, then the default ones, then the rest, which are imported only if reached."""
+
+    def tier(name: str) -> tuple[bool, bool]:
+        return name != likely_host, name not in DEFAULT_HOSTS
+
+    for _, names in groupby(sorted(HOSTS, key=tier), tier):
+        yield from sorted((HOSTS[name] for name in names), key=lambda host: host.head_lines)
+
+
 def read_head(path: Path, likely_host: str | None = None) -> Head:
-    for host in sorted(HOSTS.values(), key=lambda h: (h.name != likely_host, h.head_lines)):
+    for host in _hosts_to_try(likely_host):
         if head := host.head(path):
             return head
     with closing(read_lines(path)) as lines:

@@ -1,6 +1,8 @@
-"""Copies the skill into the hosts' skills folders."""
+"""Copies the skill into the hosts' skills folders, and removes it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import skills
@@ -24,3 +26,25 @@ def install_skill(hosts: Sequence[str], force: bool) -> list[Path]:
         {folder / name: skills.read(name).encode() for folder in folders for name in skills.FILES}
     )
     return folders
+
+
+@dataclass(frozen=True)
+class Uninstalled:
+    removed: list[Path]
+    kept: list[Path]
+    """Folders that hold another tool's skill of the same name."""
+
+
+def uninstall_skill(hosts: Sequence[str]) -> Uninstalled:
+    """Delete the files that `install_skill` writes. A file that the user added stays."""
+    folders = dict.fromkeys(HOSTS[name].skill_folder() / skills.NAME for name in hosts)
+    present = [folder for folder in folders if (folder / "SKILL.md").exists()]
+    kept = list(filter(_is_another_tools, present))
+    ours = [folder for folder in present if folder not in kept]
+    for folder in ours:
+        # SKILL.md goes last, so that a run that was cut short can be repeated.
+        for name in sorted(skills.FILES, key=lambda name: name == "SKILL.md"):
+            (folder / name).unlink(missing_ok=True)
+        with suppress(OSError):
+            folder.rmdir()
+    return Uninstalled(ours, kept)

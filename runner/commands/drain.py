@@ -1,25 +1,26 @@
-"""`drain`."""
+"""`drain`.
+
+The scheduler runs this every hour, and a drain is rarely due. So the code that does the work is
+imported only once there is work to do.
+"""
 
 from contextlib import ExitStack
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hosts.errors import ScaError
 from hosts.process import stopping
 from hosts.registry import HOSTS
-from pipeline.sessions.projects import workspace_from
-from pipeline.storage import store
 from runner.commands.common import Invocation, check_host, command, failed, group, host_option
-from runner.drain.estimate import estimate
-from runner.drain.loop import Drain
 from runner.drain.report import Report
-from runner.drain.selection import Selection
-from runner.drain.tick import Tick, stopped_by_signals, tell_once
-from runner.logs import start_logging
+from runner.drain.state import is_due
 from runner.output import Result
 from runner.settings import Settings, load_settings
-from runner.views.screen import Screen
+
+if TYPE_CHECKING:
+    from runner.drain.tick import Tick
+    from runner.views.screen import Screen
 
 app = group()
 
@@ -31,7 +32,7 @@ def _setting(name: str, metavar: str) -> typer.models.OptionInfo:
 
 
 def drain_result(report: Report, error: ScaError | None = None) -> Result:
-    def show(screen: Screen) -> None:
+    def show(screen: "Screen") -> None:
         from runner.views.drain import show_report
 
         show_report(screen, report)
@@ -42,7 +43,17 @@ def drain_result(report: Report, error: ScaError | None = None) -> Result:
     return Result(report.public(), None if error else show, not report.failed, error or first)
 
 
-def _run(call: Invocation, tick: Tick, quiet: bool) -> Result | None:
+def _print_news(lines: list[str]) -> None:
+    from runner.views.screen import Screen
+
+    for line in lines:
+        Screen().verbatim(line)
+
+
+def _run(call: Invocation, tick: "Tick", quiet: bool) -> Result | None:
+    from runner.drain.tick import stopped_by_signals
+    from runner.logs import start_logging
+
     tick.watched = not (call.as_json or quiet)
     start_logging(call.root, to_stderr=call.as_json and not quiet)
     with stopped_by_signals(), ExitStack() as shown:
@@ -54,8 +65,7 @@ def _run(call: Invocation, tick: Tick, quiet: bool) -> Result | None:
     result = drain_result(tick.drain.report)
     if not quiet:
         return result
-    for line in tick.news:
-        Screen().verbatim(line)
+    _print_news(tick.news)
     raise typer.Exit(result.exit_status)
 
 
@@ -118,18 +128,32 @@ def drain(
     root, report, settings = call.root, Report(), None
     try:
         settings = load_settings(root, flags)
+        if if_due and not (dry_run or is_due(root, settings.cron)):
+            report.due = False
+            return None if quiet else drain_result(report)
+
+        from pipeline.sessions.projects import workspace_from
+        from pipeline.storage import store
+        from runner.drain.estimate import estimate
+        from runner.drain.loop import Drain
+        from runner.drain.selection import Selection
+        from runner.drain.tick import Tick
+
         named = frozenset(store.resolve(root, given) for given in record or ())
         folder = workspace and workspace_from(workspace)
         selection = Selection(host, folder, named, not no_discover, retry_failed)
         if dry_run:
             return drain_result(estimate(root, settings, selection))
-        return _run(call, Tick(Drain(root, settings, selection, report=report), if_due), quiet)
+        work = Drain(root, settings, selection, report=report)
+        return _run(call, Tick(work, if_due=False), quiet)
     except (typer.TyperException, typer.Exit):
         raise
     except Exception as error:
         result = drain_result(report, failed(error).error)
         if not quiet:
             return result
+        from runner.drain.tick import tell_once
+
         if line := tell_once(root, error, settings):
-            Screen().verbatim(line)
+            _print_news([line])
         raise typer.Exit(result.exit_status) from None

@@ -1,11 +1,11 @@
-"""`skill install`."""
+"""`skill install` and `skill uninstall`."""
 
 from typing import Annotated
 
 import typer
 
 from hosts.registry import HOSTS
-from pipeline.publishing.skill import install_skill
+from pipeline.publishing.skill import install_skill, uninstall_skill
 from runner.commands.common import Invocation, command, group, host_option
 from runner.output import Result
 
@@ -27,3 +27,15 @@ def install(
     text = "\n".join(f"Installed {folder}" for folder in folders)
     text += "\nIn a new session, ask: analyse the corrections in this session."
     return Result({"paths": folders}, lambda screen: screen.verbatim(text))
+
+
+@command(skill)
+def uninstall(
+    call: Invocation, host: Annotated[str | None, host_option("Only for this host.")] = None
+) -> Result:
+    """Remove the skill from each host's skills folder."""
+    done = uninstall_skill([host] if host else list(HOSTS))
+    lines = [f"Removed the skill from {folder}" for folder in done.removed]
+    lines += [f"Kept {folder}, which is another tool's skill." for folder in done.kept]
+    text = "\n".join(lines) or "The skill is not installed."
+    return Result({"paths": done.removed, "kept": done.kept}, lambda screen: screen.verbatim(text))

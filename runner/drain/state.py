@@ -9,8 +9,9 @@ from contextlib import suppress
 from pydantic import AwareDatetime, Field
 
 from pipeline.base import durable
-from pipeline.base.model import Model
+from pipeline.base.model import Model, now
 from pipeline.storage.root import Root
+from runner.schedule.cron_setting import parse_schedule
 
 
 class State(Model):
@@ -28,6 +29,11 @@ def load_state(root: Root) -> State:
     with suppress(OSError, ValueError):
         return State.model_validate_json((root.runtime / "state.json").read_bytes())
     return State()
+
+
+def is_due(root: Root, cron: str) -> bool:
+    """Whether the schedule has fired since the last drain that no agent's failure cut short."""
+    return parse_schedule(cron).is_due(load_state(root).last_whole_run, now())
 
 
 def save_state(root: Root, state: State) -> None:

@@ -7,12 +7,10 @@ from dataclasses import dataclass, field
 
 from hosts.errors import classify
 from hosts.process import stopping
-from pipeline.base.model import now
 from pipeline.storage.root import Root
 from runner.drain import notify
 from runner.drain.loop import Drain
-from runner.drain.state import State, load_state, save_state
-from runner.schedule.cron_setting import parse_schedule
+from runner.drain.state import State, is_due, load_state, save_state
 from runner.settings import Settings
 
 
@@ -38,10 +36,9 @@ class Tick:
     news: list[str] = field(default_factory=list)
 
     def run(self) -> None:
-        drain, settings = self.drain, self.drain.settings
+        drain = self.drain
         if self.if_due:
-            last = load_state(drain.root).last_whole_run
-            drain.report.due = parse_schedule(settings.cron).is_due(last, now())
+            drain.report.due = is_due(drain.root, drain.settings.cron)
         if drain.report.due:
             drain.run(self._tell)
 

@@ -67,8 +67,8 @@ def job_environment(settings: Settings) -> tuple[dict[str, str], list[str]]:
 
 
 def job_command(root: Root, cron: str | None) -> list[str]:
-    # -P: a folder named `runner` where the scheduler starts the job must not be imported.
-    start = [sys.executable, "-P", "-m", "runner", "--data-root", str(root.path)]
+    # -P: nothing is imported from the folder in which the scheduler starts the job.
+    start = [sys.executable, "-P", "-m", "sca_main", "--data-root", str(root.path)]
     return [*start, "drain", "--if-due", "--quiet", *(["--cron", cron] if cron else [])]
 
 

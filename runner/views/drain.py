@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import groupby
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
@@ -14,8 +13,9 @@ from runner.views.screen import Screen, counted, short_path
 
 @contextmanager
 def progress_bar() -> Iterator[loop.Progress]:
-    columns = (SpinnerColumn(), "{task.description}", BarColumn(), MofNCompleteColumn())
     console = Screen(stderr=True).console
+    spinner = SpinnerColumn("line" if console.options.ascii_only else "dots")
+    columns = (spinner, "{task.description}", BarColumn(), MofNCompleteColumn())
     with Progress(*columns, TimeElapsedColumn(), console=console, transient=True) as bar:
         task = bar.add_task("Finding sessions", total=None)
         yield lambda done, total: bar.update(
@@ -29,12 +29,17 @@ def spent(usage: Usage) -> str:
 
 
 def show_setbacks(screen: Screen, what: str, setbacks: list[Setback]) -> None:
-    """One entry for each cause."""
-    for code, same in groupby(sorted(setbacks, key=lambda each: each.code), lambda each: each.code):
-        first, *rest = same
-        name = f" {first.record_id[:12]}" if first.record_id else ""
-        more = f" and {len(rest)} more" if rest else ""
-        screen.trouble(f"{what}{name}{more} [{code}]: {first.reason}", first.next_step)
+    """Show the records that share an error code as one entry, and any other setback alone."""
+    groups: dict[tuple[str, str], list[Setback]] = {}
+    for each in setbacks:
+        about_one_of_many = each.record_id or each.path
+        groups.setdefault((each.code, "" if about_one_of_many else each.reason), []).append(each)
+    for (code, _), (first, *rest) in sorted(groups.items()):
+        if first.record_id:
+            name = f" {first.record_id[:12]}" + (f" and {len(rest)} more" if rest else "")
+        else:
+            name = f" {len(rest) + 1} files, such as this one" if first.path and rest else ""
+        screen.trouble(f"{what}{name} [{code}]: {first.reason}", first.next_step)
 
 
 def _show_plan(screen: Screen, report: Report) -> None:

@@ -1,7 +1,13 @@
 """What all commands share, and the demo and the doctor."""
 
-import pytest
+import json
+import re
+from pathlib import Path
 
+import pytest
+import typer
+
+from runner.cli import app
 from runner.commands.menu import COMMANDS
 from tests.support.harness import snapshot
 from tests.support.transcripts import Claude
@@ -34,6 +40,53 @@ def test_help_lists_every_command_and_completion_offers_them(sca):
         "stats",
         "status",
     ]
+
+
+def help_pages(command, name, parent=None):
+    context = command.context_class(command, info_name=name, parent=parent)
+    yield command.get_help(context)
+    for child in command.list_commands(context) if hasattr(command, "list_commands") else ():
+        yield from help_pages(command.get_command(context, child), child, context)
+
+
+def test_help_starts_with_daily_commands_and_shows_no_python_type():
+    pages = list(help_pages(typer.main.get_command(app), "sca"))
+    order = [pages[0].index(part) for part in ("Every day:", "  drain ", "Plumbing", "  ingest")]
+    assert order == sorted(order)
+    assert any("Usage: sca inspect [OPTIONS] FILE...\n" in page for page in pages)
+    assert re.findall(r"\{[A-Z_.]+\}|<\w+>|list\[", "\n".join(pages)) == []
+
+
+def test_text_can_be_piped_and_keeps_each_row_on_one_line(sca):
+    workspace = "/" + "long/" * 40 + "shop"
+    record_id = sca.register(Claude(workspace).talk("Hi"))
+    for arguments in (("--text", "status", "--records"), ("status", "--records", "--text")):
+        [row] = [line for line in sca.raw(*arguments)[1].split("\n") if record_id[:12] in line]
+        assert workspace in row
+    for arguments, status in ((("--text", "nope"), 3), (("review", "abcdef", "--text"), 2)):
+        assert sca.raw(*arguments)[:2] == (status, "")
+    assert sca("--text", "status", "--json")["queued"] == 1
+
+
+def test_status_names_each_failure_that_belongs_to_no_record(sca):
+    (sca.root / "runtime").mkdir(parents=True)
+    failures = {name: ("agent_missing", f"No {name}.", "Install it.") for name in ("one", "two")}
+    (sca.root / "runtime" / "state.json").write_text(json.dumps({"agent_failures": failures}))
+    text = sca.raw("status", "--text")[1]
+    assert "No one." in text and "No two." in text and "1 more" not in text
+
+
+def test_skill_uninstall_removes_only_what_install_wrote(sca):
+    claude, codex = (
+        Path(sca("skill", "install", "--host", name)["paths"][0]) for name in ("claude", "codex")
+    )
+    (claude / "notes.md").write_text("Mine")
+    assert sca("skill", "uninstall", "--host", "claude")["paths"] == [str(claude)]
+    assert [path.name for path in claude.iterdir()] == ["notes.md"]
+    (claude / "SKILL.md").write_text("Another tool's")
+    result = sca("skill", "uninstall")
+    assert (result["paths"], result["kept"], codex.exists()) == ([str(codex)], [str(claude)], False)
+    assert (claude / "SKILL.md").exists() and sca("skill", "uninstall")["paths"] == []
 
 
 def test_commands_that_only_read_leave_an_empty_home_empty(sca):
