@@ -4,6 +4,7 @@ The script holds the command and its environment: a long PATH would not fit on t
 variable lines in the table would reach the user's other jobs.
 """
 
+import re
 import shlex
 from pathlib import Path
 
@@ -15,6 +16,8 @@ SCRIPT = "cron-job.sh"
 _TICK = "0 * * * *"
 _MARK = "# managed by sca schedule"
 _MAX_COMMAND_BYTES = 998
+# BusyBox reports the user's missing file. Its "can't change directory" means a broken set-up.
+_NO_TABLE = re.compile(rb"no crontab for|can't open '[^'/]+': No such file or directory")
 # For use between single quotes. cron ends the command at a bare `%`, even in quotes. Some crons
 # turn two backslashes into one and others do not, so an empty string is put after each.
 _ESCAPES = str.maketrans({"'": "'\"'\"'", "%": r"'\%'", "\\": r"\''"})
@@ -40,6 +43,9 @@ class Cron:
     def loaded(self, job: Job, returncode: int, stdout: bytes) -> bool:
         ours = [line for line in stdout.split(b"\n") if _is_ours(line)]
         return returncode == 0 and ours == [_entry(job).encode()]
+
+    def holds_a_job(self, returncode: int, stdout: bytes) -> bool:
+        return returncode == 0 and any(map(_is_ours, stdout.split(b"\n")))
 
     def install(
         self, job: Job, machine: Machine, returncode: int, stdout: bytes, stderr: bytes
@@ -74,7 +80,7 @@ def _table(returncode: int, stdout: bytes, stderr: bytes) -> bytes:
     """The user's crontab. Taking an unreadable one for empty would overwrite all their jobs."""
     if returncode == 0:
         return stdout
-    if b"no crontab for" in stderr:
+    if _NO_TABLE.search(stderr):
         return b""
     reason = stderr.decode(errors="replace").strip() or f"exit status {returncode}"
     raise Unschedulable(f"`crontab -l` failed ({reason}), so your crontab was left as it is.")

@@ -22,6 +22,8 @@ class Job:
     argv: tuple[str, ...]
     env: Mapping[str, str]
     data_root: Path
+    error_log: Path | None = None
+    """Where stderr goes under a scheduler that would discard it."""
 
     def __post_init__(self) -> None:
         for name in self.env:
@@ -80,6 +82,9 @@ class Backend(Protocol):
 
     def loaded(self, job: Job, returncode: int, stdout: bytes) -> bool:
         """Whether the scheduler holds this very job, provided that `files` are as rendered."""
+
+    def holds_a_job(self, returncode: int, stdout: bytes) -> bool:
+        """Whether the scheduler would still start a job of sca's, of any version or data root."""
 
     def install(
         self, job: Job, machine: Machine, returncode: int, stdout: bytes, stderr: bytes

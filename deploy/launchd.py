@@ -11,7 +11,13 @@ LABEL = "local.sca.drain"
 class Launchd:
     name = "launchd"
     tool = "launchctl"
-    advice = "The job runs while you are logged in. macOS may list it under Login Items."
+    advice = (
+        "The job runs while you are logged in. macOS may list it under Login Items.\n"
+        "If macOS asks whether Python may open Documents, Desktop or Downloads, the job waits for "
+        "your answer.\n"
+        "Its notifications come from Script Editor. To allow them, run `display notification "
+        '"sca"` once in that app.'
+    )
 
     def files(self, job: Job, machine: Machine) -> list[File]:
         agent = {
@@ -22,6 +28,9 @@ class Launchd:
             # The calendar catches up after sleep, but not after a shutdown.
             "RunAtLoad": True,
         }
+        if job.error_log:
+            # launchd would discard what the job prints, such as Python's failure to start.
+            agent["StandardErrorPath"] = str(job.error_log)
         return [File(_plist(machine), plistlib.dumps(agent).decode())]
 
     def preview(self, job: Job, machine: Machine) -> list[File]:
@@ -38,6 +47,9 @@ class Launchd:
         return (
             returncode == 0 and b"\n".join(arguments) in b"\n".join(lines) and variables <= {*lines}
         )
+
+    def holds_a_job(self, returncode: int, stdout: bytes) -> bool:
+        return returncode == 0
 
     def install(
         self, job: Job, machine: Machine, returncode: int, stdout: bytes, stderr: bytes
@@ -57,7 +69,7 @@ class Launchd:
     def remove(
         self, machine: Machine, returncode: int, stdout: bytes, stderr: bytes
     ) -> list[SchedulerCommand]:
-        if returncode != 0:
+        if not self.holds_a_job(returncode, stdout):
             return []
         # While a running drain is still stopping, bootout fails with "operation in progress".
         return [SchedulerCommand((self.tool, "bootout", _service(machine)), may_fail=True)]

@@ -36,6 +36,9 @@ class Systemd:
         expected = {description, b"ActiveState=active", b"UnitFileState=enabled"}
         return returncode == 0 and expected <= set(stdout.splitlines())
 
+    def holds_a_job(self, returncode: int, stdout: bytes) -> bool:
+        return b"ActiveState=active" in stdout.splitlines()
+
     def install(
         self, job: Job, machine: Machine, returncode: int, stdout: bytes, stderr: bytes
     ) -> list[SchedulerCommand]:

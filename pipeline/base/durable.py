@@ -1,5 +1,7 @@
 """Writes that leave the old file or the new one, whenever the process or the machine dies."""
 
+import errno
+import fcntl
 import os
 import stat
 from collections.abc import Iterator, Mapping
@@ -7,10 +9,21 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 
+def _sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+    # On macOS, fsync leaves the data in the drive's cache. Some file systems can do no more.
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        try:
+            fcntl.fcntl(descriptor, full_sync)
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.EINVAL, errno.ENOTTY):
+                raise
+
+
 def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        _sync(descriptor)
     finally:
         os.close(descriptor)
 
@@ -32,7 +45,7 @@ def _staged(path: Path, data: bytes, mode: int | None, sync: bool) -> Iterator[P
             file.write(data)
             file.flush()
             if sync:
-                os.fsync(file.fileno())
+                _sync(file.fileno())
         yield temporary
     except OSError as error:
         temporary.unlink(missing_ok=True)

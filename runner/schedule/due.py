@@ -11,7 +11,6 @@ from datetime import UTC, datetime, timedelta, tzinfo
 
 from apscheduler.triggers.combining import OrTrigger
 from apscheduler.triggers.cron import CronTrigger
-from tzlocal import get_localzone
 
 _MACROS = {
     "@hourly": "0 * * * *",
@@ -72,11 +71,14 @@ class _Field:
 
 
 class Schedule:
-    """A five-field cron expression, or a macro such as `@daily`, read in one time zone."""
+    """A five-field cron expression, or a macro such as `@daily`, read in one time zone.
+
+    With no zone, the C library's local time is used. It alone understands every form of `TZ`.
+    """
 
     def __init__(self, expression: str, zone: tzinfo | None = None) -> None:
         self.expression = expression
-        self.zone = zone or get_localzone()
+        self.zone = zone
         try:
             self._read(expression.strip().lower())
             self.next_after(_SEARCH_START)
@@ -87,7 +89,7 @@ class Schedule:
         """The first firing later than `moment`, in the schedule's zone."""
         # Datetimes that share a zone compare by wall clock, which is wrong in a repeated hour.
         moment = moment.astimezone(UTC)
-        local = moment.astimezone(self.zone)
+        local = datetime.fromtimestamp(moment.timestamp(), self.zone)
         # If the clock is about to go back, readings that have passed will come round again.
         setback = local.replace(fold=1).astimezone(UTC) - moment
         reading = local.replace(tzinfo=UTC) - setback

@@ -13,6 +13,8 @@ from pipeline.storage.json_file import json_text
 from pipeline.storage.root import Root
 from runner.schedule.job import Installed, load_installed, note_path, this_machine
 
+_UNLOAD_CHECKS = 5
+
 
 @contextmanager
 def _classified() -> Iterator[None]:
@@ -37,17 +39,33 @@ def _run(step: SchedulerCommand) -> process.Finished:
     return finished
 
 
-def _carry_out(steps: list[SchedulerCommand]) -> None:
+def _carry_out(steps: list[SchedulerCommand]) -> list[str]:
+    """Run the commands. Return a message for each that failed and was allowed to."""
+    failures = []
     for step in steps:
         finished = _run(step)
-        if finished.status and not step.may_fail:
+        if finished.status:
             message = f"`{' '.join(step.argv)}` failed: {finished.last_words}"
-            raise ScaError("scheduler_failed", message, "Mend that, or choose another --backend.")
+            if not step.may_fail:
+                advice = "Mend that, or choose another --backend."
+                raise ScaError("scheduler_failed", message, advice)
+            failures.append(message)
+    return failures
 
 
 def _ask(backend: Backend) -> tuple[int, bytes, bytes]:
     finished = _run(backend.query(this_machine()))
     return finished.status, finished.stdout, finished.stderr
+
+
+def _lets_go(backend: Backend) -> bool:
+    """Whether the scheduler drops the job soon. It first waits for a running drain to stop."""
+    for attempt in range(_UNLOAD_CHECKS):
+        time.sleep(attempt > 0)
+        status, stdout, _ = _ask(backend)
+        if not backend.holds_a_job(status, stdout):
+            return True
+    return False
 
 
 def _is_written(file: File) -> bool:
@@ -96,12 +114,15 @@ def is_active(root: Root, installed: Installed) -> bool:
 
 
 def remove(root: Root, installed: Installed) -> bool:
-    """False if there was nothing to remove."""
+    """Unload the job and delete its files. Return False if there was nothing to remove."""
     backend, machine = BACKENDS[installed.backend], this_machine()
     with _classified():
         steps = backend.remove(machine, *_ask(backend))
         paths = [file.path for file in backend.files(installed.job(root), machine)]
-    _carry_out(steps)
+    failures = _carry_out(steps)
+    if failures and not _lets_go(backend):
+        step = f"{backend.name} still has the job. Run `sca schedule remove` again."
+        raise ScaError("scheduler_failed", failures[0], step, retryable=True)
     noted = load_installed(root)
     if noted and noted.backend == installed.backend:
         paths.append(note_path(root))

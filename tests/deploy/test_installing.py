@@ -98,8 +98,11 @@ def test_without_a_user_manager_systemd_points_to_cron(job, machine):
         SYSTEMD.install(job, machine, 1, b"", b"Failed to connect to bus\n")
 
 
-def test_a_user_with_no_crontab_gets_one(job, machine):
-    steps = CRON.install(job, machine, *ABSENT["cron"])
+@pytest.mark.parametrize(
+    "said", [b"no crontab for ada\n", b"crontab: can't open 'ada': No such file or directory\n"]
+)
+def test_a_user_with_no_crontab_gets_one(said, job, machine):
+    steps = CRON.install(job, machine, 1, b"", said)
     assert steps == [SchedulerCommand(("crontab", "-"), stdin=holding(CRON, job, machine))]
 
 
@@ -128,7 +131,14 @@ def test_a_line_that_the_user_commented_out_is_theirs(job, machine):
     assert CRON.remove(machine, 0, table, b"") == []
 
 
-@pytest.mark.parametrize(("stderr", "reason"), [(b"not allowed\n", "not allowed"), (b"", "status")])
+@pytest.mark.parametrize(
+    ("stderr", "reason"),
+    [
+        (b"not allowed\n", "not allowed"),
+        (b"", "status"),
+        (b"crontab: can't open 'ada': Permission denied\n", "denied"),
+    ],
+)
 def test_an_unreadable_crontab_is_never_overwritten(stderr, reason, job, machine):
     with pytest.raises(Unschedulable, match=reason):
         CRON.install(job, machine, 1, b"", stderr)

@@ -3,7 +3,9 @@
 import json
 import re
 from contextlib import suppress
+from statistics import mean
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -17,7 +19,7 @@ from pipeline.storage import store
 from pipeline.storage.ledger import load_ledger
 from pipeline.storage.validate import record_problems
 from tests.support.agent import answer
-from tests.support.harness import RECORDED
+from tests.support.harness import RECORDED, targets
 from tests.support.library import analysed, prepared, scratch_root, submit
 from tests.support.transcripts import Claude, corrected
 
@@ -99,22 +101,42 @@ def test_no_text_becomes_markup_or_reaches_past_its_list_item(text):
     assert not re.search(r"<(b>|!--|img|h\d|hr)", html)
 
 
-@settings(max_examples=120)
-@given(st.sampled_from(SAMPLES), st.data())
-def test_any_mutation_of_a_transcript_gives_a_result_or_a_classified_error(sample, data):
+def damaged(sample, data):
     rows = [json.loads(line) for line in sample.splitlines()]
     for number in data.draw(st.lists(st.integers(0, len(rows) - 1), min_size=3, max_size=12)):
         mutate(data, rows[number])
     content = "\n".join(map(json.dumps, rows)).encode()
     cut = data.draw(st.integers(0, len(content)))
-    content = content[:cut] + data.draw(st.binary(max_size=4)) + content[cut + 2 :]
+    return content[:cut] + data.draw(st.binary(max_size=4)) + content[cut + 2 :]
+
+
+def analysed_messages(content):
+    """The messages that get a receipt. A file may be refused, but not the answer to its packet."""
     with scratch_root() as root:
         (root.path / "s.jsonl").write_bytes(content)
+        packet = None
         with suppress(ScaError):
-            _, packet = prepared(root, root.path / "s.jsonl")
-            if packet:
-                submit(root, packet, answer(packet))
+            record_id, packet = prepared(root, root.path / "s.jsonl")
+        if packet:
+            submit(root, packet, answer(packet))
+            assert len(store.load(root, record_id).analysis.receipts) == len(targets(packet))
         assert not [p for each in store.record_ids(root) for p in record_problems(root, each)]
+        return set(targets(packet)) if packet else set()
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=range(len(SAMPLES)))
+def test_a_damaged_transcript_keeps_most_of_its_messages_and_breaks_nothing(sample):
+    whole, shares = analysed_messages(sample), []
+    assert whole
+
+    @settings(max_examples=40)
+    @given(st.data())
+    def damage(data):
+        shares.append(len(whole & analysed_messages(damaged(sample, data))) / len(whole))
+
+    damage()
+    # Damage to the row that names the session may cost the whole file.
+    assert mean(shares) > 0.6
 
 
 @settings(max_examples=150)

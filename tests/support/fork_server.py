@@ -40,7 +40,7 @@ def preload():
         with suppress(Exception):
             import_module(name)
     build_models(import_module("pydantic").BaseModel)
-    import_module("pipeline.base.secrets").mask("The first call compiles the patterns.")
+    import_module("pipeline.base.secrets").mask("curl password=to-compile-the-patterns")
     gc.freeze()
 
 

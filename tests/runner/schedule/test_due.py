@@ -1,3 +1,4 @@
+import time
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from zoneinfo import ZoneInfo
@@ -101,9 +102,28 @@ def test_a_starred_time_does_not_fire_at_a_skipped_midnight():
     assert found == ["2026-09-13 00:00-03:00"]
 
 
-def test_the_default_zone_is_the_local_one(monkeypatch):
-    monkeypatch.setattr("runner.due.get_localzone", lambda: NEW_YORK)
-    assert firings("@daily", "2026-01-01 12:00Z", 1, None) == ["2026-01-02 00:00-05:00"]
+@pytest.fixture
+def set_tz():
+    with pytest.MonkeyPatch.context() as patch:
+        yield lambda value: (patch.setenv("TZ", value), time.tzset())
+    time.tzset()
+
+
+@pytest.mark.parametrize(
+    ("value", "offset"),
+    [("America/New_York", "-05:00"), (":Asia/Tokyo", "+09:00"), ("UTC0", "+00:00"),
+     ("CST-8", "+08:00"), ("<+0545>-5:45", "+05:45"), ("", "+00:00"), ("No/Where", "+00:00")],
+)  # fmt: skip
+def test_the_default_zone_is_the_local_one(set_tz, value, offset):
+    set_tz(value)
+    assert firings("@daily", "2026-01-01 12:00Z", 1, None) == [f"2026-01-02 00:00{offset}"]
+
+
+@pytest.mark.parametrize("start", ["2026-03-08 05:10Z", "2026-11-01 05:40Z", "2026-11-01 06:10Z"])
+@pytest.mark.parametrize("expression", ["30 1 * * *", "30 2 * * *", "30 * * * *"])
+def test_a_posix_rule_changes_the_clock_as_its_zone_does(set_tz, expression, start):
+    set_tz("EST5EDT,M3.2.0,M11.1.0")
+    assert firings(expression, start, 4, None) == firings(expression, start, 4, NEW_YORK)
 
 
 @pytest.mark.parametrize(
