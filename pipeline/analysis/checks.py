@@ -2,17 +2,28 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import ConfigDict, ValidationError
 
 from hosts.errors import ScaError
+from pipeline.analysis.brief import brief_path, expanded
 from pipeline.analysis.packet import Packet
-from pipeline.base.model import path_of
+from pipeline.base.model import Model, path_of
 from pipeline.base.text import folded, shorten
 from pipeline.decisions.wording import from_model
 from pipeline.storage.records import Wording
-from pipeline.storage.submission import MAX_BYTES, Finding, Proposal, Submission, Target
+from pipeline.storage.submission import (
+    MAX_BYTES,
+    BriefSubmission,
+    Finding,
+    Proposal,
+    Submission,
+    Target,
+)
+
+M = TypeVar("M", bound=Model)
 
 _ORDER = (
     "lease_expired",
@@ -48,12 +59,13 @@ class Refused(ScaError):
         return super().describe() | {"faults": [asdict(fault) for fault in self.faults]}
 
 
-def parse(data: bytes) -> Submission:
+def parse_as(form: type[M], data: bytes) -> M:
+    """Any kind of answer, held to its size and its shape."""
     if len(data) > MAX_BYTES:
         message = f"The submission is over the limit of {MAX_BYTES >> 10} KiB."
         raise Refused([Fault("payload_too_large", "", message)])
     try:
-        return Submission.model_validate_json(data.decode("utf-8-sig"), strict=True)
+        return form.model_validate_json(data.decode("utf-8-sig"), strict=True)
     except UnicodeDecodeError:
         raise Refused([Fault("schema_invalid", "", "The submission is not UTF-8.")]) from None
     except ValidationError as error:
@@ -61,6 +73,36 @@ def parse(data: bytes) -> Submission:
             Fault("schema_invalid", path_of(e["loc"]), f"{e['msg']}.") for e in error.errors()
         ]
         raise Refused(faults) from None
+
+
+class AnyAnswer(Model):
+    """A JSON object, read only to see which keys it has."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+def _is_brief(data: bytes) -> bool:
+    return not parse_as(AnyAnswer, data).model_fields_set.isdisjoint(("reviewed", "uncertain"))
+
+
+def parse(data: bytes, packet: Packet | None = None) -> Submission:
+    """An answer to a session packet, in either form."""
+    if _is_brief(data):
+        return expanded(parse_as(BriefSubmission, data), packet)
+    return parse_as(Submission, data)
+
+
+def accepted(data: bytes, packet: Packet) -> Submission:
+    """The answer, if it passes every check. Faults name their places in the form that it has."""
+    submission = parse(data, packet)
+    try:
+        check(submission, packet)
+    except Refused as refusal:
+        if not _is_brief(data):
+            raise
+        faults = (replace(each, path=brief_path(each.path)) for each in refusal.faults)
+        raise Refused(list(dict.fromkeys(faults))) from None
+    return submission
 
 
 def wording_of(proposal: Proposal) -> Wording:
@@ -87,6 +129,12 @@ def check(submission: Submission, packet: Packet) -> None:
     for number, finding in enumerate(submission.episodes):
         at = f"episodes[{number}]"
         faults += checker.finding(at, finding)
+        repeats = (each for each in submission.candidates if each.same_as)
+        labelled = finding.correction.detected or finding.intervention.detected
+        if not (labelled or any(each.rests_on(finding) for each in repeats)):
+            faults.append(
+                Fault("schema_invalid", at, "It is neither a correction nor an intervention.")
+            )
         if (key := (finding.anchor_event_id, finding.issue_anchor)) in seen:
             faults.append(Fault("schema_invalid", at, "It repeats an earlier episode."))
         seen.add(key)
@@ -124,7 +172,9 @@ class _Checker:
                 wording_of(proposal)
             except ScaError as error:
                 yield Fault("schema_invalid", at, error.message)
-            if not any(map(proposal.rests_on, submission.episodes)):
+            # A reminder of a known lesson corrects nothing, and so has no episode.
+            reminds = proposal.same_as and proposal.source_episode_anchor in self._packet.messages
+            if not (reminds or any(map(proposal.rests_on, submission.episodes))):
                 message = "No episode has this anchor (and this issue_anchor, if one is given)."
                 yield Fault("schema_invalid", f"{at}.source_episode_anchor", message)
             yield from self._exist(f"{at}.evidence", proposal.evidence)
@@ -132,8 +182,6 @@ class _Checker:
                 yield Fault("evidence_not_found", f"{at}.same_as", "It is not in known_lessons.")
 
     def finding(self, at: str, finding: Finding) -> Iterator[Fault]:
-        if not (finding.correction.detected or finding.intervention.detected):
-            yield Fault("schema_invalid", at, "It is neither a correction nor an intervention.")
         for name, cited in finding.cited().items():
             yield from self._exist(f"{at}.{name}", cited)
         yield from self._quotes(at, finding)

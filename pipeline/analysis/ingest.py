@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from hosts.agent import Usage
 from hosts.errors import ScaError
-from pipeline.analysis.checks import Fault, Refused, check, parse, wording_of
+from pipeline.analysis.checks import Fault, Refused, accepted, parse, wording_of
+from pipeline.analysis.known_lessons import narrowed, title_key
 from pipeline.analysis.packet import Packet, read_packet
+from pipeline.analysis.quotes import quote_from
 from pipeline.base import ids
 from pipeline.base.model import now
 from pipeline.base.secrets import mask
@@ -60,9 +62,8 @@ def ingest(root: Root, record_id: str, run_id: str, data: bytes, usage: Usage) -
             record.end_lease("pending", error.code, usage, now())
             store.save(root, record)
             raise Refused([Fault(error.code, "", error.message)], error.next_step) from None
-        submission = parse(data)
-        check(submission, packet)
-        digest = _digest(submission)
+        submission = accepted(data, packet)
+        digest = _digest(parse(data))
         _add(record, packet, submission)
         status: Status = "completed" if packet.coverage == "full" else "pending"
         record.end_lease(status, "accepted", usage, now(), digest)
@@ -97,11 +98,19 @@ def _add(record: Record, packet: Packet, submission: Submission) -> None:
         for number, finding in enumerate(submission.episodes, len(analysis.episodes) + 1)
     ]
     analysis.episodes += episodes
-    for number, proposal in enumerate(submission.candidates, len(record.candidates) + 1):
+    analysis.checked_against = narrowed(analysis.checked_against, packet.checked_against)
+    by_title = dict(packet.lessons_by_title)
+    seen = set()
+    for proposal in submission.candidates:
         pairs = zip(submission.episodes, episodes, strict=True)
         own = [episode for finding, episode in pairs if proposal.rests_on(finding)]
         also = [each for each in episodes if each.finding.anchor_event_id in proposal.evidence]
-        record.candidates.append(_candidate(f"learning-{number:03}", proposal, own + also, packet))
+        name = f"learning-{len(record.candidates) + 1:03}"
+        candidate = _candidate(name, proposal, own + also, packet, by_title)
+        by_title.setdefault(title_key(candidate.wording.title), candidate.lesson_id)
+        if (said := (candidate.lesson_id, *(each.key for each in candidate.sources))) not in seen:
+            record.candidates.append(candidate)
+            seen.add(said)
 
 
 def _masked(text: str | None) -> str | None:
@@ -151,20 +160,30 @@ def _episode(name: str, finding: Finding, packet: Packet) -> Episode:
     )
 
 
-def _candidate(name: str, proposal: Proposal, episodes: list[Episode], packet: Packet) -> Candidate:
+def _candidate(
+    name: str, proposal: Proposal, episodes: list[Episode], packet: Packet, by_title: dict[str, str]
+) -> Candidate:
     """`episodes` are the times that it was said, with the one that shows it best first."""
+    wording = wording_of(proposal)
     sources: dict[str, Source] = {}
     for each in episodes:
         key, at = each.message.key, each.message.at
         sources.setdefault(key, Source(key=key, at=at, episode_id=each.id, quote=each.quote))
+    cited = {*proposal.evidence, proposal.source_episode_anchor}
+    evidence = [item for item in packet.evidence if item.id in cited]
+    for item in evidence if proposal.same_as else ():
+        if message := packet.messages.get(item.id):
+            quote = quote_from(item.excerpt, f"{wording.title} {wording.content}")
+            sources.setdefault(message.key, Source(key=message.key, at=message.at, quote=quote))
+    known = proposal.same_as or by_title.get(title_key(wording.title))
     return Candidate(
         id=name,
         run_id=packet.run_id,
-        lesson_id=proposal.same_as or ids.lesson_id(packet.record_id, name),
-        repeat=proposal.same_as is not None,
+        lesson_id=known or ids.lesson_id(packet.record_id, name),
+        repeat=known is not None,
         category=mask(proposal.category),
         confidence=proposal.confidence,
-        wording=wording_of(proposal),
+        wording=wording,
         sources=list(sources.values()),
-        evidence=[item for item in packet.evidence if item.id in proposal.evidence],
+        evidence=evidence,
     )

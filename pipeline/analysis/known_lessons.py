@@ -1,24 +1,101 @@
 """Chooses the lessons that a packet lists, so that the model can link a repeat to one."""
 
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
 from pipeline.analysis.packet import KnownLesson
-from pipeline.decisions.lessons import gather, readable_rules
+from pipeline.base import ids
+from pipeline.decisions.lessons import Lesson, gather, readable_rules
 from pipeline.storage.entries import Entry
 from pipeline.storage.root import Root
 
 _KNOWN_BYTES = 16_000
+_STATE_ORDER = {"adopted": 0, "open": 1, "rejected": 2}
+_TERM = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]{3,}")
 
 
-def known_lessons(root: Root, entries: list[Entry], project: str) -> tuple[list[KnownLesson], int]:
-    """What a packet says of the project's lessons, and how many did not fit."""
-    lessons = gather(entries, readable_rules(root)).values()
-    known = [each for each in lessons if each.belongs_to(project) and (each.rule or each.live())]
-    known.sort(key=lambda each: (each.state == "open", -each.sessions(), -each.last_said, each.id))
+def terms_in(text: str) -> set[str]:
+    """A text's longer words, and each character of a script that has no spaces."""
+    return set(_TERM.findall(text.casefold()))
+
+
+def title_key(title: str) -> str:
+    """Equal for titles that differ only in case, spacing or a final full stop."""
+    return ids.digest(" ".join(title.casefold().split()).rstrip(".。").encode())[:16]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A project's lessons, in the order in which a packet takes them."""
+
+    lessons: list[Lesson]
+    listed: list[KnownLesson]
+    """The first of them, as many as a packet has room for."""
+
+    @property
+    def omitted(self) -> int:
+        return len(self.lessons) - len(self.listed)
+
+    @property
+    def checked_against(self) -> list[str] | None:
+        """None if every adopted lesson is listed. Else those that are."""
+        complete = not self.omitted or self.lessons[len(self.listed)].state != "adopted"
+        return None if complete else [each.id for each in self.listed]
+
+    def by_title(self) -> dict[str, str]:
+        """Each lesson's id by the `title_key` of its titles. Its main title has the first claim."""
+        found: dict[str, str] = {}
+        for lesson in self.lessons:
+            found.setdefault(lesson.title, lesson.id)
+        for lesson in self.lessons:
+            for _, mention in lesson.live():
+                found.setdefault(mention.title, lesson.id)
+        return {title_key(title): name for title, name in reversed(found.items())}
+
+
+def _fitting(lessons: list[Lesson]) -> list[KnownLesson]:
     listed: list[KnownLesson] = []
     left = _KNOWN_BYTES
-    for lesson in known:
+    for lesson in lessons:
         item = KnownLesson(id=lesson.id, title=lesson.title, state=lesson.state)
         left -= len(item.model_dump_json().encode()) + 1
         if left < 0:
             break
         listed.append(item)
-    return listed, len(known) - len(listed)
+    return listed
+
+
+def list_lessons(root: Root, entries: list[Entry], project: str, said: Iterable[str]) -> Listing:
+    """Adopted lessons go first, then open ones, then rejected ones.
+
+    If there is no room for all, those in each state whose titles share the most words with the
+    packet's messages, `said`, go first: they are the likeliest to be repeated there.
+    """
+    lessons = gather(entries, readable_rules(root)).values()
+    known = [each for each in lessons if each.belongs_to(project) and (each.rule or each.live())]
+    known.sort(key=lambda e: (_STATE_ORDER[e.state], -e.sessions(), -e.last_said, e.id))
+    listing = Listing(known, _fitting(known))
+    if not listing.omitted:
+        return listing
+    spoken = terms_in("\n".join(said))
+
+    def unspoken_share(lesson: Lesson) -> float:
+        terms = terms_in(lesson.title)
+        return len(terms - spoken) / len(terms) if terms else 1
+
+    known.sort(key=lambda each: (_STATE_ORDER[each.state], unspoken_share(each)))
+    return Listing(known, _fitting(known))
+
+
+def narrowed(earlier: list[str] | None, now: list[str] | None) -> list[str] | None:
+    """What a session has been checked against after one more packet. None is everything."""
+    if earlier is None or now is None:
+        return now if earlier is None else earlier
+    return sorted(set(earlier) & set(now))
+
+
+def known_lessons(root: Root, entries: list[Entry], project: str) -> tuple[list[KnownLesson], int]:
+    """What a packet says of the project's lessons, and how many did not fit."""
+    listing = list_lessons(root, entries, project, ())
+    return listing.listed, listing.omitted

@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Literal
 
-from hosts.agent import inert_json
+from pydantic import Field
+
 from hosts.errors import ScaError
+from pipeline.analysis.prompt import session_prompt
 from pipeline.base import ids
 from pipeline.base.model import Model
 from pipeline.decisions.lessons import LessonState
@@ -54,18 +56,18 @@ class Packet(Extract):
     known_lessons: list[KnownLesson]
     known_lessons_omitted: int
     submission_schema: dict[str, object]
+    kind: Literal["session"] = "session"
+    lessons_by_title: dict[str, str] = Field(default_factory=dict)
+    """The id of every lesson of the project, listed or not, by the `title_key` of its titles."""
+    checked_against: list[str] | None = None
+    """Set if not all adopted lessons could be listed: the ones that are."""
+
+    def rework_hint(self, anchor: str) -> ReworkHint | None:
+        """The first pair of edits to one file around this message."""
+        return next((each for each in self.rework_hints if each.anchor == anchor), None)
 
     def prompt(self) -> str:
-        """What the model reads. Ids of the record and the run, and receipt keys, stay here."""
-        fields = self.model_dump(mode="json")
-        for item in fields["evidence"]:
-            if item["note"] is None:
-                del item["note"]
-        parts = [f'"rule_language":{inert_json(self.rule_language)}'] if self.rule_language else []
-        for name in ("known_lessons", *Extract.model_fields):
-            gap = ",\n" if name == "evidence" else ","
-            parts.append(f'"{name}":[{gap.join(map(inert_json, fields[name]))}]')
-        return "## The packet\n\n{" + ",\n".join(parts) + "}\n"
+        return session_prompt(self)
 
 
 def packet_path(root: Root, record_id: str, run_id: str) -> Path:

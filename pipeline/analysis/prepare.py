@@ -9,7 +9,7 @@ from pathlib import Path
 from hosts.command import whole_prompt
 from hosts.errors import ScaError
 from pipeline.analysis.condense import condense
-from pipeline.analysis.known_lessons import known_lessons
+from pipeline.analysis.known_lessons import list_lessons
 from pipeline.analysis.packet import Packet, packet_path
 from pipeline.base import durable, ids
 from pipeline.base.model import now
@@ -142,7 +142,8 @@ class Preparer:
             session.events, list(messages), header.workspace, self.terms.max_bytes
         )
         own = [entry_of(record)] if record.candidates else []
-        lessons, omitted = known_lessons(self.root, [*self._kin(record), *own], header.project)
+        texts = (item.excerpt for item in extract.evidence if item.id in targets)
+        lessons = list_lessons(self.root, [*self._kin(record), *own], header.project, texts)
         return Packet(
             **dict(extract),
             record_id=record.id,
@@ -150,8 +151,10 @@ class Preparer:
             coverage="full" if len(targets) == len(said) else "partial",
             messages={name: messages[index] for name, index in targets.items()},
             rule_language=self.terms.rule_language,
-            known_lessons=lessons,
-            known_lessons_omitted=omitted,
+            known_lessons=lessons.listed,
+            known_lessons_omitted=lessons.omitted,
+            lessons_by_title=lessons.by_title(),
+            checked_against=lessons.checked_against,
             submission_schema=submission_schema(),
         )
 

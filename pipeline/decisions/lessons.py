@@ -22,6 +22,8 @@ class Lesson:
     id: str
     members: list[tuple[Entry, Mention]] = field(default_factory=list)
     rule: Rule | None = None
+    conflicts_with: set[str] = field(default_factory=set)
+    """The ids of the lessons that cannot be obeyed together with this one."""
 
     def live(self) -> list[tuple[Entry, Mention]]:
         return [member for member in self.members if member[1].status != "superseded"]
@@ -78,6 +80,11 @@ class Lesson:
     def title(self) -> str:
         return self.rule.wording.title if self.rule else self.lead[1].title
 
+    @property
+    def written(self) -> tuple[str, int] | None:
+        """The path and line of an instruction that already demands it."""
+        return next((each.written for _, each in reversed(self.members) if each.written), None)
+
     def belongs_to(self, project: str) -> bool:
         if self.rule and (self.rule.project == project or self.is_user_wide):
             return True
@@ -104,6 +111,7 @@ def lesson_id_in(project: str, lesson_id: str, rules: Mapping[str, Rule]) -> str
 def gather(entries: Iterable[Entry], rules: Iterable[Rule]) -> dict[str, Lesson]:
     by_lesson = {rule.lesson_id: rule for rule in rules}
     lessons = {name: Lesson(name, rule=rule) for name, rule in by_lesson.items()}
+    conflicts: list[tuple[str, str]] = []
     # Oldest first, so that a copied message is credited to the session that it was typed in.
     for entry in sorted((e for e in entries if e.mentions), key=lambda e: (e.span or (0, 0), e.id)):
         for mention in entry.mentions:
@@ -111,6 +119,11 @@ def gather(entries: Iterable[Entry], rules: Iterable[Rule]) -> dict[str, Lesson]
             if name not in lessons:
                 lessons[name] = Lesson(name)
             lessons[name].members.append((entry, mention))
+            conflicts += ((name, other) for other in mention.conflicts_with)
+    for one, other in conflicts:
+        if one != other and other in lessons:
+            lessons[one].conflicts_with.add(other)
+            lessons[other].conflicts_with.add(one)
     return lessons
 
 

@@ -17,6 +17,9 @@ class Mention(msgspec.Struct, array_like=True, gc=False):
     decided_at: float | None
     messages: list[tuple[str, float]]
     joined_at: float | None = None
+    written: tuple[str, int] | None = None
+    """The path and line of an instruction that already demands it."""
+    conflicts_with: tuple[str, ...] = ()
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
@@ -36,13 +39,21 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     keys: str
     """Of its receipts, joined by spaces: one string decodes faster than a list."""
     span: tuple[float, float] | None
-    """The times of its first and last analysed message."""
+    """The times of its first and last message that a packet or a recap has read."""
     days: list[tuple[int, int]]
     """The ordinal of each day with a message, and the corrections made on it."""
     mentions: list[Mention]
     tokens: int
     cost_usd: float
     stamp: int = 0
+    recap_keys: str = ""
+    """Of the messages that recaps have read, joined by spaces."""
+    recap_stamp: int | None = None
+    checked_against: list[str] | None = None
+
+    def was_checked_against(self, lesson_id: str) -> bool:
+        """False if the model that read this session was not shown this adopted lesson."""
+        return self.checked_against is None or lesson_id in self.checked_against
 
     @property
     def modified(self) -> float:
@@ -53,6 +64,8 @@ def entry_of(record: Record) -> Entry:
     header, analysis, lease = record.header, record.analysis, record.header.lease
     times = [receipt.at for receipt in analysis.receipts]
     times = times or list(filter(None, [analysis.lone_message_at]))
+    recapped = analysis.recapped
+    read = [*times, *(recapped.span or ())]
     corrected = {
         e.message.key: e.message.at for e in analysis.episodes if e.finding.correction.detected
     }
@@ -72,7 +85,7 @@ def entry_of(record: Record) -> Entry:
         (error.code, error.message, error.next_step) if (error := header.error) else None,
         analysis.files,
         " ".join(receipt.key for receipt in analysis.receipts),
-        (min(times).timestamp(), max(times).timestamp()) if times else None,
+        (min(read).timestamp(), max(read).timestamp()) if read else None,
         [(day, corrections[day]) for day in sorted({at.toordinal() for at in times})],
         [
             Mention(
@@ -83,9 +96,14 @@ def entry_of(record: Record) -> Entry:
                 each.decided_at.timestamp() if each.decided_at else None,
                 [(source.key, source.at.timestamp()) for source in each.sources],
                 each.joined_at.timestamp() if each.joined_at else None,
+                (each.written.path, each.written.line) if each.written else None,
+                tuple(each.conflicts_with),
             )
             for each in record.candidates
         ],
         sum(run.usage.tokens for run in analysis.runs),
         sum(run.usage.cost_usd or 0 for run in analysis.runs),
+        recap_keys=" ".join(recapped.keys),
+        recap_stamp=recapped.files_stamp,
+        checked_against=(analysis if analysis.receipts else recapped).checked_against,
     )

@@ -1,6 +1,7 @@
 """What a record holds: one session's analysis, and the candidates that came of it."""
 
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Self
@@ -108,6 +109,24 @@ class Run(Model):
     usage: Usage = Usage()
 
 
+class Recapped(Model):
+    """What recaps have read of the session."""
+
+    keys: list[str] = Field(default_factory=list)
+    """Of its messages, so that none is paid for twice."""
+    span: tuple[AwareDatetime, AwareDatetime] | None = None
+    """The times of the first and the last of them."""
+    files_stamp: int | None = None
+    """The `stamp_of` its files when no message was left unread."""
+    checked_against: list[str] | None = None
+    """As in `Analysis`."""
+
+
+def stamp_of(files: Iterable[FileState]) -> int:
+    """A number that changes when a session's files do."""
+    return zlib.crc32(repr(sorted(files)).encode())
+
+
 class Analysis(Model):
     files: list[FileState] = Field(default_factory=list)
     lone_message_at: AwareDatetime | None = None
@@ -115,6 +134,9 @@ class Analysis(Model):
     episodes: list[Episode] = Field(default_factory=list)
     receipts: list[MessageReceipt] = Field(default_factory=list)
     runs: list[Run] = Field(default_factory=list)
+    checked_against: list[str] | None = None
+    """Set if a packet had no room for all adopted lessons: the ones that every packet did list."""
+    recapped: Recapped = Field(default_factory=Recapped)
 
 
 _FREE_TEXT = (
@@ -170,8 +192,17 @@ class Wording(Model):
 
 
 class Source(Message):
-    episode_id: str
+    episode_id: str | None = None
+    """None for a message that corrected nothing, or that a recap found."""
     quote: str
+
+
+class Written(Model):
+    """A line of an instruction file that already demands a lesson."""
+
+    path: str
+    line: int
+    text: str
 
 
 class Candidate(Model):
@@ -190,6 +221,9 @@ class Candidate(Model):
     approved_digest: str | None = None
     joined_at: AwareDatetime | None = None
     """When a person moved it into another lesson, unless they have decided on it since."""
+    written: Written | None = None
+    conflicts_with: list[str] = Field(default_factory=list)
+    """The lessons that cannot be obeyed together with this one."""
 
     @model_validator(mode="after")
     def _clean_stored_wording(self) -> Self:
@@ -230,6 +264,8 @@ class CandidatesHeader(Model):
 class Candidates(Model):
     candidates: list[Candidate] = Field(default_factory=list)
     decisions: list[Decision] = Field(default_factory=list)
+    recaps: list[str] = Field(default_factory=list)
+    """The run id of each recap that has added or changed a candidate."""
 
 
 ANALYZE = Format("analyze", Header, Analysis, "record_damaged")

@@ -1,4 +1,8 @@
-"""The answer that an agent gives to a packet."""
+"""The answer that an agent gives to a session packet, in its two forms.
+
+The schema in a packet asks for the brief form, which costs the fewest tokens. The full form is what
+the checks work on, and an agent may answer with it directly.
+"""
 
 from functools import cache
 from typing import Annotated, Literal
@@ -6,10 +10,13 @@ from typing import Annotated, Literal
 from pydantic import Field, StringConstraints
 
 from pipeline.base.model import Model
+from pipeline.base.schema import compact_schema
 from pipeline.storage.records import MAX_RULE_CHARS, MAX_TITLE_CHARS
 
 MAX_BYTES = 256 << 10
 
+Title = Annotated[str, StringConstraints(min_length=1, max_length=MAX_TITLE_CHARS)]
+RuleText = Annotated[str, StringConstraints(min_length=1, max_length=MAX_RULE_CHARS)]
 Confidence = Literal["high", "medium", "low", "uncertain"]
 ReceiptStatus = Literal["reviewed", "uncertain"]
 Scope = Literal["project", "user"]
@@ -90,10 +97,10 @@ class Target(Model):
 class Proposal(Model):
     """A candidate as it is submitted."""
 
-    title: Annotated[str, StringConstraints(min_length=1, max_length=MAX_TITLE_CHARS)]
+    title: Title
     category: str
     confidence: Confidence
-    proposed_content: Annotated[str, StringConstraints(min_length=1, max_length=MAX_RULE_CHARS)]
+    proposed_content: RuleText
     applicable_scope: str | None = None
     trigger_condition: str | None = None
     exceptions: str | None = None
@@ -114,26 +121,31 @@ class Submission(Model):
     candidates: list[Proposal]
 
 
+class BriefEpisode(Model):
+    message: str
+    quote: str
+    issue: str
+    before: str | None = None
+    correction: Literal["high", "medium", "low"] | None = None
+    intervention: InterventionKind | None = None
+    rework: Literal["undone", "replaced", "fixed"] | None = None
+
+
+class BriefCandidate(Model):
+    title: Title
+    rule: RuleText
+    evidence: list[str] = Field(min_length=1)
+    scope: Scope | None = None
+    same_as: str | None = None
+
+
+class BriefSubmission(Model):
+    reviewed: list[str] | None = None
+    uncertain: list[str] | None = None
+    episodes: list[BriefEpisode] | None = None
+    candidates: list[BriefCandidate] | None = None
+
+
 @cache
 def submission_schema() -> dict[str, object]:
-    """The JSON Schema, in few bytes, and with no `$ref`: Codex takes `$name` for a skill."""
-    schema = Submission.model_json_schema()
-
-    def plain(node: object) -> object:
-        if isinstance(node, list):
-            return [plain(item) for item in node]
-        if not isinstance(node, dict):
-            return node
-        if "$ref" in node:
-            return plain(schema["$defs"][node["$ref"].rpartition("/")[2]])
-        if node.get("anyOf") == [{"type": "string"}, {"type": "null"}]:
-            return {"type": ["string", "null"]}
-        return {
-            key: {k: plain(v) for k, v in value.items()} if key == "properties" else plain(value)
-            for key, value in node.items()
-            if key not in ("title", "description", "default", "$defs")
-        }
-
-    result = plain(schema)
-    assert isinstance(result, dict)
-    return result
+    return compact_schema(BriefSubmission)

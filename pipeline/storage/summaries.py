@@ -9,7 +9,8 @@ def _episode(episode: Episode) -> str:
     facts = [f"- Said: {episode.message.at:%Y-%m-%d %H:%M} UTC"]
     for name, label in (("Correction", correction), ("Intervention", intervention)):
         if label.detected:
-            facts.append(f"- {name} ({label.confidence}): {markdown_line(label.explanation)}")
+            reason = f": {markdown_line(label.explanation)}" if label.explanation else ""
+            facts.append(f"- {name} ({label.confidence}){reason}")
     if correction.rework:
         facts.append(f"- Rework: {correction.rework.outcome}")
     heading = f"## {episode.id}: {markdown_line(episode.finding.issue_anchor)}"

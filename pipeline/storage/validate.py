@@ -46,11 +46,16 @@ def _inconsistencies(record: Record) -> Iterator[str]:
             for c in episode.finding.citations
         ):
             yield f"A quote of {episode.id} is not in its evidence."
-    episodes = {episode.id for episode in analysis.episodes}
+    episodes = {None, *(episode.id for episode in analysis.episodes)}
     for candidate in record.candidates:
         if any(source.episode_id not in episodes for source in candidate.sources):
             yield f"An episode behind {candidate.id} is missing."
-    revisions = len(record.decisions) + len({candidate.run_id for candidate in record.candidates})
+        excerpts = {item.id: folded(item.excerpt) for item in candidate.evidence}
+        for source in candidate.sources:
+            if not (source.episode_id or any(folded(source.quote) in e for e in excerpts.values())):
+                yield f"A quote of {candidate.id} is not in its evidence."
+    runs = {*(each.run_id for each in record.candidates), *record.candidates_file.body.recaps}
+    revisions = len(record.decisions) + len(runs)
     if header.revision != revisions:
         yield f"It is at revision {header.revision}, but holds {revisions} changes."
 

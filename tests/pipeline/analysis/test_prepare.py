@@ -132,11 +132,14 @@ def test_an_expired_lease_works_until_it_is_replaced(sca):
     assert sca.ingest(second, run_id, answer(packet), exit=2)["error"]["code"] == "lease_expired"
 
 
-def test_decided_lessons_fill_a_packet_first_and_an_overflow_is_reported(sca):
+def test_adopted_lessons_fill_a_packet_first_then_open_ones_and_an_overflow_is_reported(sca):
     session = Claude(sca.project).talk(*(f"RULE: {number:03} {'x' * 190}" for number in range(80)))
-    sca.review(sca.analysed(session), "reject", candidate="learning-070")
+    record_id = sca.analysed(session)
+    sca.review(record_id, "reject", candidate="learning-070")
+    sca.accept(record_id, candidate="learning-075")
     corrected(Claude, sca.project).save()
     assert "more lessons than a packet can list" in sca.drain()["warnings"][0]
     known = sca.packets()[-1]["known_lessons"]
-    assert (known[0]["title"][:3], known[0]["state"]) == ("069", "rejected")
-    assert len(json.dumps(known, separators=(",", ":"))) <= 16_001
+    assert (known[0]["title"][:3], known[0]["state"]) == ("074", "adopted")
+    assert {each["state"] for each in known[1:]} == {"open"}
+    assert len(json.dumps(known, separators=(",", ":"))) <= 16_000

@@ -1,0 +1,88 @@
+"""Turns the brief form of an answer into the full form, on which the checks work."""
+
+import re
+
+from pipeline.analysis.packet import Packet
+from pipeline.storage.submission import (
+    BriefCandidate,
+    BriefEpisode,
+    BriefSubmission,
+    Citation,
+    Correction,
+    Finding,
+    Intervention,
+    Processed,
+    Proposal,
+    Rework,
+    Submission,
+    Target,
+)
+
+_BRIEF_NAMES = {
+    "processed_users": "reviewed",
+    "anchor_event_id": "message",
+    "citations[0].quote": "quote",
+    "citations": "message",
+    "correction.prior_agent_behavior": "before",
+    "correction.rework": "rework",
+    "source_episode_anchor": "evidence",
+}
+_FULL_NAME = re.compile("|".join(map(re.escape, _BRIEF_NAMES)))
+
+
+def brief_path(path: str) -> str:
+    """A fault's place in the full form, as its place in the brief form."""
+    return _FULL_NAME.sub(lambda found: _BRIEF_NAMES[found[0]], path)
+
+
+def _finding(episode: BriefEpisode, packet: Packet | None) -> Finding:
+    hint = packet.rework_hint(episode.message) if packet else None
+    edits = [hint.before, hint.after] if hint else []
+    return Finding(
+        anchor_event_id=episode.message,
+        issue_anchor=episode.issue,
+        correction=Correction(
+            detected=episode.correction is not None,
+            confidence=episode.correction or "uncertain",
+            explanation="",
+            prior_agent_behavior=[episode.before] if episode.before else [],
+            agent_behavior_after=[],
+            rework=Rework(outcome=episode.rework, evidence=edits) if episode.rework else None,
+        ),
+        intervention=Intervention(
+            detected=episode.intervention is not None,
+            kind=episode.intervention,
+            confidence="medium" if episode.intervention else "uncertain",
+            evidence=[],
+            explanation="",
+        ),
+        citations=[Citation(evidence_id=episode.message, quote=episode.quote)],
+    )
+
+
+def _proposal(candidate: BriefCandidate, anchors: set[str]) -> Proposal:
+    anchor = next((each for each in candidate.evidence if each in anchors), candidate.evidence[0])
+    return Proposal(
+        title=candidate.title,
+        category="correction" if anchor in anchors else "reminder",
+        confidence="medium",
+        proposed_content=candidate.rule,
+        evidence=candidate.evidence,
+        source_episode_anchor=anchor,
+        target=Target(kind="harness", scope=candidate.scope or "project"),
+        same_as=candidate.same_as,
+    )
+
+
+def expanded(brief: BriefSubmission, packet: Packet | None) -> Submission:
+    """A claim of rework cites the packet's hint. With no packet it cites nothing."""
+    episodes = brief.episodes or []
+    anchors = {episode.message for episode in episodes}
+    return Submission(
+        processed_users=[
+            *(Processed(evidence_id=each, status="reviewed") for each in brief.reviewed or ()),
+            *(Processed(evidence_id=each, status="uncertain") for each in brief.uncertain or ()),
+        ],
+        episodes=[_finding(episode, packet) for episode in episodes],
+        candidates=[_proposal(candidate, anchors) for candidate in brief.candidates or ()],
+    )
