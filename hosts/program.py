@@ -2,11 +2,14 @@
 
 import os
 import re
+import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Self
 
 from hosts import process
+from hosts.access import Access, HeldSession, host_name, must_wait
 from hosts.agent import Tuning
 from hosts.failures import cut_short, failure, not_installed
 
@@ -22,28 +25,73 @@ _NESTING = re.compile(
 
 
 def is_gateway(address: str | None, vendor: str) -> bool:
-    return bool(address) and not re.match(
-        rf"\w+://[\w.-]*\b{re.escape(vendor)}(?![\w.])", address or ""
-    )
+    """Whether an address is set, and lies outside the vendor's domain."""
+    name = host_name(address or "").partition(":")[0]
+    return bool(address) and not f".{name}".endswith(f".{vendor}")
 
 
 class Program:
+    """The base class of a host's CLI. The defaults suit one that reaches only its own vendor."""
+
     name: str
     package: str
 
-    def __init__(self, home: Path, tuning: Tuning) -> None:
+    def __init__(
+        self, home: Path, tuning: Tuning, home_variables: Mapping[str, str] | None = None
+    ) -> None:
         self.home = home
         self.tuning = tuning
+        self.home_variables = home_variables or {}
+        """Given for a home other than the one that sca's environment selects. Empty means unset."""
 
     def withheld(self, env: dict[str, str]) -> set[str]:
         """The vendor's API keys: with one of these a subscriber would be billed by the token."""
         raise NotImplementedError
 
+    def job_variables(self) -> tuple[str, ...]:
+        return ()
+
+    def secret_variables(self) -> tuple[str, ...]:
+        return ()
+
+    def access(self, env: Mapping[str, str]) -> Access:
+        return Access()
+
+    def for_session(self, session: HeldSession) -> Self:
+        return self
+
+    def checked_access(self) -> Access:
+        given, used = self.access(os.environ), self.access(self.environment())
+        if given == used or given.is_vendor:
+            return used
+        if self.home_variables:
+            raise must_wait(
+                f"It comes from {self.home}, and sca cannot tell whether that home uses this "
+                f"shell's gateway or key ({given.describe()}).",
+                "Put each home's address and key in its own settings, and not in the shell.",
+            )
+        raise must_wait(
+            f"The key for {given.describe()} may be the vendor's, so sca withholds it, and that "
+            "gateway would get your stored login instead.",
+            f"If the key is meant for it, pass `--use-api-key {self.name}`.",
+        )
+
     def environment(self, base: dict[str, str] | None = None) -> dict[str, str]:
         env = dict(os.environ) if base is None else base
-        withheld = set() if self.tuning.use_api_key else self.withheld(env)
-        kept = {k: v for k, v in env.items() if k not in withheld and not _NESTING.fullmatch(k)}
-        return kept | {OWN_SESSION: "1"}
+        dropped = set() if self.tuning.use_api_key else self.withheld(env)
+        if self.home_variables:
+            # A login in the environment would win over the one that is stored in this home.
+            dropped |= {*self.secret_variables(), *self.home_variables}
+            # An environment that selects a home may have been set up for that home alone.
+            if any(map(env.get, self.home_variables)):
+                dropped |= set(self.job_variables())
+        kept = {k: v for k, v in env.items() if k not in dropped and not _NESTING.fullmatch(k)}
+        return kept | {k: v for k, v in self.home_variables.items() if v} | {OWN_SESSION: "1"}
+
+    def in_home(self, command: str) -> str:
+        """A command as the user would type it for this home."""
+        chosen = (f"{k}={shlex.quote(v)}" for k, v in self.home_variables.items() if v)
+        return " ".join([*chosen, command])
 
     def start(
         self,

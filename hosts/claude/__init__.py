@@ -1,9 +1,9 @@
 """Claude Code."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import MappingProxyType
 
 from hosts.agent import Tuning
 from hosts.claude.cli import ClaudeCli
@@ -12,21 +12,22 @@ from hosts.claude.instructions import ClaudeInstructions
 from hosts.claude.reader import ClaudeReader
 from hosts.claude.settings import read_settings
 from hosts.events import Head, Transcript
+from hosts.homes import HostWithHomes
 from hosts.host import Instructions
 from hosts.instructions import first_choice
 from hosts.listing import list_files
 from hosts.reader import Line
 
 
-class Claude:
+class Claude(HostWithHomes):
     name = "claude"
     title = "Claude Code"
     home_variable = "CLAUDE_CONFIG_DIR"
+    usual_home = ".claude"
+    history_folders = MappingProxyType({"projects": (1,)})
+    home_marks = (".claude.json", ".credentials.json")
     session_variable = "CLAUDE_CODE_SESSION_ID"
     head_lines = HEAD_LINES
-
-    def home(self) -> Path:
-        return Path(os.environ.get(self.home_variable) or Path.home() / ".claude").absolute()
 
     def transcripts(self) -> Iterator[str]:
         return list_files(str(self.home().resolve() / "projects"), 1, (".jsonl",))
@@ -53,7 +54,7 @@ class Claude:
         return ClaudeReader(head, message_chars, call_chars).read(lines)
 
     def cli(self, tuning: Tuning) -> ClaudeCli:
-        return ClaudeCli(self.home(), tuning)
+        return ClaudeCli(self.home(), tuning, self.home_variables())
 
     def instruction_files(self) -> ClaudeInstructions:
         return ClaudeInstructions(self.home(), self.cli(Tuning()).version)

@@ -1,15 +1,26 @@
 """Calls `claude -p`."""
 
 import json
+from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
 
 import msgspec
 
+from hosts.access import Access, HeldSession
 from hosts.agent import AgentCall, Login, Reply, Usage
+from hosts.claude.access import (
+    PLAIN_VARIABLES,
+    SECRET_VARIABLES,
+    access_of,
+    check_project,
+    check_replies,
+    read_replies,
+)
 from hosts.claude.settings import read_settings
 from hosts.failures import cut_short, failure, recognise
 from hosts.process import Finished
-from hosts.program import Program, is_gateway
+from hosts.program import Program
 from hosts.reader import decode_or_none
 
 _LOGIN = "claude auth login"
@@ -59,22 +70,40 @@ class ClaudeCli(Program):
     name = "claude"
     package = "@anthropic-ai/claude-code"
 
+    session_model: str | None = None
+    """The model of the session at hand, if a gateway served one that is not Claude."""
+
+    def access(self, env: Mapping[str, str]) -> Access:
+        return access_of(env, read_settings(self.home))
+
+    def for_session(self, session: HeldSession) -> "ClaudeCli":
+        env = self.environment()
+        check_project(session, env, read_settings(self.home))
+        replies = read_replies(session)
+        check_replies(replies, self.access(env))
+        if replies.other_model is None:
+            return self
+        cli = copy(self)
+        cli.session_model = replies.other_model
+        return cli
+
     def withheld(self, env: dict[str, str]) -> set[str]:
         subscriber = "CLAUDE_CODE_OAUTH_TOKEN" in env
-        own = is_gateway(env.get("ANTHROPIC_BASE_URL"), "anthropic.com") and not subscriber
+        own = self.access(env).address and not subscriber
         vendors = env.get("ANTHROPIC_API_KEY", "").startswith("sk-ant-")
         return set() if own and not vendors else {"ANTHROPIC_API_KEY"}
 
     def job_variables(self) -> tuple[str, ...]:
-        clouds = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
-        places = ("AWS_PROFILE", "AWS_REGION", "CLOUD_ML_REGION", "ANTHROPIC_VERTEX_PROJECT_ID")
-        return ("ANTHROPIC_BASE_URL", *clouds, *places)
+        return PLAIN_VARIABLES
+
+    def secret_variables(self) -> tuple[str, ...]:
+        return SECRET_VARIABLES
 
     def login(self, env: dict[str, str]) -> Login:
         finished = self.start(["auth", "status"], self.environment(env))
         auth = decode_or_none(_AUTH, finished.stdout) or _Auth()
         if finished.status or not auth.logged_in:
-            return Login(False, f"not logged in: run `{_LOGIN}`")
+            return Login(False, f"not logged in: run `{self.in_home(_LOGIN)}`")
         if auth.api_key_source:
             return Login(True, f"an API key ({auth.api_key_source}) pays by the token")
         known = filter(None, (auth.email, auth.subscription_type, auth.auth_method))
@@ -93,8 +122,7 @@ class ClaudeCli(Program):
             system.write_text(request.instructions, "utf-8")
             lockdown, env = self._lockdown(env)
             arguments += [*lockdown, "--system-prompt-file", str(system)]
-            # With an API key the default would be the dearest model.
-            model = model or "sonnet"
+            model = model or self._usual_model(env)
         options = {
             "--model": model,
             "--effort": self.tuning.effort,
@@ -108,6 +136,14 @@ class ClaudeCli(Program):
         cwd = request.cwd or request.folder
         return self._reply(self.start(arguments, env, request.prompt, cwd, request.timeout))
 
+    def _usual_model(self, env: dict[str, str]) -> str:
+        """Sonnet, as the CLI's default may be the dearest. A gateway may serve only its own."""
+        if self.access(env).is_vendor:
+            return "sonnet"
+        settings = read_settings(self.home)
+        chosen = (env | settings.variables()).get("ANTHROPIC_MODEL") or settings.model
+        return chosen or self.session_model or "sonnet"
+
     def _lockdown(self, env: dict[str, str]) -> tuple[list[str], dict[str, str]]:
         flags = ["--tools", "", "--strict-mcp-config", "--disable-slash-commands"]
         flags += ["--max-turns", "4"]
@@ -117,7 +153,7 @@ class ClaudeCli(Program):
             # This also drops a gateway that is set in settings.json, so that is passed on.
             flags += ["--setting-sources", ""]
             settings = read_settings(self.home)
-            env = env | {key: str(value) for key, value in settings.env.items()}
+            env = env | settings.variables()
             if settings.api_key_helper:
                 flags += ["--settings", json.dumps({"apiKeyHelper": settings.api_key_helper})]
         # Without these an `@path` is read and sent, and an outage is retried for three minutes.
@@ -131,11 +167,11 @@ class ClaudeCli(Program):
         result = output[-1] if isinstance(output, list) and output else output
         if not isinstance(result, _Result):
             said = f"exit status {finished.status}. {finished.last_words}".strip()
-            raise failure(recognise(said) or "agent_crashed", self.name, said, _LOGIN)
+            raise failure(recognise(said) or "agent_crashed", self.name, said, self.in_home(_LOGIN))
         if result.is_error or finished.status:
             said = " ".join([result.result or "", *result.errors]).strip()[:400]
             code = recognise(f"{result.api_error} status {result.api_error_status} {said}")
-            error = failure(code or "agent_crashed", self.name, said, _LOGIN)
+            error = failure(code or "agent_crashed", self.name, said, self.in_home(_LOGIN))
             error.usage = result.spent()
             raise error
         answer = result.structured_output

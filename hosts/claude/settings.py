@@ -11,10 +11,17 @@ class Settings(msgspec.Struct, rename="camel"):
     cleanup_period_days: int = 30
     env: dict[str, str | int | float | bool] = {}
     api_key_helper: str | None = None
+    model: str | None = None
+
+    def variables(self) -> dict[str, str]:
+        return {name: str(value) for name, value in self.env.items()}
 
 
 def read_settings(home: Path) -> Settings:
-    path = home / "settings.json"
+    return read_settings_file(home / "settings.json")
+
+
+def read_settings_file(path: Path) -> Settings:
     if not path.is_file():
         return Settings()
     try:

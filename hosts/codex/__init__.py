@@ -1,10 +1,10 @@
 """Codex."""
 
-import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from types import MappingProxyType
 
 from hosts.agent import Tuning
 from hosts.codex.cli import CodexCli
@@ -12,6 +12,7 @@ from hosts.codex.head import HEAD_LINES, read_head
 from hosts.codex.instructions import CodexInstructions
 from hosts.codex.reader import CodexReader
 from hosts.events import Head, Transcript
+from hosts.homes import HostWithHomes
 from hosts.host import Instructions
 from hosts.instructions import first_choice
 from hosts.listing import list_files
@@ -20,15 +21,15 @@ from hosts.reader import Line
 _LIVE_SECONDS = 24 * 3600
 
 
-class Codex:
+class Codex(HostWithHomes):
     name = "codex"
     title = "Codex"
     home_variable = "CODEX_HOME"
+    usual_home = ".codex"
+    history_folders = MappingProxyType({"sessions": (3,), "archived_sessions": (0, 3)})
+    home_marks = ("auth.json", "config.toml")
     session_variable = "CODEX_THREAD_ID"
     head_lines = HEAD_LINES
-
-    def home(self) -> Path:
-        return Path(os.environ.get(self.home_variable) or Path.home() / ".codex").absolute()
 
     def transcripts(self) -> Iterator[str]:
         for folder in ("sessions", "archived_sessions"):
@@ -55,7 +56,7 @@ class Codex:
         return CodexReader(head, message_chars, call_chars).read(lines)
 
     def cli(self, tuning: Tuning) -> CodexCli:
-        return CodexCli(self.home(), tuning)
+        return CodexCli(self.home(), tuning, self.home_variables())
 
     def instruction_files(self) -> CodexInstructions:
         return CodexInstructions(self.home())

@@ -1,19 +1,24 @@
 """Calls `codex exec`."""
 
 import json
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
 
+from hosts.access import Access, HeldSession, must_wait
 from hosts.agent import AgentCall, Login, Reply, Usage
-from hosts.codex.provider import read_provider, toml
+from hosts.codex.access import provider_for
+from hosts.codex.provider import VENDOR, Provider, read_dotenv, read_profiles, read_provider, toml
 from hosts.failures import cut_short, failure, recognise
 from hosts.process import Finished
 from hosts.program import Program, is_gateway
 from hosts.reader import decode_or_none
 
 _LOGIN = "codex login"
+_VENDOR_KEYS = ("OPENAI_API_KEY", "CODEX_API_KEY")
 _SANDBOX = (
     "sandbox_mode=read-only",
     "approval_policy=never",
@@ -85,29 +90,71 @@ class CodexCli(Program):
     name = "codex"
     package = "@openai/codex"
 
+    session_provider: Provider | None = None
+    """The provider of the session at hand, if that is not the default one."""
+
+    def _provider(self) -> Provider:
+        return self.session_provider or read_provider(self.home)
+
+    def access(self, env: Mapping[str, str]) -> Access:
+        provider, env = self._provider(), {**env, **read_dotenv(self.home)}
+        has_key = any(map(env.get, _VENDOR_KEYS))
+        if provider.name != VENDOR:
+            variable = provider.key_variable
+            has_key = not variable or variable in env | provider.secrets
+            return Access(provider.name, provider.base_url, has_key)
+        if is_gateway(provider.base_url, "openai.com"):
+            # An address in config.toml goes with the login that is stored beside it.
+            return Access("", provider.base_url, has_key or (self.home / "auth.json").exists())
+        if is_gateway(env.get("OPENAI_BASE_URL"), "openai.com"):
+            return Access("", env["OPENAI_BASE_URL"], has_key)
+        return Access()
+
+    def for_session(self, session: HeldSession) -> "CodexCli":
+        provider = provider_for(session, self.home)
+        if provider is None:
+            return self
+        # The model in sca's settings is one of the default provider's.
+        cli = CodexCli(self.home, replace(self.tuning, model=provider.model), self.home_variables)
+        cli.session_provider = provider
+        if provider.key_variable and not cli.access(cli.environment()).has_key:
+            raise must_wait(
+                f"Its provider {provider.name!r} needs {provider.key_variable}, which is not set.",
+                f"Set it in {self.home / '.env'}.",
+            )
+        return cli
+
     def withheld(self, env: dict[str, str]) -> set[str]:
-        provider = read_provider(self.home)
-        keys = {"OPENAI_API_KEY", "CODEX_API_KEY"} - {provider.key_variable}
+        provider = self._provider()
+        keys = set(_VENDOR_KEYS) - {provider.key_variable}
         address = provider.base_url or env.get("OPENAI_BASE_URL")
-        if is_gateway(address, "openai.com") and not (self.home / "auth.json").exists():
+        own = provider.name == VENDOR and is_gateway(address, "openai.com")
+        if own and not (self.home / "auth.json").exists():
             return {name for name in keys if env.get(name, "").startswith("sk-")}
         return keys
 
     def job_variables(self) -> tuple[str, ...]:
-        return ("OPENAI_BASE_URL",)
+        return ("OPENAI_BASE_URL", "CODEX_OSS_BASE_URL", "CODEX_OSS_PORT")
+
+    def secret_variables(self) -> tuple[str, ...]:
+        names = {*_VENDOR_KEYS, "CODEX_ACCESS_TOKEN"}
+        keys = {config.provider().key_variable or "" for config in read_profiles(self.home)} - {""}
+        # Another home's settings name the keys of its own providers, so those stay with it.
+        return tuple(sorted(names - keys if self.home_variables else names | keys))
 
     def login(self, env: dict[str, str]) -> Login:
         env = self.environment(env)
         finished = self.start(["login", "status"], env)
-        provider = read_provider(self.home)
-        if variable := provider.key_variable:
-            if variable in env | provider.secrets:
+        provider = self._provider()
+        if provider.key_variable is not None:
+            if self.access(env).has_key:
                 return Login(True, "paid by the provider in Codex's config.toml")
-            return Login(False, f"its provider needs {variable}, which is not set there")
+            dotenv = self.home / ".env"
+            return Login(False, f"its provider needs {provider.key_variable}: set it in {dotenv}")
         if "CODEX_API_KEY" in env:
             return Login(True, "an API key (CODEX_API_KEY) pays by the token")
-        if finished.status and provider.key_variable is None:
-            return Login(False, f"not logged in: run `{_LOGIN}`")
+        if finished.status:
+            return Login(False, f"not logged in: run `{self.in_home(_LOGIN)}`")
         # The text may show part of a key, so it is not passed on.
         keyed = b"API key" in finished.stdout + finished.stderr
         return Login(True, "a stored API key pays by the token" if keyed else "paid by its login")
@@ -141,7 +188,7 @@ class CodexCli(Program):
         if request.instructions is not None:
             system = request.folder / "instructions.md"
             system.write_text(request.instructions, "utf-8")
-            provider = read_provider(self.home)
+            provider = self._provider()
             env |= provider.secrets
             arguments += ["--ignore-user-config", "--ignore-rules"]
             settings += [*provider.settings, *_SANDBOX, *self._switches]
@@ -173,7 +220,8 @@ class CodexCli(Program):
         if not offline and (error := cut_short(self.name, finished)):
             raise error
         if finished.status or offline or any(event.type == "turn.failed" for event in events):
-            raise failure(recognise(said) or "agent_crashed", self.name, said.strip(), _LOGIN)
+            code = recognise(said) or "agent_crashed"
+            raise failure(code, self.name, said.strip(), self.in_home(_LOGIN))
         used = next((event.usage for event in reversed(events) if event.usage), _Tokens())
         thread = next((event.thread_id for event in events if event.thread_id), None)
         text = answer.read_text("utf-8", "replace") if answer.exists() else ""

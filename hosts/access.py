@@ -1,0 +1,94 @@
+"""Who answers a host's CLI, and how to reach the one who answered a given session.
+
+A session's text may go only to the provider, gateway and login that held it. Each CLI says what it
+knows of those through `Routable`, and `runner/routing.py` makes the decision.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+from urllib.parse import urlsplit
+
+from hosts.agent import HostCli
+from hosts.errors import ScaError
+
+WAITS = "route_unavailable"
+"""The error code of a session that cannot be sent back to where it was held."""
+
+
+def must_wait(reason: str, remedy: str = "") -> ScaError:
+    """The reason should name no session: sessions with one reason are reported together."""
+    choice = "name an agent, with --agent, --agent-command or `agent` in the host's settings table."
+    return ScaError(WAITS, reason, f"{remedy} Or {choice}" if remedy else f"To go on, {choice}")
+
+
+@dataclass(frozen=True)
+class Access:
+    """How a CLI reaches a model. The default is the host's own vendor, with the stored login."""
+
+    provider: str = ""
+    """The host's name for a provider other than its vendor, such as `bedrock` or `ollama`."""
+    address: str = ""
+    """A gateway's address. It may hold a secret, so show `describe()` instead."""
+    has_key: bool = False
+    """The provider or gateway gets a credential of its own, or needs none.
+
+    If not, it gets whatever login is stored on this machine.
+    """
+    has_headers: bool = False
+    """Custom headers are sent, which is another way to give a gateway its key."""
+
+    @property
+    def is_vendor(self) -> bool:
+        return not (self.provider or self.address)
+
+    def describe(self) -> str:
+        """The provider and the gateway's host name. Empty for the vendor."""
+        return " at ".join(filter(None, (self.provider, self.address and host_name(self.address))))
+
+
+def host_name(address: str) -> str:
+    """An address's host and port, without the user, path or query, any of which may hold a key."""
+    try:
+        parts = urlsplit(address if "//" in address else f"//{address}")
+        return f"{parts.hostname or 'a gateway'}{f':{parts.port}' if parts.port else ''}"
+    except ValueError:
+        return "a gateway"
+
+
+@dataclass(frozen=True)
+class HeldSession:
+    """What there is to show who held a session."""
+
+    session_id: str
+    locators: Sequence[str]
+    """Its transcripts, oldest first. Empty if the host has deleted them."""
+    workspace: str
+    project: str
+
+    def settings_folders(self) -> list[Path]:
+        """The folders whose settings it may have loaded: its own, up to the checkout's root."""
+        workspace = Path(self.workspace)
+        upwards = [workspace, *workspace.parents]
+        depth = next((n for n, folder in enumerate(upwards) if (folder / ".git").exists()), 0)
+        folders = dict.fromkeys([*upwards[: depth + 1], Path(self.project)])
+        # A Windows path is relative here, and would name a folder below the current one.
+        return [folder for folder in folders if folder.is_absolute()]
+
+
+@runtime_checkable
+class Routable(HostCli, Protocol):
+    """A CLI that can reach more than one provider, gateway or login. `Program` has defaults."""
+
+    def access(self, env: Mapping[str, str]) -> Access:
+        """Who would answer a call made with these variables and the CLI's own settings."""
+
+    def secret_variables(self) -> tuple[str, ...]:
+        """The variables that carry a login or a key. A scheduled job never gets them."""
+
+    def checked_access(self) -> Access:
+        """Who answers this CLI's calls. Raises `must_wait` if a gateway would lack its key."""
+
+    def for_session(self, session: HeldSession) -> "Routable":
+        """This CLI, set to the provider and model that held the session. Raises `must_wait`."""
