@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from pipeline.sessions.projects import project_of
 from pipeline.storage.catalog import Catalog
 
 
@@ -10,6 +9,6 @@ def project_in_view(catalog: Catalog, workspace: str | None, everything: bool) -
     """The one named, else the one that the user is in, if it has records. None is all of them."""
     entries = catalog.entries()
     if workspace:
-        return project_of(workspace, entries)
-    here = None if everything else project_of(Path.cwd(), entries)
+        return catalog.projects.of_folder(workspace)
+    here = None if everything else catalog.projects.of_folder(Path.cwd())
     return here if any(entry.project == here for entry in entries) else None

@@ -13,12 +13,12 @@ from pipeline.analysis.known_lessons import list_lessons
 from pipeline.analysis.packet import Packet, packet_path
 from pipeline.base import durable, ids
 from pipeline.base.model import now
+from pipeline.sessions.exclusion import check_included
 from pipeline.sessions.history import History
-from pipeline.sessions.projects import check_included
 from pipeline.sessions.session import Said, Session, read_session
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
-from pipeline.storage.entries import Entry, entry_of
+from pipeline.storage.entries import Entry
 from pipeline.storage.records import FileState, Lease, Record
 from pipeline.storage.root import Root
 from pipeline.storage.submission import submission_schema
@@ -107,7 +107,8 @@ class Preparer:
 
     def read(self, record: Record) -> Session:
         """A long session takes many packets, and is read once for all of them."""
-        check_included(self.terms.exclude, record.header.workspace, record.header.project)
+        folders = self.catalog.projects.folders_of(self.catalog.entry_for(record))
+        check_included(self.terms.exclude, *folders)
         files = self.history.locate(record)
         session: Session | None = vars(self._last).pop(record.id, None)
         vars(self._last).clear()
@@ -132,7 +133,7 @@ class Preparer:
 
     def _kin(self, record: Record) -> list[Entry]:
         """The project's other records."""
-        project, own = record.header.project, record.id
+        project, own = self.catalog.entry_for(record).project, record.id
         return [e for e in self.catalog.entries() if e.project == project and e.id != own]
 
     def packet(self, record: Record, session: Session, said: list[Said]) -> Packet:
@@ -141,9 +142,9 @@ class Preparer:
         extract, targets = condense(
             session.events, list(messages), header.workspace, self.terms.max_bytes
         )
-        own = [entry_of(record)] if record.candidates else []
+        own = self.catalog.entry_for(record)
         texts = (item.excerpt for item in extract.evidence if item.id in targets)
-        lessons = list_lessons(self.root, [*self._kin(record), *own], header.project, texts)
+        lessons = list_lessons(self.root, [*self._kin(record), own], own.project, texts)
         return Packet(
             **dict(extract),
             record_id=record.id,

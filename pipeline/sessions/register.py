@@ -10,10 +10,14 @@ from hosts.errors import ScaError
 from hosts.events import Head
 from pipeline.base import ids
 from pipeline.base.model import now
-from pipeline.sessions.projects import Projects, check_included, workspace_from
+from pipeline.base.paths import workspace_from
+from pipeline.sessions.exclusion import check_included
 from pipeline.storage import store
 from pipeline.storage.document import Document
+from pipeline.storage.entries import entry_of
 from pipeline.storage.forget import forgotten_ids
+from pipeline.storage.projects.joining import Projects
+from pipeline.storage.projects.places import place_of
 from pipeline.storage.records import Analysis, FileState, Header, Record, Trigger
 from pipeline.storage.root import Root
 
@@ -83,8 +87,7 @@ class Drafter:
             step = "Wait until the session has a message, or choose another file."
             raise ScaError("transcript_empty", f"{file[0]} holds no conversation yet.", step)
         workspace = ids.canonical(head.workspace)
-        placed, remote = self.projects.place(workspace, head.remote)
-        check_included(self.exclude, head.workspace, workspace, placed, project or placed)
+        placed, remote = place_of(workspace, head.remote)
         header = Header(
             record_id=ids.record_id(head.host, workspace, head.session_id),
             source=head.host,
@@ -92,14 +95,19 @@ class Drafter:
             workspace=workspace,
             project=project or placed,
             remote=remote,
+            project_given=project is not None,
             transcript_path=file[0],
             title=title,
             trigger=trigger,
             created_at=now(),
         )
-        return Record(
+        draft = Record(
             Document(header, Analysis(files=[file])), store.no_candidates(header.record_id)
         )
+        if self.exclude:
+            folders = self.projects.folders_of(entry_of(draft))
+            check_included(self.exclude, head.workspace, placed, *folders)
+        return draft
 
 
 def register(root: Root, draft: Record, move_project: bool = False) -> tuple[Record, bool]:
@@ -116,7 +124,7 @@ def register(root: Root, draft: Record, move_project: bool = False) -> tuple[Rec
         _note_files(record, draft.analysis.files)
         record.header.title = draft.header.title or record.header.title
         if move_project:
-            record.header.project = draft.header.project
+            record.header.project, record.header.project_given = draft.header.project, True
         if before != (record.header, record.analysis.files):
             store.save(root, record)
         return record, False

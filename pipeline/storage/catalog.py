@@ -1,7 +1,8 @@
 """An entry for every record, for the questions that span them.
 
 It is cached in runtime/. An entry is used only while both files of its record are unchanged, and
-a checksum covers the cache, so deleting or corrupting it changes no result.
+a checksum covers the cache, so deleting or corrupting it changes no result. Each entry's
+`project` is worked out again whenever the catalog is opened.
 """
 
 import os
@@ -12,6 +13,7 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import msgspec
 
@@ -19,6 +21,9 @@ from hosts.errors import ScaError
 from pipeline.base import durable
 from pipeline.storage import store
 from pipeline.storage.entries import Entry, entry_of
+from pipeline.storage.projects.joining import Projects
+from pipeline.storage.projects.notes import ProjectNotes, load_notes
+from pipeline.storage.records import Record
 from pipeline.storage.root import Root
 
 _SETTLE_NS = 50_000_000
@@ -46,7 +51,12 @@ class Catalog:
         self._changed = False
         self._fresh_until = 0.0
         self.unreadable: dict[str, ScaError] = {}
+        self._projects: Projects | None = None
+        self._notes = ProjectNotes()
+        self.projects_problem: ScaError | None = None
+        """Why projects.md cannot be read. Projects are then worked out without it."""
         self.refresh()
+        _OPEN[root.path] = self
 
     def _cached(self) -> dict[str, Entry]:
         with suppress(OSError, msgspec.DecodeError):
@@ -70,7 +80,16 @@ class Catalog:
                 self._drop(gone)
             if present:
                 self._scan(present)
+            self._read_notes()
             self._fresh_until = time.monotonic() + min(50 * (time.monotonic() - started), 3)
+
+    def _read_notes(self) -> None:
+        try:
+            notes, self.projects_problem = load_notes(self.root), None
+        except ScaError as error:
+            notes, self.projects_problem = ProjectNotes(), error
+        if notes != self._notes:
+            self._notes, self._projects = notes, None
 
     def _scan(self, record_ids: list[str]) -> None:
         folder = os.open(self.root.records, os.O_RDONLY)
@@ -94,6 +113,10 @@ class Catalog:
                 self.unreadable[record_id] = error
                 return
             entry.stamp = 0 if entry.unfinished else stamp
+            if self._projects and self._projects.knows(entry):
+                entry.project = self._projects.of_entry(entry)
+            else:
+                self._projects = None
             self._entries[record_id] = entry
             self.unreadable.pop(record_id, None)
             self._changed = True
@@ -110,11 +133,36 @@ class Catalog:
                 durable.write(self._path, _checksum(data) + data, sync=False)
             self._changed = False
 
+    @property
+    def projects(self) -> Projects:
+        return self._join()
+
+    def _join(self) -> Projects:
+        """Work out the projects, if a record from a new place or a merge has come since."""
+        with self._lock:
+            if self._projects is None:
+                self._projects = Projects(self._entries.values(), self._notes)
+                for entry in self._entries.values():
+                    project = self._projects.of_entry(entry)
+                    # A copy, so that a list of entries that was handed out stays as it was.
+                    if project != entry.project:
+                        self._entries[entry.id] = msgspec.structs.replace(entry, project=project)
+            return self._projects
+
+    def entry_for(self, record: Record) -> Entry:
+        """The entry of a record as the caller holds it, stored or not, in its joined project."""
+        entry = entry_of(record)
+        entry.project = self.projects.of_entry(entry)
+        return entry
+
     def get(self, record_id: str) -> Entry | None:
-        return self._entries.get(record_id)
+        with self._lock:
+            self._join()
+            return self._entries.get(record_id)
 
     def entries(self) -> list[Entry]:
         with self._lock:
+            self._join()
             return list(self._entries.values())
 
     def by_project(self) -> dict[str, list[Entry]]:
@@ -122,6 +170,14 @@ class Catalog:
         for entry in self.entries():
             projects[entry.project].append(entry)
         return projects
+
+
+_OPEN: WeakValueDictionary[Path, Catalog] = WeakValueDictionary()
+
+
+def current_catalog(root: Root) -> Catalog:
+    """The catalog that this process has open, so that all its parts name projects alike."""
+    return _OPEN.get(root.path) or Catalog(root)
 
 
 def _stamp(folder: int, record_id: str, settled: int) -> int:

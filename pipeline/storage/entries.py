@@ -28,6 +28,7 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     session_id: str
     workspace: str
     project: str
+    """In a catalog, the project that the record has joined. Else the same as `stored_project`."""
     remote: str | None
     status: Status
     attempts: int
@@ -46,6 +47,8 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     tokens: int
     cost_usd: float
     stamp: int = 0
+    stored_project: str = ""
+    project_given: bool = False
     recap_keys: str = ""
     """Of the messages that recaps have read, joined by spaces."""
     recap_stamp: int | None = None
@@ -103,6 +106,8 @@ def entry_of(record: Record) -> Entry:
         ],
         sum(run.usage.tokens for run in analysis.runs),
         sum(run.usage.cost_usd or 0 for run in analysis.runs),
+        stored_project=header.project,
+        project_given=header.project_given,
         recap_keys=" ".join(recapped.keys),
         recap_stamp=recapped.files_stamp,
         checked_against=(analysis if analysis.receipts else recapped).checked_against,

@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, AwareDatetime, Field
+from pydantic import AfterValidator, AwareDatetime, Field, PrivateAttr
 
 from pipeline.base import durable
 from pipeline.base.model import Model
 from pipeline.base.text import markdown_line
+from pipeline.storage.catalog import Catalog, current_catalog
 from pipeline.storage.document import Document, Format
+from pipeline.storage.entries import Entry
+from pipeline.storage.projects.joining import origin_of
+from pipeline.storage.projects.notes import changing_notes
+from pipeline.storage.projects.places import Place
 from pipeline.storage.records import Decision, Wording
 from pipeline.storage.root import Root
 from pipeline.storage.summaries import wording_summary
@@ -33,9 +39,13 @@ class Rule(Model):
     rule_id: str
     lesson_id: str
     project: str
+    """In the file, the place where it was adopted. Once loaded, the project that this joined."""
+    remote: str | None = None
     applied_at: AwareDatetime | None = None
     history: list[RuleEvent] = Field(min_length=1)
     """The last event is the rule as it stands."""
+    _place: Place | None = PrivateAttr(None)
+    _joined: str | None = PrivateAttr(None)
 
     @property
     def wording(self) -> Wording:
@@ -73,8 +83,47 @@ def _read(path: Path) -> Ledger:
     return ledger
 
 
-def load_ledger(root: Root) -> Ledger:
+def _entry_behind(rule: Rule, catalog: Catalog) -> Entry | None:
+    return catalog.get(rule.history[-1].record_id or "")
+
+
+def _place_to_store(rule: Rule, catalog: Catalog) -> Place:
+    """The place that it was loaded with. For a new or moved rule, its record's if that fits."""
+    if rule._place and rule.project == rule._joined:
+        return rule._place
+    entry = _entry_behind(rule, catalog)
+    if entry and rule.project in (entry.project, entry.stored_project):
+        return catalog.projects.place_in(origin_of(entry))
+    return catalog.projects.place_meant(rule.project)
+
+
+def _join(rule: Rule, place: Place, catalog: Catalog) -> None:
+    rule._place, rule.remote = place, place.remote
+    rule.project = rule._joined = catalog.projects.of_place(place)
+
+
+def _with_projects(root: Root, ledger: Ledger) -> Ledger:
+    if not ledger.body.rules:
+        return ledger
+    catalog = current_catalog(root)
+    for rule in ledger.body.rules:
+        # Format 1 stored no remote, so the rule's record has to supply it.
+        entry = None if rule.remote else _entry_behind(rule, catalog)
+        if entry and entry.stored_project == rule.project:
+            _join(rule, catalog.projects.place_in(origin_of(entry)), catalog)
+        else:
+            _join(rule, Place(rule.project, rule.remote), catalog)
+    return ledger
+
+
+def stored_ledger(root: Root) -> Ledger:
+    """The ledger as its file has it."""
     return _read(root.ledger) if root.ledger.exists() else Document(LedgerHeader(), Rules())
+
+
+def load_ledger(root: Root) -> Ledger:
+    """The ledger, with each rule in the project that its place has joined."""
+    return _with_projects(root, stored_ledger(root))
 
 
 def spare_path(root: Root) -> Path:
@@ -83,7 +132,7 @@ def spare_path(root: Root) -> Path:
 
 def load_spare(root: Root) -> Ledger:
     """The ledger as sca last wrote it. It lets a drain recognise repeats while that is damaged."""
-    return _read(spare_path(root))
+    return _with_projects(root, _read(spare_path(root)))
 
 
 @contextmanager
@@ -101,10 +150,26 @@ def _summary(rule: Rule) -> str:
     )
 
 
+def _as_stored(rules: list[Rule], catalog: Catalog) -> list[Rule]:
+    """Copies that hold each rule's own place, so that undoing a merge takes the rule back."""
+    places = [_place_to_store(rule, catalog) for rule in rules]
+    pairs = list(zip(rules, places, strict=True))
+    for rule, place in pairs:
+        _join(rule, place, catalog)
+    # A project that has rules but no record must be known too, for its other clones to find them.
+    unknown = {place for place in places if place.remote and not catalog.projects.has(place)}
+    if unknown and not catalog.projects_problem:
+        with changing_notes(catalog.root) as notes:
+            notes.places += sorted(unknown.difference(notes.places))
+    return [rule.model_copy(update={"project": place.path}) for rule, place in pairs]
+
+
 def save_ledger(root: Root, ledger: Ledger) -> None:
     ledger.header.revision = len(ledger.body.receipts)
-    summary = "\n\n".join(["# Accepted rules", *map(_summary, ledger.body.rules)])
-    data = _FORMAT.dump(ledger, summary)
+    rules = _as_stored(ledger.body.rules, current_catalog(root))
+    summary = "\n\n".join(["# Accepted rules", *map(_summary, rules)])
+    body = ledger.body.model_copy(update={"rules": rules})
+    data = _FORMAT.dump(replace(ledger, body=body), summary)
     durable.write(root.ledger, data)
     with suppress(OSError):
         durable.write(spare_path(root), data, sync=False)

@@ -56,6 +56,7 @@ KINDS = {
         Kind("learning_candidates", (_gained_optional_fields,)),
         Kind("accepted_rules", (_gained_optional_fields,)),
         Kind("forgotten"),
+        Kind("projects"),
         Kind("alias"),
         Kind("schedule"),
     )

@@ -51,7 +51,10 @@ class Header(Model):
     session_id: str
     workspace: str
     project: str
+    """Where the session's repository was. The catalog gives the project that this is part of."""
     remote: str | None = None
+    project_given: bool = False
+    """Set by `register --project`."""
     transcript_path: str
     title: str | None = None
     trigger: Trigger

@@ -8,7 +8,8 @@ from hosts.errors import ScaError
 from pipeline.base.text import folded
 from pipeline.storage import store
 from pipeline.storage.forget import forgotten_ids
-from pipeline.storage.ledger import load_ledger
+from pipeline.storage.ledger import stored_ledger
+from pipeline.storage.projects.notes import load_notes
 from pipeline.storage.records import Record
 from pipeline.storage.root import Root
 
@@ -80,7 +81,7 @@ def record_problems(root: Root, record_id: str) -> Iterator[Problem]:
 
 def shared_problems(root: Root) -> Iterator[Problem]:
     """In the files that belong to no record."""
-    for read in (load_ledger, forgotten_ids):
+    for read in (stored_ledger, forgotten_ids, load_notes):
         try:
             read(root)
         except ScaError as error:

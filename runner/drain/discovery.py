@@ -8,11 +8,12 @@ from hosts.errors import ScaError
 from hosts.events import Head
 from hosts.registry import HOSTS
 from hosts.transcripts import read_head
-from pipeline.base import ids
-from pipeline.sessions.projects import Projects, is_present
+from pipeline.sessions.exclusion import Exclusion
 from pipeline.sessions.register import Drafter, file_state, is_at_rest, printable
 from pipeline.storage.catalog import Catalog
+from pipeline.storage.entries import Entry, entry_of
 from pipeline.storage.forget import forgotten_ids
+from pipeline.storage.projects.joining import Projects
 from pipeline.storage.records import FileState, Record
 from runner.conversations.aliases import all_aliases
 from runner.drain.report import Setback
@@ -28,6 +29,8 @@ class Discovered:
     unreadable: list[Setback] = field(default_factory=list)
     left: set[str] = field(default_factory=set)
     until: dict[str, int] = field(default_factory=dict)
+    entries: dict[str, Entry] = field(default_factory=dict)
+    """For each draft, by its id: its entry, in the project that it will join."""
 
     def pass_over(self, path: str, error: ScaError) -> None:
         reason = printable(error.message)
@@ -67,24 +70,25 @@ def discover(
     heads = [(file, head) for file, head in heads if head.workspace]
     if not heads:
         return found
-    drafter = Drafter(Projects(catalog.entries()), settings.exclude)
-    # A removed worktree is placed by what the checkouts that still exist have shown.
-    for workspace, remote in {(head.workspace, head.remote) for _, head in heads}:
-        if is_present(workspace):
-            drafter.projects.place(ids.canonical(workspace), remote)
-    unwanted = forgotten_ids(catalog.root) | catalog.unreadable.keys()
-    taken: set[str] = set()
+    drafter = Drafter(catalog.projects, exclude=())
+    drafts = []
     for file, head in heads:
         try:
             draft = drafter.draft(file, head, "scheduled_drain")
         except ScaError as error:
-            if error.code != "excluded":
-                found.pass_over(file[0], error)
+            found.pass_over(file[0], error)
+        else:
+            drafts.append((file, head, draft, entry_of(draft)))
+    # A removed worktree is placed by what all the other sessions show, the new ones too.
+    projects = Projects([*catalog.entries(), *(e for *_, e in drafts)], catalog.projects.notes)
+    exclusion = Exclusion(settings.exclude)
+    unwanted = forgotten_ids(catalog.root) | catalog.unreadable.keys()
+    taken: set[str] = set()
+    for file, head, draft, entry in drafts:
+        entry.project = projects.of_entry(entry)
+        if draft.id in unwanted or not selection.includes(entry):
             continue
-        header = draft.header
-        if draft.id in unwanted or not selection.covers(
-            head.host, header.workspace, header.project
-        ):
+        if exclusion.covers(head.workspace, *projects.folders_of(entry)):
             continue
         if draft.id not in taken and not catalog.get(draft.id):
             if len(taken) >= settings.discover_limit:
@@ -93,4 +97,5 @@ def discover(
                 continue
             taken.add(draft.id)
         found.drafts.append(draft)
+        found.entries.setdefault(draft.id, entry)
     return found

@@ -10,6 +10,7 @@ from hosts.errors import ScaError
 from hosts.process import stopping
 from pipeline.analysis.prepare import LEASE, Preparer, Terms
 from pipeline.base.model import now
+from pipeline.sessions.projects import remember_checkouts
 from pipeline.sessions.register import mark_changed, register
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
@@ -112,6 +113,7 @@ class Drain:
             state.agent_failures.pop(agent, None)
         for agent, error in report.agent_errors.items():
             state.agent_failures[agent] = error.code, error.message, error.next_step
+        remember_checkouts(catalog)
         catalog.save()
         sweep(catalog)
         counts = {"registered": report.registered, "completed": report.completed}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pipeline.storage.catalog import Catalog
-from pipeline.storage.entries import Entry, entry_of
+from pipeline.storage.entries import Entry
 from runner.drain.discovery import Discovered, discover
 from runner.drain.report import Report, Setback
 from runner.drain.selection import Selection, in_order
@@ -27,6 +27,8 @@ def make_queue(
     found = discover(catalog, settings, selection, state) if selection.discovers else Discovered()
     report.skipped += found.unreadable
     report.undiscovered = len(found.left)
+    if problem := catalog.projects_problem:
+        report.warnings.append(f"Merged projects are kept apart for now. {problem.message}")
     named = selection.record_ids
     for record_id, error in catalog.unreadable.items():
         if not named or record_id in named:
@@ -44,5 +46,5 @@ def make_queue(
         known = catalog.get(draft.id)
         # A draft of a completed record brings it a new file, which makes it stale.
         if known is None or known.status == "completed":
-            queued.setdefault(draft.id, known or entry_of(draft))
+            queued.setdefault(draft.id, known or found.entries[draft.id])
     return Queue(in_order(list(queued.values())), found, outdated)

@@ -36,6 +36,9 @@ class Selection:
         inner = self.workspace.rstrip("/") + "/"
         return any(f"{folder}/".startswith(inner) for folder in folders)
 
+    def includes(self, entry: Entry) -> bool:
+        return self.covers(entry.host, entry.workspace, entry.stored_project, entry.project)
+
     def grown(self, entries: list[Entry], idle: float) -> Iterator[Entry]:
         """Completed sessions whose files have changed and come to rest, or that were named."""
         idle = 0 if self.record_ids else idle
@@ -55,7 +58,7 @@ class Selection:
         if self.record_ids:
             return list(filter(None, map(catalog.get, self.record_ids)))
         if self.host or self.workspace:
-            return [e for e in catalog.entries() if self.covers(e.host, e.workspace, e.project)]
+            return list(filter(self.includes, catalog.entries()))
         return catalog.entries()
 
 

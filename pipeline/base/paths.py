@@ -1,0 +1,49 @@
+"""Folder paths as transcripts record them, which may come from another machine."""
+
+import os
+import re
+import sys
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from pipeline.base import ids
+
+_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+_HOME = re.compile(r"/root|/home/[^/]+|(?:/|[A-Za-z]:[\\/])Users[\\/][^\\/]+")
+
+
+def is_present(workspace: str) -> bool:
+    """Whether the path is a folder on this machine."""
+    return workspace.startswith("/") and os.path.isdir(workspace)  # noqa: PTH112
+
+
+def is_home(folder: str) -> bool:
+    """Whether the path is a home folder, on this machine or by its look on another."""
+    return bool(_HOME.fullmatch(folder)) or folder == ids.canonical(str(Path.home()))
+
+
+def workspace_from(given: str | Path) -> str:
+    """A folder that the user named, in the form that records hold."""
+    text = str(given)
+    return text if _WINDOWS.match(text) else ids.canonical(str(Path(text).expanduser().absolute()))
+
+
+def comparable(path: str) -> str:
+    """The path with `/` between names, and without what its file system would ignore."""
+    if _WINDOWS.match(path):
+        path = path.replace("\\", "/").casefold()
+    elif sys.platform == "darwin":
+        path = unicodedata.normalize("NFC", path).casefold()
+    return path.rstrip("/") or path
+
+
+def last_name(path: str) -> str:
+    return path.replace("\\", "/").rstrip("/").rpartition("/")[2]
+
+
+def parents(path: str) -> Iterator[str]:
+    """The folders that hold this one, nearest first, without the file system's root."""
+    while (end := max(path.rfind("/"), path.rfind("\\"))) > 0:
+        path = path[:end]
+        yield path

@@ -1,0 +1,93 @@
+"""Lists projects, and lets the user merge two that sca could not tell were one."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from hosts.errors import ScaError
+from pipeline.base.paths import is_present
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.ledger import Rule
+from pipeline.storage.projects.joining import Projects
+from pipeline.storage.projects.notes import Merge, changing_notes
+from pipeline.storage.projects.places import Place
+
+
+@dataclass(frozen=True)
+class ProjectSummary:
+    path: str
+    sessions: int
+    rules: int
+    """Its active rules, without the user-wide ones."""
+    remote: str | None
+    workspaces: list[str]
+    merged: list[str]
+    """The projects that the user merged into it."""
+
+
+@dataclass(frozen=True)
+class MergeOutcome:
+    source: str
+    target: str
+    changed: bool
+
+
+def _without_merges(catalog: Catalog, merges: list[Merge]) -> Projects:
+    """The projects as they would be had none of these merges been made."""
+    notes = catalog.projects.notes
+    places = [*notes.places, *(place for each in merges for place in (each.source, each.target))]
+    return Projects(catalog.entries(), notes.model_copy(update={"merges": [], "places": places}))
+
+
+def summaries(catalog: Catalog, rules: list[Rule]) -> list[ProjectSummary]:
+    """Each project that has a record or a rule, the busiest first."""
+    projects, records = catalog.projects, catalog.by_project()
+    merges = projects.notes.merges
+    apart = _without_merges(catalog, merges) if merges else projects
+    sources = [each.source for each in merges]
+    ruled = Counter(r.project for r in rules if r.status == "active" and r.wording.scope != "user")
+    listed = [
+        ProjectSummary(
+            path=name,
+            sessions=len(records.get(name, ())),
+            rules=ruled[name],
+            remote=projects.place_meant(name).remote,
+            workspaces=sorted({entry.workspace for entry in records.get(name, ())}),
+            merged=[apart.of_place(each) for each in sources if projects.of_place(each) == name],
+        )
+        for name in {*records, *ruled}
+    ]
+    return sorted(listed, key=lambda each: (-each.sessions, each.path))
+
+
+def _place(projects: Projects, given: str, known: set[str]) -> Place:
+    """The place that stands for the project meant. A mistyped path is refused."""
+    name = projects.of_folder(given)
+    if not (name in known or is_present(name) or projects.has(projects.place_meant(name))):
+        message = f"{given} is no project of sca's, and no folder on this machine."
+        raise ScaError("project_not_found", message, "Give a path from `sca projects`.")
+    return projects.place_meant(name)
+
+
+def merge(catalog: Catalog, rules: list[Rule], source: str, target: str) -> MergeOutcome:
+    """Make one project part of another, for its past and its later sessions."""
+    known = {rule.project for rule in rules}
+    with changing_notes(catalog.root) as notes:
+        projects = Projects(catalog.entries(), notes)
+        places = _place(projects, source, known), _place(projects, target, known)
+        names = projects.of_place(places[0]), projects.of_place(places[1])
+        if names[0] != names[1]:
+            notes.merges.append(Merge(source=places[0], target=places[1]))
+    return MergeOutcome(*names, changed=names[0] != names[1])
+
+
+def unmerge(catalog: Catalog, source: str) -> MergeOutcome:
+    """Undo the merge of this project into another. Its records and rules go back with it."""
+    with changing_notes(catalog.root) as notes:
+        apart = _without_merges(catalog, notes.merges)
+        name = apart.of_folder(source)
+        undone = [each for each in notes.merges if apart.of_place(each.source) == name]
+        if not undone:
+            message = f"{name} has not been merged into another project."
+            raise ScaError("merge_not_found", message, "`sca projects` lists the merges.")
+        notes.merges = [each for each in notes.merges if each not in undone]
+    return MergeOutcome(name, apart.of_place(undone[-1].target), changed=True)
