@@ -78,6 +78,7 @@ class Settings(Model):
     max_tokens: Size | None = Field(None, description="Start no call after this many tokens.")
     max_cost: float | None = Field(None, ge=0, description="Start no call after this many dollars.")
     max_time: Seconds | None = Field(None, description="Start no call after this long.")
+    kill_after: Seconds | None = Field(None, description="End the drain after this long.")
     agent: AgentName = Field("auto", description="`auto` (the session's own host), or a host.")
     agent_command: Command | None = Field(None, description="A program to use as the agent.")
     model: str | None = Field(None, description="The model, for whichever host is called.")

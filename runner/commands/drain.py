@@ -52,11 +52,12 @@ def _print_news(lines: list[str]) -> None:
 
 def _run(call: Invocation, tick: "Tick", quiet: bool) -> Result | None:
     from runner.drain.tick import stopped_by_signals
+    from runner.drain.time_limit import time_limit
     from runner.logs import start_logging
 
     tick.watched = not (call.as_json or quiet)
     start_logging(call.root, to_stderr=call.as_json and not quiet)
-    with stopped_by_signals(), ExitStack() as shown:
+    with stopped_by_signals(), time_limit(tick.drain.settings.kill_after), ExitStack() as shown:
         if tick.watched:
             from runner.views.drain import progress_bar
 
@@ -115,6 +116,7 @@ def drain(
     quiet: Annotated[
         bool, typer.Option("--quiet", help="Print only news, as text. For cron.")
     ] = False,
+    kill_after: Annotated[str | None, _setting("kill_after", "TIME")] = None,
 ) -> Result | None:
     """Find corrections in your recent sessions, and propose rules.
 

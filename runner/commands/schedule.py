@@ -19,7 +19,7 @@ from runner.output import Result, emit
 from runner.schedule import installer
 from runner.schedule.cron_setting import parse_schedule
 from runner.schedule.foreground import drain_when_due
-from runner.schedule.job import Installed, job_command, job_environment, load_installed
+from runner.schedule.job import ERROR_LOG, Installed, job_command, job_environment, load_installed
 from runner.schedule.pace import pace_check
 from runner.settings import Settings, load_settings, variables_set
 from runner.views.checks import show_checks
@@ -50,7 +50,9 @@ def _wanted(
     env, left_out = job_environment(settings)
     name = backend or (earlier.backend if earlier else usual)
     return (
-        Installed(backend=name, cron=cron, argv=job_command(root, cron), env=env),
+        Installed(
+            backend=name, cron=cron, argv=job_command(root, cron), env=env, error_log=ERROR_LOG
+        ),
         settings,
         left_out,
     )

@@ -2,7 +2,6 @@
 
 import os
 import pwd
-import shutil
 import sys
 from pathlib import Path
 
@@ -12,9 +11,11 @@ from hosts.registry import HOSTS
 from pipeline.base.model import Model
 from pipeline.storage.json_file import read_json
 from pipeline.storage.root import Root
-from runner.settings import Settings, argv_of
+from runner.schedule.search_path import search_path
+from runner.settings import Settings
 
-_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+_TIME_LIMIT = "8h"
+ERROR_LOG = "job-errors.log"
 _SHARED = ("LANG", "TZ", "DBUS_SESSION_BUS_ADDRESS", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
 _PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy")
 
@@ -26,24 +27,17 @@ class Installed(Model):
     cron: str | None
     argv: list[str]
     env: dict[str, str]
+    error_log: str | None = None
+    """A file name in the data root. Jobs that version 0.1.0 installed have none."""
 
     def job(self, root: Root) -> Job:
-        return Job(tuple(self.argv), self.env, root.path)
+        error_log = root.path / self.error_log if self.error_log else None
+        return Job(tuple(self.argv), self.env, root.path, error_log)
 
 
 def this_machine() -> Machine:
     home = Path.home()
     return Machine(home, Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config"), os.getuid())
-
-
-def _search_path(settings: Settings) -> str:
-    """The folders of the programs that a drain starts, in the order of the user's own PATH."""
-    commands = filter(None, (settings.agent_command, settings.notify_command))
-    names = [*HOSTS, "node", "notify-send", *(argv_of(command)[0] for command in commands)]
-    needed = {str(Path(found).parent) for found in map(shutil.which, names) if found}
-    own = (str(Path(folder)) for folder in os.get_exec_path())
-    folders = [str(Path(folder).absolute()) for folder in own if folder in needed]
-    return ":".join(dict.fromkeys([*folders, *_SYSTEM_PATH]))
 
 
 def job_environment(settings: Settings) -> tuple[dict[str, str], list[str]]:
@@ -58,7 +52,7 @@ def job_environment(settings: Settings) -> tuple[dict[str, str], list[str]]:
         "HOME": str(Path.home()),
         # The macOS keychain finds no login without it.
         "USER": os.environ.get("USER") or pwd.getpwuid(os.getuid()).pw_name,
-        "PATH": _search_path(settings),
+        "PATH": search_path(settings),
     }
     env |= {
         h.home_variable: str(h.home()) for h in HOSTS.values() if os.environ.get(h.home_variable)
@@ -69,7 +63,8 @@ def job_environment(settings: Settings) -> tuple[dict[str, str], list[str]]:
 def job_command(root: Root, cron: str | None) -> list[str]:
     # -P: nothing is imported from the folder in which the scheduler starts the job.
     start = [sys.executable, "-P", "-m", "sca_main", "--data-root", str(root.path)]
-    return [*start, "drain", "--if-due", "--quiet", *(["--cron", cron] if cron else [])]
+    drain = ["drain", "--kill-after", _TIME_LIMIT, "--if-due", "--quiet"]
+    return [*start, *drain, *(["--cron", cron] if cron else [])]
 
 
 def note_path(root: Root) -> Path:

@@ -1,6 +1,8 @@
 """Installing the job, against fake schedulers, and running it as each of them would."""
 
 import json
+import plistlib
+import shutil
 import signal
 import subprocess
 
@@ -110,6 +112,42 @@ def test_the_job_and_its_times_outlast_a_failed_switch_and_a_second_install(sca)
     assert not sca("schedule", "remove", "--data-root", "other")["removed"]
     assert not sca("schedule", "install")["changed"]
     assert sca("schedule", "status")["cron"] == "0 9 * * 1"
+
+
+def test_the_launchd_job_has_a_time_limit_and_keeps_its_errors(sca):
+    [plist] = shown(sca, "launchd").values()
+    agent = plistlib.loads(plist.encode())
+    assert "--kill-after 8h" in " ".join(agent["ProgramArguments"])
+    assert agent["StandardErrorPath"] == str(sca.root / "job-errors.log")
+
+
+def test_a_job_that_launchd_keeps_is_not_called_removed(sca, home):
+    sca("schedule", "install", "--backend", "launchd")
+    (home / "report").touch()
+    before = snapshot(home)
+    sca.program("launchctl", LAUNCHCTL.replace("rm -f ~/loaded", "echo 'not permitted'; exit 1"))
+    assert "not permitted" in sca.error("schedule", "remove")["message"]
+    assert snapshot(home) | {sca.bin / "launchctl": before[sca.bin / "launchctl"]} == before
+    # launchctl also fails when the job is only slow to stop.
+    sca.program("launchctl", LAUNCHCTL.replace("rm -f ~/loaded", "rm ~/loaded; exit 36"))
+    assert sca("schedule", "remove")["removed"]
+
+
+def job_path(sca, path):
+    return as_started("launchd", shown(sca, "launchd", env={"PATH": path}), sca.home)[1]["PATH"]
+
+
+@pytest.mark.parametrize("name", ["fnm_multishells/41_1700", "another-manager/shell-41"])
+def test_the_job_finds_an_agent_after_a_shells_link_has_gone(sca, home, name):
+    version, link = home / "node-22", home / name
+    (version / "bin").mkdir(parents=True)
+    (sca.bin / "claude").rename(version / "bin" / "claude")
+    link.parent.mkdir()
+    link.symlink_to(version)
+    path = job_path(sca, f"{link}/bin:{sca.bin}")
+    link.unlink()
+    assert shutil.which("claude", path=path) == str(version / "bin" / "claude")
+    assert "fnm_multishells/" not in path
 
 
 def test_doctor_notices_a_job_that_can_no_longer_run(sca, home):
