@@ -1,12 +1,13 @@
 PYTHON ?= python3
-BIN := .venv/bin
-READY := .venv/.ready
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
 HOSTS := .hosts/.ready
 
-.PHONY: demo test test-hosts lint wheel-check docs bench
+.PHONY: demo test test-newest test-hosts lint wheel-check docs bench
 
 $(READY): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
 	touch $@
 
@@ -19,10 +20,15 @@ demo: $(READY)
 	$(BIN)/sca demo
 
 test: $(READY)
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
+
+# The same tests on the newest Python that can be found or installed.
+test-newest:
+	python="$$(sh scripts/newest-python.sh .newest)" && version="$$("$$python" -V)" && \
+		echo "$$version" && $(MAKE) test PYTHON="'$$python'" VENV=".newest/venv-$${version#* }"
 
 test-hosts: $(READY) $(HOSTS)
-	$(BIN)/pytest -q -m real_hosts tests/real_hosts
+	$(BIN)/pytest -q -n auto --dist worksteal -m real_hosts tests/real_hosts
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -7,7 +7,12 @@ trap 'rm -rf "$scratch"' EXIT
 .venv/bin/python -m venv "$scratch/venv"
 "$scratch/venv/bin/pip" install --quiet --disable-pip-version-check -c constraints.txt "$scratch"/*.whl
 cd "$scratch"
-sca() { env -i HOME="$scratch" LANG=C.UTF-8 PATH=/usr/bin:/bin venv/bin/sca "$@"; }
+bare() { env -i HOME="$scratch" LANG=C.UTF-8 PATH=/usr/bin:/bin "$@"; }
+sca() { bare venv/bin/sca "$@"; }
+# Installed jobs start by these two names, and older scripts import by paths that have moved.
+bare venv/bin/python -P -m sca_main --version
+bare venv/bin/python -P -m runner --version
+bare venv/bin/python -P -c 'from pipeline.ledger import load_ledger'
 sca demo
 sca skill install
 sca stats --html stats.html
