@@ -78,7 +78,7 @@ def start_up(folder: Path, source: Path) -> Iterator[Row]:
     job = job_command(Root(folder / "root"), "0 3 1 1 *")
     # The first tick is due. The later ones are not, until New Year's Day.
     _seconds(folder, *job)
-    runs = (
+    runs: tuple[Callable[[], float], ...] = (
         lambda: _seconds(folder, sys.executable, "-c", "pass"),
         lambda: _seconds(folder, script, "--version"),
         lambda: _seconds(folder, *job),

@@ -1,4 +1,4 @@
-"""Writes docs/reference.md from the commands and settings themselves. `--check` only compares."""
+"""Writes docs/reference.md from the settings, commands and errors. `--check` only compares."""
 
 import json
 import sys
@@ -11,6 +11,7 @@ import typer
 from hosts.registry import HOSTS
 from runner.cli import app
 from runner.settings import HostSettings, Settings
+from scripts.error_codes import error_codes
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 _START = """\
@@ -20,13 +21,13 @@ _START = """\
 
 On a terminal a command prints text. When piped, or with `--json`, it prints one JSON object with
 `ok` and `command`. `demo` always prints text, and `schedule run` prints one object for each drain.
-`--data-root` and `--json` work before or after any command.
+`--text` prints text into a pipe. It, `--json` and `--data-root` work before or after any command.
 
 | exit | meaning |
 |---|---|
 | 0 | success |
 | 1 | a check or a record failed |
-| 2 | an error: `error` has `code`, `message`, `retryable` and `next_step` |
+| 2 | [an error](#error-codes): `error` has `code`, `message`, `retryable` and `next_step` |
 | 3 | wrong usage |
 
 ## Settings
@@ -46,6 +47,16 @@ model = "haiku"
 | setting | default | meaning |
 |---|---|---|
 """
+_ERRORS = """
+## Error codes
+
+A code appears in `error.code`, in a refused answer's `error.faults[]`, in a drain's `failed[]` and
+`skipped[]`, or in the `problems[]` of `validate`. Each row has up to two of its code's messages and
+next steps. `…` stands for a name, a path or a number.
+
+| code | message | next step |
+|---|---|---|
+"""
 
 
 def _settings() -> Iterator[str]:
@@ -56,6 +67,17 @@ def _settings() -> Iterator[str]:
         yield f"| `{name}` | {default} | {field.description} |\n"
 
 
+def _cell(texts: list[str]) -> str:
+    fullest = sorted(set(texts), key=lambda text: (-len(text), text))[:2]
+    return "<br>".join(text.replace("|", "\\|") for text in fullest)
+
+
+def _errors() -> Iterator[str]:
+    yield _ERRORS
+    for code, said in error_codes().items():
+        yield f"| `{code}` | {_cell(said.messages)} | {_cell(said.next_steps)} |\n"
+
+
 def _pages(command: Any, name: str, parent: Any = None) -> Iterator[str]:
     context = command.context_class(command, info_name=name, parent=parent, terminal_width=100)
     yield f"\n## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
@@ -64,7 +86,8 @@ def _pages(command: Any, name: str, parent: Any = None) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    text = "".join([_START, *_settings(), *_pages(typer.main.get_command(app), "sca")])
+    commands = _pages(typer.main.get_command(app), "sca")
+    text = "".join([_START, *_settings(), *commands, *_errors()])
     if "--check" not in sys.argv:
         PAGE.write_text(text, "utf-8")
     elif PAGE.read_text("utf-8") != text:
