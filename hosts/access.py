@@ -66,6 +66,8 @@ class HeldSession:
     """Its transcripts, oldest first. Empty if the host has deleted them."""
     workspace: str
     project: str
+    seen_with: str | None = None
+    """`Access.describe()` for the session's own environment, if a hook or the skill saw that."""
 
     def settings_folders(self) -> list[Path]:
         """The folders whose settings it may have loaded: its own, up to the checkout's root."""
@@ -80,6 +82,9 @@ class HeldSession:
 @runtime_checkable
 class Routable(HostCli, Protocol):
     """A CLI that can reach more than one provider, gateway or login. `Program` has defaults."""
+
+    session_model: str | None
+    """The model that `for_session` chose, if it chose one."""
 
     def access(self, env: Mapping[str, str]) -> Access:
         """Who would answer a call made with these variables and the CLI's own settings."""

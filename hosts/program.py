@@ -35,6 +35,7 @@ class Program:
 
     name: str
     package: str
+    session_model: str | None = None
 
     def __init__(
         self, home: Path, tuning: Tuning, home_variables: Mapping[str, str] | None = None

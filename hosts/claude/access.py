@@ -168,13 +168,16 @@ def read_replies(session: HeldSession) -> Replies:
     return replies
 
 
-def check_replies(replies: Replies, access: Access) -> None:
-    """Refuse a session whose replies cannot have come from the provider that is set now."""
+def check_provider(session: HeldSession, replies: Replies, access: Access) -> None:
+    """Refuse a session that cannot have been held with the provider that is set now."""
+    now = access.describe() or "Anthropic"
+    remedy = "Drain it from a shell that is set up as that session's was."
+    if session.seen_with not in (None, access.describe()):
+        was = session.seen_with or "Anthropic"
+        raise must_wait(f"It was held with {was}, and Claude Code now calls {now}.", remedy)
     if access.address:
         # A gateway may pass on any provider's replies.
         return
-    now = access.provider or "Anthropic"
-    remedy = "Drain it from a shell that is set up as that session's was."
     if replies.other_model and access.is_vendor:
         reason = f"It was held with {replies.other_model}, through a gateway that is not set here."
         raise must_wait(reason, remedy)

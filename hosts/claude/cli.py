@@ -14,7 +14,7 @@ from hosts.claude.access import (
     SECRET_VARIABLES,
     access_of,
     check_project,
-    check_replies,
+    check_provider,
     read_replies,
 )
 from hosts.claude.settings import read_settings
@@ -70,9 +70,6 @@ class ClaudeCli(Program):
     name = "claude"
     package = "@anthropic-ai/claude-code"
 
-    session_model: str | None = None
-    """The model of the session at hand, if a gateway served one that is not Claude."""
-
     def access(self, env: Mapping[str, str]) -> Access:
         return access_of(env, read_settings(self.home))
 
@@ -80,9 +77,10 @@ class ClaudeCli(Program):
         env = self.environment()
         check_project(session, env, read_settings(self.home))
         replies = read_replies(session)
-        check_replies(replies, self.access(env))
+        check_provider(session, replies, self.access(env))
         if replies.other_model is None:
             return self
+        # A gateway that served another maker's model may have no Sonnet.
         cli = copy(self)
         cli.session_model = replies.other_model
         return cli

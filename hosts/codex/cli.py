@@ -116,7 +116,7 @@ class CodexCli(Program):
             return self
         # The model in sca's settings is one of the default provider's.
         cli = CodexCli(self.home, replace(self.tuning, model=provider.model), self.home_variables)
-        cli.session_provider = provider
+        cli.session_provider, cli.session_model = provider, provider.model
         if provider.key_variable and not cli.access(cli.environment()).has_key:
             raise must_wait(
                 f"Its provider {provider.name!r} needs {provider.key_variable}, which is not set.",
