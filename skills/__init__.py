@@ -1,4 +1,4 @@
-"""The skill and the one analysis instruction file, shipped as data."""
+"""The skill, and the instructions for each kind of model call, shipped as data."""
 
 from functools import cache
 from importlib import resources
@@ -16,3 +16,7 @@ def read(name: str) -> str:
 
 def instructions() -> str:
     return read("analysis.md")
+
+
+def recap_instructions() -> str:
+    return read("recap.md")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hosts.agent import Usage
 from hosts.errors import ScaError
 from pipeline.analysis.checks import Fault, Refused, accepted, parse, wording_of
-from pipeline.analysis.known_lessons import narrowed, title_key
+from pipeline.analysis.known_lessons import title_key
 from pipeline.analysis.packet import Packet, read_packet
 from pipeline.analysis.quotes import quote_from
 from pipeline.base import ids
@@ -26,6 +26,7 @@ from pipeline.storage.records import (
     Record,
     Source,
     Status,
+    narrowed,
 )
 from pipeline.storage.root import Root
 from pipeline.storage.submission import Finding, Proposal, Submission
@@ -105,8 +106,7 @@ def _add(record: Record, packet: Packet, submission: Submission) -> None:
         pairs = zip(submission.episodes, episodes, strict=True)
         own = [episode for finding, episode in pairs if proposal.rests_on(finding)]
         also = [each for each in episodes if each.finding.anchor_event_id in proposal.evidence]
-        name = f"learning-{len(record.candidates) + 1:03}"
-        candidate = _candidate(name, proposal, own + also, packet, by_title)
+        candidate = _candidate(record.next_candidate_id, proposal, own + also, packet, by_title)
         by_title.setdefault(title_key(candidate.wording.title), candidate.lesson_id)
         if (said := (candidate.lesson_id, *(each.key for each in candidate.sources))) not in seen:
             record.candidates.append(candidate)

@@ -88,13 +88,6 @@ def list_lessons(root: Root, entries: list[Entry], project: str, said: Iterable[
     return Listing(known, _fitting(known))
 
 
-def narrowed(earlier: list[str] | None, now: list[str] | None) -> list[str] | None:
-    """What a session has been checked against after one more packet. None is everything."""
-    if earlier is None or now is None:
-        return now if earlier is None else earlier
-    return sorted(set(earlier) & set(now))
-
-
 def known_lessons(root: Root, entries: list[Entry], project: str) -> tuple[list[KnownLesson], int]:
     """What a packet says of the project's lessons, and how many did not fit."""
     listing = list_lessons(root, entries, project, ())

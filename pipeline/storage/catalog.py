@@ -23,6 +23,7 @@ from pipeline.storage import store
 from pipeline.storage.entries import Entry, entry_of
 from pipeline.storage.projects.joining import Projects
 from pipeline.storage.projects.notes import ProjectNotes, load_notes
+from pipeline.storage.recap_journal import finish_recap
 from pipeline.storage.records import Record
 from pipeline.storage.root import Root
 
@@ -194,6 +195,9 @@ def _stamp(folder: int, record_id: str, settled: int) -> int:
 
 def open_catalog(root: Root) -> Catalog:
     """The catalog for a command that only reads, kept for the next one."""
+    # Half of a recap would show a lesson with too few sessions. `validate` reports a failure here.
+    with suppress(ScaError, OSError):
+        finish_recap(root)
     catalog = Catalog(root)
     catalog.save()
     return catalog

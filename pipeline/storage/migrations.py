@@ -57,6 +57,7 @@ KINDS = {
         Kind("accepted_rules", (_gained_optional_fields,)),
         Kind("forgotten"),
         Kind("projects"),
+        Kind("recap_journal"),
         Kind("alias"),
         Kind("schedule"),
     )

@@ -130,6 +130,13 @@ def stamp_of(files: Iterable[FileState]) -> int:
     return zlib.crc32(repr(sorted(files)).encode())
 
 
+def narrowed(earlier: list[str] | None, now: list[str] | None) -> list[str] | None:
+    """The lessons that a session has been checked against after one more packet. None is all."""
+    if earlier is None or now is None:
+        return now if earlier is None else earlier
+    return sorted(set(earlier) & set(now))
+
+
 class Analysis(Model):
     files: list[FileState] = Field(default_factory=list)
     lone_message_at: AwareDatetime | None = None
@@ -299,6 +306,10 @@ class Record:
     @property
     def decisions(self) -> list[Decision]:
         return self.candidates_file.body.decisions
+
+    @property
+    def next_candidate_id(self) -> str:
+        return f"learning-{len(self.candidates) + 1:03}"
 
     def episodes_of(self, candidate: Candidate) -> list[Episode]:
         names = {source.episode_id for source in candidate.sources}

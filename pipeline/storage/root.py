@@ -16,6 +16,7 @@ class Root:
         self.config = path / "config.toml"
         self.ledger = path / "accepted_rules.md"
         self.forgotten = path / "forgotten.md"
+        self.recap_journal = path / "recap_journal.md"
         self.records = path / "records"
         self.sessions = path / "sessions"
         self.runtime = path / "runtime"

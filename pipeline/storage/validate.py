@@ -86,3 +86,6 @@ def shared_problems(root: Root) -> Iterator[Problem]:
             read(root)
         except ScaError as error:
             yield Problem(None, error.code, error.message, error.next_step)
+    if root.recap_journal.exists():
+        step = "Nothing is lost. The next `sca inbox` or `sca drain` finishes it."
+        yield Problem(None, "commit_unfinished", "A recap's commit was cut short.", step)
