@@ -67,6 +67,7 @@ MOVED = {
     "runner.overview": "runner.health.overview",
     "runner.pace": "runner.schedule.pace",
     "runner.state": "runner.drain.state",
+    "runner.views.stats.page": "runner.views.stats_page.page",
     "runner.walk": "runner.inbox.walk",
 }
 """The old path of a module, or of one name in it, and its path today. A name's own row wins."""

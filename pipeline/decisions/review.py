@@ -7,10 +7,8 @@ from typing import Literal
 from hosts.errors import ScaError
 from pipeline.base import ids
 from pipeline.decisions.changes import Change, ChangeReceipt, Request
-from pipeline.decisions.lessons import gather, readable_rules
 from pipeline.decisions.wording import reworded as reworded
 from pipeline.storage import store
-from pipeline.storage.catalog import open_catalog
 from pipeline.storage.records import Candidate, CandidateStatus, Record
 from pipeline.storage.root import Root
 from pipeline.storage.summaries import export_text
@@ -70,18 +68,6 @@ def export(record: Record, candidate_id: str, out: Path | None) -> str:
         except FileExistsError:
             raise ScaError("file_exists", f"{out} exists already.", "Give another --out.") from None
     return content
-
-
-def lesson_to_link(root: Root, record: Record, given: str, request: Request) -> str | None:
-    """The full id of the project's lesson that the user means, or None for `new`."""
-    if given == "new":
-        return None
-    lessons = gather(open_catalog(root).entries(), readable_rules(root)).values()
-    known = [each.id for each in lessons if each.belongs_to(record.header.project)]
-    # A replayed request is a duplicate even if its lesson has since been merged away.
-    if any(decision.request_id == request.id for decision in record.decisions):
-        return next((each for each in known if given in each), given)
-    return ids.resolve("lesson", given, known, "sca inbox --json")
 
 
 def review(

@@ -24,6 +24,14 @@ def find_rule(ledger: Ledger, given: str) -> Rule:
     return rules[ids.resolve("rule", given, rules, "sca rules --all")]
 
 
+def rule_to_reword(ledger: Ledger, given: str) -> Rule:
+    rule = find_rule(ledger, given)
+    if rule.status == "revoked":
+        message = f"{rule.rule_id} is revoked, so it cannot be reworded."
+        raise ScaError("action_not_allowed", message, "Add it anew with `sca rules --add`.")
+    return rule
+
+
 def _commit(root: Root, ledger: Ledger, change: Change, rule: Rule) -> tuple[Rule, ChangeReceipt]:
     decision = change.decision(ledger.header.revision + 1)
     decision.rule_id = rule.rule_id
@@ -157,10 +165,7 @@ def edit(
         change = Change(request, "edit", rule.rule_id, sorted(edits.items()))
         if duplicate := change.replayed(ledger.body.receipts, ledger.header.revision):
             return rule, duplicate
-        if rule.status == "revoked":
-            message = f"{rule.rule_id} is revoked, so it cannot be reworded."
-            raise ScaError("action_not_allowed", message, "Add it anew with `sca rules --add`.")
-        old = rule.wording
+        old = rule_to_reword(ledger, rule.rule_id).wording
         # A title that only repeats the text would otherwise go on stating the old rule.
         if (content := edits.get("content")) and old.title == title_for(old.content):
             edits = {"title": title_for(content), **edits}

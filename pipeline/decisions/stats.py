@@ -1,15 +1,23 @@
 """Counts corrections by week and project, and before and after each rule took effect."""
 
-from collections import Counter
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
+from math import ceil
+from typing import Literal, get_args
 
 from pipeline.decisions.lessons import Lesson
 from pipeline.storage.entries import Entry
 from pipeline.storage.ledger import Rule
 
+RuleState = Literal["came_back", "too_early", "holding"]
+"""Worst first."""
+
 ENOUGH_SESSIONS = 5
+_REPEATS_EXPECTED = 3
+"""If the earlier rate predicts this many repeats, chance gives none about one time in twenty."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +52,13 @@ class Effect:
     before: Count
     after: Count
     too_early: bool
+    """There are fewer than `ENOUGH_SESSIONS` later sessions. `state` is the better guide."""
     unanalysed: int
     verdict: str
+    lesson_id: str = ""
+    state: RuleState = "too_early"
+    sessions_needed: int | None = None
+    """More sessions without a repeat, until it is holding. None if there is no such number."""
 
 
 @dataclass(frozen=True)
@@ -68,15 +81,54 @@ def _verdict(after: Count) -> str:
     return seen
 
 
-def _effect(rule: Rule, lesson: Lesson, entries: list[Entry]) -> Effect:
+class _Sessions:
+    """The sessions of one project or of all, sorted so that each rule counts them by bisection.
+
+    A session that runs across a moment counts on both sides of it.
+    """
+
+    def __init__(self, entries: list[Entry]) -> None:
+        self.unanalysed = _unanalysed(entries)
+        spans = [(entry.span, entry.checked_against) for entry in entries if entry.span]
+        self._starts = sorted(start for (start, _), _ in spans)
+        # Under None are the sessions that were checked against every rule.
+        self._ends: dict[str | None, list[float]] = defaultdict(list)
+        for (_, end), lesson_ids in sorted(spans, key=lambda each: each[0][1]):
+            for lesson_id in [None] if lesson_ids is None else lesson_ids:
+                self._ends[lesson_id].append(end)
+
+    def before(self, moment: float) -> int:
+        return bisect_left(self._starts, moment)
+
+    def after(self, moment: float, lesson: Lesson) -> int:
+        """A session that was not checked against the lesson counts only if it repeats it."""
+        ends = self._ends[None], self._ends[lesson.id]
+        unchecked = {
+            entry.id
+            for entry, mention in lesson.members
+            if not entry.was_checked_against(lesson.id)
+            and any(at >= moment for _, at in mention.messages)
+        }
+        return sum(len(each) - bisect_left(each, moment) for each in ends) + len(unchecked)
+
+
+def _judge(before: Count, after: Count) -> tuple[RuleState, int | None]:
+    """The rule's state, and the sessions that it still needs."""
+    if after.corrections:
+        return "came_back", None
+    if not before.corrections:
+        return "too_early", None
+    needed = ceil(_REPEATS_EXPECTED * before.sessions / before.corrections) - after.sessions
+    return ("too_early", needed) if needed > 0 else ("holding", None)
+
+
+def _effect(rule: Rule, lesson: Lesson, sessions: _Sessions) -> Effect:
     since = rule.applied_at or rule.history[0].at
     moment = since.timestamp()
-    # A session that runs across the moment counts on both sides.
-    spans = [entry.span for entry in entries if entry.span]
-    inside = {entry.id for entry in entries}
-    said = [at for record, at in lesson.messages(retired=True).values() if record in inside]
-    before = Count(sum(at < moment for at in said), sum(first < moment for first, _ in spans))
-    after = Count(sum(at >= moment for at in said), sum(last >= moment for _, last in spans))
+    said = [at for _, at in lesson.messages(retired=True).values()]
+    before = Count(sum(at < moment for at in said), sessions.before(moment))
+    after = Count(sum(at >= moment for at in said), sessions.after(moment, lesson))
+    state, needed = _judge(before, after)
     return Effect(
         rule_id=rule.rule_id,
         title=rule.wording.title,
@@ -86,9 +138,18 @@ def _effect(rule: Rule, lesson: Lesson, entries: list[Entry]) -> Effect:
         before=before,
         after=after,
         too_early=after.sessions < ENOUGH_SESSIONS,
-        unanalysed=_unanalysed(entries),
+        unanalysed=sessions.unanalysed,
         verdict=_verdict(after),
+        lesson_id=lesson.id,
+        state=state,
+        sessions_needed=needed,
     )
+
+
+def _worst_first(effect: Effect) -> tuple[int, int, float]:
+    """Among rules with as many repeats, those that were said most often before come first."""
+    rank = get_args(RuleState).index(effect.state)
+    return rank, -effect.after.corrections, -(effect.before.rate or 0)
 
 
 def _weeks(entries: list[Entry]) -> list[Week]:
@@ -106,13 +167,16 @@ def _weeks(entries: list[Entry]) -> list[Week]:
 
 
 def measure(projects: dict[str, list[Entry]], lessons: Iterable[Lesson], only: str | None) -> Stats:
-    everything = [entry for entries in projects.values() for entry in entries]
+    """The statistics of one project, or with None of all."""
     shown = projects if only is None else {only: projects.get(only, [])}
+    everywhere = _Sessions([entry for entries in projects.values() for entry in entries])
+    within = defaultdict(lambda: _Sessions([]), {k: _Sessions(v) for k, v in shown.items()})
     effects = [
-        _effect(rule, lesson, everything if lesson.is_user_wide else projects.get(rule.project, []))
+        _effect(rule, lesson, everywhere if lesson.is_user_wide else within[only or rule.project])
         for lesson in lessons
         if (rule := lesson.rule) and rule.status == "active" and rule.holds_in(only or rule.project)
     ]
+    effects.sort(key=_worst_first)
     totals = [
         Project(
             sum(n for e in entries for _, n in e.days), sum(bool(e.span) for e in entries), name

@@ -53,6 +53,7 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     """Of the messages that recaps have read, joined by spaces."""
     recap_stamp: int | None = None
     checked_against: list[str] | None = None
+    episodes: int = 0
 
     def was_checked_against(self, lesson_id: str) -> bool:
         """False if the model that read this session was not shown this adopted lesson."""
@@ -111,4 +112,5 @@ def entry_of(record: Record) -> Entry:
         recap_keys=" ".join(recapped.keys),
         recap_stamp=recapped.files_stamp,
         checked_against=(analysis if analysis.receipts else recapped).checked_against,
+        episodes=len(analysis.episodes),
     )

@@ -22,6 +22,7 @@ MENU = {
         "doctor": "doctor",
     },
     "Your records": {
+        "corrections": "corrections",
         "review": "review",
         "adopt": "rules",
         "forget": "upkeep",

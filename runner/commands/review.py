@@ -1,28 +1,21 @@
-"""`review`: a record's candidates, and every decision on one."""
+"""`review`: a record's episodes and candidates, and every decision on a candidate."""
 
-import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hosts.errors import ScaError
 from pipeline.base.text import shorten
-from pipeline.decisions.review import (
-    ALLOWED,
-    Action,
-    export,
-    find_candidate,
-    lesson_to_link,
-    review,
-)
+from pipeline.decisions.corrections import episodes_in
+from pipeline.decisions.lookup import find_subject, lesson_to_link
+from pipeline.decisions.review import ALLOWED, Action, export, find_candidate, review
 from pipeline.storage import store
-from pipeline.storage.records import MAX_RULE_CHARS, Candidate, Record, TargetKind
+from pipeline.storage.records import Candidate, Record, TargetKind
+from pipeline.storage.root import Root
 from runner.commands.common import (
     Invocation,
     Note,
-    RecordId,
     RequestId,
     Revision,
     asked_for,
@@ -30,7 +23,10 @@ from runner.commands.common import (
     group,
 )
 from runner.output import Result
+from runner.rule_text import read_rule_text
 from runner.views import review as view
+from runner.views.corrections import show_episodes
+from runner.views.screen import Screen
 
 app = group()
 
@@ -52,6 +48,16 @@ def _listing(record: Record) -> dict[str, object]:
         "revision": record.header.revision,
         "candidates": [_brief(candidate) for candidate in record.candidates],
     }
+
+
+def _overview(root: Root, record: Record, full: bool) -> Result:
+    episodes = [replace(e, quote=view.quote(e.quote, full)) for e in episodes_in(root, record)]
+
+    def show(screen: Screen) -> None:
+        view.show_record(screen, record)
+        show_episodes(screen, episodes)
+
+    return Result(_listing(record) | {"episodes": episodes}, show)
 
 
 def _detail(record: Record, candidate: Candidate, full: bool) -> Result:
@@ -78,14 +84,6 @@ def _export(record: Record, candidate_id: str, out: Path | None) -> Result:
     return Result(data | {"path": out.absolute()}, lambda screen: screen.say(f"Wrote {out}."))
 
 
-def _rule_text(name: str) -> str:
-    try:
-        with open(sys.stdin.fileno() if name == "-" else name, encoding="utf-8-sig") as file:  # noqa: PTH123
-            return file.read(2 * MAX_RULE_CHARS)
-    except UnicodeDecodeError:
-        raise ScaError("content_invalid", f"{name} is not UTF-8.", "Save it as UTF-8.") from None
-
-
 @dataclass(frozen=True)
 class _Edits:
     content_file: str | None
@@ -96,7 +94,7 @@ class _Edits:
 
     def fields(self) -> dict[str, str | None]:
         reach = "scope" if self.scope in ("project", "user") else "applicable_scope"
-        content = self.content_file and _rule_text(self.content_file)
+        content = self.content_file and read_rule_text(self.content_file)
         needed = {"content": content, "title": self.title, "kind": self.kind}
         optional = {reach: self.scope, "path": self.path}
         fields: dict[str, str | None] = {k: v for k, v in needed.items() if v is not None}
@@ -106,7 +104,9 @@ class _Edits:
 @command(app, "review")
 def review_command(
     call: Invocation,
-    record_id: RecordId,
+    record_id: Annotated[
+        str, typer.Argument(metavar="ID", help="A record, a session, a lesson or a rule.")
+    ],
     candidate: Annotated[
         str | None, typer.Option(metavar="ID", help="One candidate, such as learning-001.")
     ] = None,
@@ -140,7 +140,7 @@ def review_command(
         typer.Option(metavar="FILE", help="edit_content: the rule's own file in the project."),
     ] = None,
     lesson: Annotated[
-        str | None, typer.Option(metavar="ID", help="link: a lesson of this project, or `new`.")
+        str | None, typer.Option(metavar="ID", help="link: a lesson or a rule here, or `new`.")
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="export_content: a new file.")
@@ -149,9 +149,10 @@ def review_command(
     expected_revision: Revision = None,
     note: Note = None,
 ) -> Result:
-    """List a record's candidates, show one, or decide on one.
+    """Show a record's episodes and candidates, or decide on one.
 
-    `sca inbox` is the quick way to do this for all records. An edit voids an approval.
+    A lesson's or a rule's ID stands for its leading candidate. An edit voids an approval.
+    `sca inbox` is the quick way to decide for all records.
     """
     edits = _Edits(content_file, title, scope, target_kind, harness_path).fields()
     for name, given, needed in (
@@ -167,17 +168,18 @@ def review_command(
             raise typer.BadParameter(f"only --action {needed} takes {name}.")
         if action == needed and not given:
             raise typer.BadParameter(f"--action {needed} needs {name}.")
-    if action and not candidate:
-        raise typer.BadParameter("--action needs --candidate.")
-    record = store.load(call.root, store.resolve(call.root, record_id))
+    record_id, candidate = find_subject(call.root, record_id, candidate, request)
+    record = store.load(call.root, record_id)
     if candidate is None:
-        return Result(_listing(record), lambda screen: view.show_record(screen, record))
+        if action:
+            raise typer.BadParameter("--action needs --candidate.")
+        return _overview(call.root, record, full)
     if action is None:
         return _detail(record, find_candidate(record, candidate), full)
     if action in ("copy_content", "export_content"):
         return _export(record, candidate, out)
     asked = asked_for(request, expected_revision, note)
-    target = lesson_to_link(call.root, record, lesson, asked) if lesson else None
+    target = lesson_to_link(call.root, record, lesson, asked.id) if lesson else None
     record, receipt = review(call.root, record.id, candidate, action, asked, edits, target)
     changed = find_candidate(record, candidate)
     line = f"{action} {receipt.result}: “{shorten(changed.wording.title, 60)}” is {changed.status}."

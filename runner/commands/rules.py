@@ -5,14 +5,15 @@ from typing import Annotated
 import typer
 
 from pipeline.decisions import rules
-from pipeline.storage import store
+from pipeline.decisions.changes import ChangeReceipt
+from pipeline.decisions.lookup import find_subject
 from pipeline.storage.catalog import open_catalog
 from pipeline.storage.ledger import Ledger, Rule, load_ledger
 from pipeline.storage.records import Scope
+from pipeline.storage.root import Root
 from runner.commands.common import (
     Invocation,
     Note,
-    RecordId,
     RequestId,
     Revision,
     asked_for,
@@ -20,9 +21,9 @@ from runner.commands.common import (
     group,
 )
 from runner.output import Result
+from runner.rule_changes import Typed, add_rule, edit_rule
 from runner.scope import project_in_view
-from runner.views.review import destination, publish_command, show_wording
-from runner.views.screen import Screen, when
+from runner.views import rules as view
 
 app = group()
 
@@ -34,60 +35,65 @@ def _brief(rule: Rule) -> dict[str, object]:
 
 
 def _one(ledger: Ledger, rule: Rule) -> Result:
-    def show(screen: Screen) -> None:
-        show_wording(screen, rule.wording, rule.project)
-        screen.say(f"\n{rule.rule_id} is {rule.status}. First applied: {when(rule.applied_at)}.")
-        rows = [(when(s.at), s.action, s.version, s.wording.content) for s in rule.history]
-        screen.table(("when", "step", "version", "text"), rows, wraps="text")
-
     receipts = [each for each in ledger.body.receipts if each.rule_id == rule.rule_id]
     detail = _brief(rule) | {"history": rule.history, "receipts": receipts}
-    return Result({"revision": ledger.header.revision, "rules": [detail]}, show)
+    data = {"revision": ledger.header.revision, "rules": [detail]}
+    return Result(data, lambda screen: view.show_history(screen, rule))
 
 
-def _next_step(rule: Rule) -> str:
-    state = f"{rule.rule_id} is {rule.status}, at version {rule.version}"
-    return f"{state}, for {destination(rule.wording, rule.project)}.\nNext: {publish_command(rule)}"
-
-
-def _show_rules(screen: Screen, listed: list[Rule]) -> None:
-    if not listed:
-        screen.say("No rules here. Accept some in `sca inbox`, or see every project's with --all.")
-        return
-    rows = [(r.rule_id, r.status, r.version, r.wording.scope, r.wording.title) for r in listed]
-    screen.table(("rule", "status", "v", "scope", "title"), rows, wraps="title")
+def _changed(root: Root, rule: Rule, receipt: ChangeReceipt) -> Result:
+    data = {
+        "rule_id": rule.rule_id,
+        "status": rule.status,
+        "version": rule.version,
+        "revision": load_ledger(root).header.revision,
+        "rules": [_brief(rule)],
+        "receipt": receipt,
+    }
+    return Result(data, lambda screen: view.show_changed(screen, rule))
 
 
 @command(app)
 def adopt(
     call: Invocation,
-    record: RecordId,
-    candidate: Annotated[str, typer.Option(metavar="ID", help="An approved candidate.")],
+    record: Annotated[
+        str, typer.Argument(metavar="ID", help="A lesson, a rule, or a record with --candidate.")
+    ],
+    candidate: Annotated[
+        str | None, typer.Option(metavar="ID", help="An approved candidate of the record.")
+    ] = None,
     scope: Annotated[Scope | None, typer.Option(help="For this project, or all of yours.")] = None,
     request: RequestId = None,
     expected_revision: Revision = None,
     note: Note = None,
 ) -> Result:
     """Make an approved candidate a rule. The expected revision is the record's."""
+    record_id, candidate_id = find_subject(call.root, record, candidate, request)
+    if candidate_id is None:
+        raise typer.BadParameter("a record's ID needs --candidate.")
     asked = asked_for(request, expected_revision, note)
-    rule, receipt = rules.adopt(
-        call.root, store.resolve(call.root, record), candidate, asked, scope
-    )
-    data = {
-        "rule_id": rule.rule_id,
-        "status": rule.status,
-        "version": rule.version,
-        "receipt": receipt,
-    }
-    line = _next_step(rule)
-    return Result(data, lambda screen: screen.say(line))
+    return _changed(call.root, *rules.adopt(call.root, record_id, candidate_id, asked, scope))
+
+
+def _check_usage(call: Invocation, actions: dict[str, str | None], typed: Typed) -> None:
+    chosen = [flag for flag, value in actions.items() if value is not None]
+    if {"--add", "--edit"}.intersection(chosen) and len(chosen) > 1:
+        raise typer.BadParameter(f"{' and '.join(chosen)} do not go together.")
+    if typed.content_file is not None and chosen != ["--edit"]:
+        raise typer.BadParameter("only --edit takes --content-file.")
+    if typed.words_it and chosen not in (["--add"], ["--edit"]):
+        raise typer.BadParameter("only --add and --edit take --title or --scope.")
+    if chosen == ["--edit"] and not (typed.words_it or call.can_ask):
+        raise typer.BadParameter(
+            "with no terminal, --edit needs --content-file, --title or --scope."
+        )
 
 
 @command(app, "rules")
 def rules_command(
     call: Invocation,
     workspace: Annotated[
-        str | None, typer.Option(metavar="DIR", help="The rules that hold in this project.")
+        str | None, typer.Option(metavar="DIR", help="The project, if not the one you are in.")
     ] = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Every project's rules, and revoked ones.")
@@ -95,29 +101,47 @@ def rules_command(
     rule: Annotated[
         str | None, typer.Option(metavar="ID", help="One rule, with its history.")
     ] = None,
+    add: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Adopt a rule of your own, or - for stdin.")
+    ] = None,
+    edit: Annotated[
+        str | None, typer.Option(metavar="ID", help="Reword this rule, by default in $EDITOR.")
+    ] = None,
     revoke: Annotated[str | None, typer.Option(metavar="ID", help="Revoke this rule.")] = None,
+    content_file: Annotated[
+        str | None, typer.Option(metavar="FILE", help="--edit: the new text, or - for stdin.")
+    ] = None,
+    title: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="--add, --edit: the title.")
+    ] = None,
+    scope: Annotated[
+        Scope | None, typer.Option(help="--add, --edit: for this project, or all of yours.")
+    ] = None,
     request: RequestId = None,
     expected_revision: Revision = None,
     note: Note = None,
 ) -> Result:
-    """List, show or revoke adopted rules.
+    """List, add, reword or revoke your rules.
 
-    Inside a project that has records it lists that project's rules, and elsewhere all of them. The
-    expected revision is the ledger's.
+    Inside a project that has records it lists that project's rules, and elsewhere all of them. An
+    ID is a rule's or its lesson's. The expected revision is the ledger's.
     """
-    root = call.root
+    root, typed = call.root, Typed(content_file, title, scope, workspace)
+    _check_usage(call, {"--add": add, "--edit": edit, "--revoke": revoke, "--rule": rule}, typed)
+    asked = asked_for(request, expected_revision, note)
     ledger = load_ledger(root)
+    if add is not None:
+        return _changed(root, *add_rule(root, add, typed, asked))
+    if edit is not None:
+        if edited := edit_rule(root, edit, typed, asked):
+            return _changed(root, *edited)
+        return Result(show=lambda screen: screen.say("Nothing was changed."))
     if revoke is not None:
-        asked = asked_for(request, expected_revision, note)
-        revoked, receipt = rules.revoke(root, rules.find_rule(ledger, revoke).rule_id, asked)
-        revision = load_ledger(root).header.revision
-        line = _next_step(revoked)
-        data = {"revision": revision, "rules": [_brief(revoked)], "receipt": receipt}
-        return Result(data, lambda screen: screen.say(line))
+        return _changed(root, *rules.revoke(root, rules.find_rule(ledger, revoke).rule_id, asked))
     if rule is not None:
         return _one(ledger, rules.find_rule(ledger, rule))
     project = project_in_view(open_catalog(root), workspace, everything)
     listed = [r for r in ledger.body.rules if r.holds_in(project or r.project)]
     listed = [each for each in listed if everything or each.status == "active"]
     data = {"revision": ledger.header.revision, "rules": [_brief(each) for each in listed]}
-    return Result(data, lambda screen: _show_rules(screen, listed))
+    return Result(data, lambda screen: view.show_rules(screen, listed))

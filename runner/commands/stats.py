@@ -1,6 +1,5 @@
 """`stats`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -8,16 +7,28 @@ import typer
 
 from hosts.errors import ScaError
 from pipeline.base import durable
-from pipeline.decisions.lessons import all_lessons
-from pipeline.decisions.stats import measure
+from pipeline.decisions.lessons import Lesson, all_lessons
+from pipeline.decisions.stats import Stats, measure
 from pipeline.storage.catalog import open_catalog
+from pipeline.storage.root import Root
 from runner.commands.common import Invocation, command, group
 from runner.output import Result
 from runner.scope import project_in_view
 from runner.views.screen import Screen
-from runner.views.stats import page, show_stats
+from runner.views.stats import show_stats
 
 app = group()
+
+
+def _write_page(root: Root, path: Path, measured: Stats, lessons: dict[str, Lesson]) -> None:
+    from pipeline.decisions.timeline import timelines
+    from runner.views.stats_page import page
+
+    if path.exists() and path.stat().st_size and b'content="sca stats"' not in path.read_bytes():
+        message = f"{path} exists, and is not a page from `sca stats`."
+        raise ScaError("file_exists", message, "Give another --html.")
+    said = timelines(root, (lessons[each.lesson_id] for each in measured.rules))
+    durable.write(path.resolve(), page(measured, said).encode())
 
 
 @command(app)
@@ -25,27 +36,31 @@ def stats(
     call: Invocation,
     workspace: Annotated[str | None, typer.Option(metavar="DIR", help="Only this project.")] = None,
     html: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write the charts as one page.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Also write a page with timelines and your quotes."),
     ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="List every rule, and corrections by week and project.")
+    ] = False,
 ) -> Result:
-    """Show whether each rule's correction came back, and corrections by week and project."""
+    """Show which rules are holding, and which came back."""
     catalog = open_catalog(call.root)
     project = project_in_view(catalog, workspace, everything=True)
-    measured = measure(catalog.by_project(), all_lessons(catalog).values(), project)
+    lessons = all_lessons(catalog)
+    measured = measure(catalog.by_project(), lessons.values(), project)
     if html:
-        if (
-            html.exists()
-            and html.stat().st_size
-            and b'content="sca stats"' not in html.read_bytes()
-        ):
-            message = f"{html} exists, and is not a page from `sca stats`."
-            raise ScaError("file_exists", message, "Give another --html.")
-        durable.write(html.resolve(), page(measured).encode())
+        _write_page(call.root, html, measured, lessons)
 
     def show(screen: Screen) -> None:
-        show_stats(screen, measured)
+        show_stats(screen, measured, everything)
         if html:
-            screen.say(f"Wrote {html}.")
+            screen.say(f"Wrote {html}. It holds your own words, so mind who gets it.")
 
-    data = {**asdict(measured), "html": html and html.absolute()}
+    data = {
+        "weeks": measured.weeks,
+        "projects": measured.projects,
+        "rules": measured.rules,
+        "unanalysed": measured.unanalysed,
+        "html": html and html.absolute(),
+    }
     return Result(data, show, unreadable=len(catalog.unreadable))

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from hosts.errors import ScaError
+from pipeline.decisions.lookup import find_record, session_record
 from pipeline.sessions.projects import project_of
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
@@ -32,7 +33,7 @@ def validate(
     if bool(record) == everything:
         raise typer.BadParameter("give a record's ID, or --all.")
     root = call.root
-    record_ids = [store.resolve(root, record)] if record else sorted(store.record_ids(root))
+    record_ids = [find_record(root, record)] if record else sorted(store.record_ids(root))
     problems = [problem for each in record_ids for problem in record_problems(root, each)]
     problems += shared_problems(root) if everything else ()
 
@@ -63,7 +64,7 @@ def forget_command(
         raise typer.BadParameter("give a record's ID, or --project.")
     unreadable = 0
     if record:
-        record_ids = [store.resolve(call.root, record)]
+        record_ids = [session_record(call.root, record)]
     else:
         catalog = Catalog(call.root)
         entries, unreadable = catalog.entries(), len(catalog.unreadable)

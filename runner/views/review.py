@@ -32,7 +32,8 @@ def publish_command(rule: Rule) -> str:
 
 
 def show_wording(screen: Screen, wording: Wording, project: str) -> None:
-    screen.say(wording.title, "bold")
+    if wording.title != wording.full_text:
+        screen.say(wording.title, "bold")
     screen.say(wording.full_text, indent=2)
     screen.say(f"For {destination(wording, project)}", "dim", indent=2)
 

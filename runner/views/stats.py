@@ -1,22 +1,25 @@
-"""Statistics as bars, in a terminal or on one self-contained page."""
+"""Statistics on a terminal: a summary line, then one table of rules, worst first."""
 
+from collections import Counter
 from dataclasses import dataclass
-from html import escape
-from importlib import resources
-from string import Template
 
 from rich.cells import cell_len, set_cell_size
 
-from pipeline.base.text import printable
-from pipeline.decisions.stats import Count, Effect, Stats
-from runner.views.screen import Screen, counted, short_path, styled
+from pipeline.base.text import shorten
+from pipeline.decisions.stats import Count, Effect, RuleState, Stats
+from runner.views.inbox import folder_name
+from runner.views.screen import Cell, Screen, counted, short_path, styled
 
 _WEEKS_SHOWN = 12
 _BAR_CELLS = 20
 _LABEL_CELLS = 18
+_TITLE_CHARS = 70
+_TOO_EARLY_SHOWN = 5
+_SHORT_ID = len("rule-") + 6
+_STYLES: dict[RuleState, str] = {"came_back": "bold red", "too_early": "dim", "holding": "green"}
 CAUTION = (
-    "Bars are corrections per session, as a model found them. Your work changes from week to week, "
-    "so a lower bar does not prove that a rule caused it."
+    "A model found these corrections, and your work changes from week to week, so fewer of them "
+    "does not prove that a rule was the cause."
 )
 
 
@@ -33,84 +36,96 @@ class Chart:
         return (count.rate or 0) / top if top else 0
 
 
-def _figure(count: Count) -> str:
+def figure(count: Count) -> str:
     if count.rate is None:
         return "no sessions yet"
     return f"{count.rate:.2f}  ({count.corrections} in {counted(count.sessions, 'session')})"
 
 
-def _rule_chart(effect: Effect, scale: list[Count]) -> Chart:
-    start = "applied" if effect.applied else "adopted, not yet applied,"
-    place = short_path(effect.project) if effect.project else "all projects"
-    notes = [
-        f"{effect.verdict.capitalize()}.",
-        f"For {place}; {start} {effect.since.astimezone():%Y-%m-%d}.",
-    ]
-    if effect.unanalysed:
-        notes.append(f"Still unanalysed: {counted(effect.unanalysed, 'session')}.")
-    bars = [("before", effect.before), ("after", effect.after)]
-    return Chart(f"Rule: {effect.title}", bars, notes, scale)
-
-
 def charts(stats: Stats) -> list[Chart]:
+    """All corrections, whether or not a rule covers them."""
     weeks: list[tuple[str, Count]] = [(str(e.week), e) for e in stats.weeks[-_WEEKS_SHOWN:]]
     projects: list[tuple[str, Count]] = [(short_path(e.project), e) for e in stats.projects]
-    notes = (
-        [f"Still unanalysed: {counted(stats.unanalysed, 'session')}."] if stats.unanalysed else []
-    )
-    totals = [count for _, count in (*weeks, *projects)]
-    repeats = [count for effect in stats.rules for count in (effect.before, effect.after)]
-    rules = [_rule_chart(effect, repeats) for effect in stats.rules]
-    overall = [
-        Chart("All corrections, by week", weeks, notes, totals),
-        Chart("All corrections, by project", projects, [], totals),
+    scale = [count for _, count in (*weeks, *projects)]
+    both = [
+        Chart("All corrections per session, by week", weeks, [], scale),
+        Chart("All corrections per session, by project", projects, [], scale),
     ]
-    return [chart for chart in (*rules, *overall) if chart.bars]
+    return [chart for chart in both if chart.bars]
 
 
-def _footnote(stats: Stats) -> str:
-    return CAUTION if charts(stats) else "No session has been analysed yet. Run `sca drain`."
+def state_name(effect: Effect) -> str:
+    return effect.state.replace("_", " ")
+
+
+def summary(stats: Stats) -> str:
+    states = Counter(map(state_name, stats.rules))
+    if stats.rules:
+        parts = ", ".join(f"{number:,} {state}" for state, number in states.items())
+        line = f"{counted(len(stats.rules), 'rule')}: {parts}."
+    elif stats.projects:
+        line = "No rules yet. Accept some in `sca inbox`."
+    else:
+        line = "No session has been analysed yet. Run `sca drain`."
+    waiting = f" Still unanalysed: {counted(stats.unanalysed, 'session')}."
+    return line + waiting * bool(stats.unanalysed)
+
+
+def _row(effect: Effect, name_project: bool) -> tuple[Cell, ...]:
+    notes = [folder_name(effect.project or "all projects")] * name_project
+    notes += ["not applied"] * (not effect.applied)
+    title = styled(shorten(effect.title, _TITLE_CHARS))
+    return (
+        styled(state_name(effect), _STYLES[effect.state]),
+        *(f"{each.corrections}/{each.sessions}" for each in (effect.before, effect.after)),
+        effect.sessions_needed or "",
+        title + styled(f" ({', '.join(notes)})", "dim") if notes else title,
+        styled(effect.rule_id[:_SHORT_ID], "dim"),
+    )
+
+
+def _show_rules(screen: Screen, effects: list[Effect], everything: bool) -> None:
+    early = [each.rule_id for each in effects if each.state == "too_early"]
+    left_out = set() if everything else set(early[_TOO_EARLY_SHOWN:])
+    several = len({each.project for each in effects}) > 1
+    rows = [_row(each, several) for each in effects if each.rule_id not in left_out]
+    screen.table(("state", "before", "since", "needs", "rule", "id"), rows, wraps="rule")
+    if left_out:
+        screen.say(f"And {len(left_out):,} more too early to tell: `sca stats --all`.")
+    screen.say(
+        "\nbefore, since: times said / sessions, either side of the rule taking effect.", "dim"
+    )
+    if early:
+        screen.say("needs: more sessions without a repeat, until it counts as holding.", "dim")
+    if effects[0].state == "came_back":
+        screen.say("Reword a rule that came back with `sca rules --edit ID`.")
 
 
 def _end_of(label: str) -> str:
-    """A path's last folders say the most."""
+    """Cut a label at its start, since a path's last folders say the most."""
     while cell_len(label) > _LABEL_CELLS:
         label = f"…{label[2:]}"
     return set_cell_size(label, _LABEL_CELLS)
 
 
-def show_stats(screen: Screen, stats: Stats) -> None:
-    for chart in charts(stats):
-        screen.say(chart.title, "bold")
-        rows = []
-        for label, count in chart.bars:
-            cells = max(round(chart.share(count) * _BAR_CELLS), count.corrections > 0)
-            bar = styled("█" * cells, "cyan") + styled("·" * (_BAR_CELLS - cells), "dim")
-            rows.append((f"  {_end_of(label)}", bar, _figure(count)))
-        screen.table(("", "", ""), rows, wraps="none")
-        for note in chart.notes:
-            screen.say(note, "dim", indent=2)
+def _show_chart(screen: Screen, chart: Chart) -> None:
+    screen.say(f"\n{chart.title}", "bold")
+    rows = []
+    for label, count in chart.bars:
+        cells = max(round(chart.share(count) * _BAR_CELLS), count.corrections > 0)
+        bar = styled("█" * cells, "cyan") + styled("·" * (_BAR_CELLS - cells), "dim")
+        rows.append((f"  {_end_of(label)}", bar, figure(count)))
+    screen.table(("", "", ""), rows, wraps="none")
+
+
+def show_stats(screen: Screen, stats: Stats, everything: bool = False) -> None:
+    """`everything` adds the charts, and all the rules that it is too early to judge."""
+    screen.say(summary(stats), "bold")
+    if stats.rules:
         screen.say()
-    screen.say(_footnote(stats), "dim")
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
-
-
-def _section(chart: Chart) -> str:
-    rows = "".join(
-        f'<tr><th scope="row">{_text(label)}</th>'
-        f'<td class="track"><div style="width:{chart.share(count):.1%}"></div></td>'
-        f"<td>{_text(_figure(count))}</td></tr>\n"
-        for label, count in chart.bars
-    )
-    notes = f"<p>{_text(' '.join(chart.notes))}</p>" if chart.notes else ""
-    return f"<section><h2>{_text(chart.title)}</h2>\n<table>{rows}</table>{notes}</section>\n"
-
-
-def page(stats: Stats) -> str:
-    template = Template(resources.files(__package__).joinpath("stats.html").read_text("utf-8"))
-    return template.substitute(
-        sections="".join(map(_section, charts(stats))), footnote=_footnote(stats)
-    )
+        _show_rules(screen, stats.rules, everything)
+    if everything or not stats.rules:
+        for chart in charts(stats):
+            _show_chart(screen, chart)
+    if any(each.state == "holding" for each in stats.rules):
+        screen.say(CAUTION, "dim")

@@ -1,0 +1,121 @@
+"""Lists and searches the episodes of many records, each with the lesson that came of it."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from hosts.errors import ScaError
+from pipeline.base.text import folded
+from pipeline.decisions.lessons import Lesson, gather, readable_rules
+from pipeline.storage import store
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.entries import Entry, entry_of
+from pipeline.storage.records import Episode, Record
+from pipeline.storage.root import Root
+
+
+@dataclass(frozen=True)
+class EpisodeBrief:
+    """One time that the user corrected or stopped the agent."""
+
+    at: datetime
+    quote: str
+    issue: str
+    """What was wrong, in the model's words."""
+    kind: Literal["correction", "intervention"]
+    record_id: str
+    episode_id: str
+    project: str
+    lesson_id: str | None
+    rule_id: str | None
+    """The lesson's rule, if that is active."""
+
+
+@dataclass(frozen=True)
+class Search:
+    words: Sequence[str] = ()
+    """Each must be in the user's message, or in what the model said of it."""
+    project: str | None = None
+    since: float = 0
+    unruled: bool = False
+    """Only episodes that are behind no lesson."""
+
+
+_LessonOf = dict[tuple[str, str], Lesson]
+"""Each lesson under the record id and the candidate id of each of its live candidates."""
+
+
+def _lesson_of(root: Root, entries: Iterable[Entry]) -> _LessonOf:
+    lessons = gather(entries, readable_rules(root)).values()
+    return {(entry.id, each.id): lesson for lesson in lessons for entry, each in lesson.live()}
+
+
+def _brief(record: Record, episode: Episode, lesson_of: _LessonOf) -> EpisodeBrief:
+    # A source that names no episode stands for its whole message.
+    lessons = (
+        lesson_of.get((record.id, candidate.id))
+        for candidate in record.candidates
+        for source in candidate.sources
+        if source.key == episode.message.key and source.episode_id in (episode.id, None)
+    )
+    lesson = max(filter(None, lessons), key=lambda each: each.state == "adopted", default=None)
+    return EpisodeBrief(
+        at=episode.message.at,
+        quote=episode.quote,
+        issue=episode.finding.issue_anchor,
+        kind="correction" if episode.finding.correction.detected else "intervention",
+        record_id=record.id,
+        episode_id=episode.id,
+        project=record.header.project,
+        lesson_id=lesson.id if lesson else None,
+        rule_id=lesson.rule.rule_id
+        if lesson and lesson.rule and lesson.state == "adopted"
+        else None,
+    )
+
+
+def _comparable(text: str) -> str:
+    return folded(unicodedata.normalize("NFKC", text).casefold())
+
+
+def _mentions(episode: Episode, words: Sequence[str]) -> bool:
+    finding = episode.finding
+    message = [each.excerpt for each in episode.evidence if each.id == finding.anchor_event_id]
+    reasons = [
+        each.explanation for each in (finding.correction, finding.intervention) if each.detected
+    ]
+    text = _comparable(" ".join([*message, finding.issue_anchor, *reasons]))
+    return all(_comparable(word) in text for word in words)
+
+
+def episodes_in(root: Root, record: Record) -> list[EpisodeBrief]:
+    """One record's episodes, in order."""
+    lesson_of = _lesson_of(root, [entry_of(record)])
+    return [_brief(record, episode, lesson_of) for episode in record.analysis.episodes]
+
+
+def find_corrections(catalog: Catalog, search: Search) -> list[EpisodeBrief]:
+    """The episodes that the search asks for, newest first."""
+    entries = [
+        entry
+        for entry in catalog.entries()
+        if entry.episodes and search.project in (None, entry.project)
+        if entry.span and entry.span[1] >= search.since
+    ]
+    lesson_of = _lesson_of(catalog.root, entries)
+    found = []
+    for entry in entries:
+        # A record may be forgotten while the others are read.
+        with suppress(ScaError):
+            record = store.load(catalog.root, entry.id)
+            found += [
+                _brief(record, episode, lesson_of)
+                for episode in record.analysis.episodes
+                if episode.message.at.timestamp() >= search.since
+                and _mentions(episode, search.words)
+            ]
+    found = [each for each in found if not (search.unruled and each.lesson_id)]
+    return sorted(found, key=lambda each: (each.at, each.record_id, each.episode_id), reverse=True)

@@ -1,0 +1,28 @@
+"""Rules on a terminal."""
+
+from pipeline.storage.ledger import Rule
+from runner.views.review import publish_command, show_wording
+from runner.views.screen import Screen, when
+
+
+def show_rules(screen: Screen, rules: list[Rule]) -> None:
+    if not rules:
+        screen.say("No rules here. Accept some in `sca inbox`, or write one with --add TEXT.")
+        screen.say("--all lists every project's.")
+        return
+    rows = [(r.rule_id, r.status, r.version, r.wording.scope, r.wording.title) for r in rules]
+    screen.table(("rule", "status", "v", "scope", "title"), rows, wraps="title")
+
+
+def show_history(screen: Screen, rule: Rule) -> None:
+    show_wording(screen, rule.wording, rule.project)
+    screen.say(f"\n{rule.rule_id} is {rule.status}. First applied: {when(rule.applied_at)}.")
+    rows = [(when(s.at), s.action, s.version, s.wording.content) for s in rule.history]
+    screen.table(("when", "step", "version", "text"), rows, wraps="text")
+
+
+def show_changed(screen: Screen, rule: Rule) -> None:
+    """The rule as a change has left it, and the command that brings it to the agent."""
+    show_wording(screen, rule.wording, rule.project)
+    screen.say(f"{rule.rule_id} is {rule.status}, at version {rule.version}.")
+    screen.verbatim(f"Next: {publish_command(rule)}")

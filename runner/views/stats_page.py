@@ -1,0 +1,131 @@
+"""Statistics as one self-contained page, with a timeline for each rule."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from html import escape
+from importlib import resources
+from string import Template
+
+from pipeline.base.text import printable
+from pipeline.decisions.stats import Count, Effect, Stats
+from pipeline.decisions.verdicts import Saying
+from runner.views.review import quote
+from runner.views.screen import counted, short_path, when
+from runner.views.stats import CAUTION, Chart, charts, figure, state_name, summary
+
+_DAY = 86400
+_COLUMNS = 50
+"""Dots that fall into one such slice of a timeline are stacked."""
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """The stretch of time that all timelines share, so that they can be compared."""
+
+    start: float
+    end: float
+
+    def share(self, at: float) -> float:
+        return (at - self.start) / (self.end - self.start)
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))
+
+
+def _moment(at: float) -> str:
+    return when(datetime.fromtimestamp(at, UTC))
+
+
+def _day(at: float) -> str:
+    return _moment(at).partition(" ")[0]
+
+
+def _side(effect: Effect, saying: Saying) -> str:
+    return "after" if saying.at >= effect.since.timestamp() else "before"
+
+
+def _timeline(effect: Effect, said: Sequence[Saying], axis: _Axis) -> str:
+    stacks: Counter[int] = Counter()
+    dots = []
+    for saying in said:
+        share = axis.share(saying.at)
+        column = round(share * _COLUMNS)
+        label = _text(f"{_moment(saying.at)}: “{quote(saying.quote)}”")
+        dots.append(
+            f'<span class="dot {_side(effect, saying)}" title="{label}" '
+            f'style="left:{share:.1%};--level:{stacks[column]}"></span>'
+        )
+        stacks[column] += 1
+    share = axis.share(effect.since.timestamp())
+    name = f"{'applied' if effect.applied else 'adopted'} {_day(effect.since.timestamp())}"
+    return (
+        f'<div class="timeline" style="--levels:{max(stacks.values(), default=1)}">'
+        f'<span class="mark{" late" * (share > 0.5)}" style="left:{share:.1%}"><b>{name}</b></span>'
+        f"{''.join(dots)}</div>\n"
+        f'<div class="axis"><span>{_day(axis.start)}</span><span>{_day(axis.end)}</span></div>\n'
+    )
+
+
+def _quotes(effect: Effect, said: Sequence[Saying]) -> str:
+    if not said:
+        return ""
+    items = "".join(
+        f'<li class="{_side(effect, each)}"><time>{_moment(each.at)}</time> '
+        f"<q>{_text(quote(each.quote))}</q></li>\n"
+        for each in reversed(said)
+    )
+    opened = " open" * (effect.state == "came_back")
+    heading = f"<summary>Said {counted(len(said), 'time')}</summary>"
+    return f"<details{opened}>{heading}<ul>\n{items}</ul></details>"
+
+
+def _tally(count: Count) -> str:
+    return f"{counted(count.corrections, 'time')} in {counted(count.sessions, 'session')}"
+
+
+def _rule_section(effect: Effect, said: Sequence[Saying], axis: _Axis) -> str:
+    facts = [f"Before: {_tally(effect.before)}.", f"Since: {_tally(effect.after)}."]
+    if effect.sessions_needed:
+        facts.append(f"It needs {counted(effect.sessions_needed, 'more session')}.")
+    elif effect.state == "too_early":
+        facts.append("It has no earlier rate to compare with.")
+    place = short_path(effect.project) if effect.project else "all projects"
+    about = [place, effect.rule_id, *["not yet applied"] * (not effect.applied)]
+    return (
+        f'<section><h2><span class="state {effect.state}">{state_name(effect)}</span> '
+        f"{_text(effect.title)}</h2>\n"
+        f"<p>{' '.join(facts)}<br><small>{_text(' · '.join(about))}</small></p>\n"
+        f"{_timeline(effect, said, axis)}{_quotes(effect, said)}</section>\n"
+    )
+
+
+def _chart_section(chart: Chart) -> str:
+    rows = "".join(
+        f'<tr><th scope="row">{_text(label)}</th>'
+        f'<td class="track"><div style="width:{chart.share(count):.1%}"></div></td>'
+        f"<td>{_text(figure(count))}</td></tr>\n"
+        for label, count in chart.bars
+    )
+    return f"<section><h2>{_text(chart.title)}</h2>\n<table>{rows}</table></section>\n"
+
+
+def page(stats: Stats, timelines: Mapping[str, Sequence[Saying]] | None = None) -> str:
+    """`timelines` holds what the user said, under each rule's lesson id."""
+    said = {each.rule_id: (timelines or {}).get(each.lesson_id, ()) for each in stats.rules}
+    moments = [time.time(), *(each.since.timestamp() for each in stats.rules)]
+    moments += (saying.at for sayings in said.values() for saying in sayings)
+    axis = _Axis(min(*moments, time.time() - _DAY), max(moments))
+    sections = [_rule_section(each, said[each.rule_id], axis) for each in stats.rules]
+    sections += map(_chart_section, charts(stats))
+    legend = "Each dot is a time that you said it. The line is where the rule took effect."
+    template = Template(resources.files(__package__).joinpath("stats.html").read_text("utf-8"))
+    return template.substitute(
+        summary=_text(summary(stats)),
+        legend=legend * bool(stats.rules),
+        sections="".join(sections),
+        footnote=CAUTION,
+    )
