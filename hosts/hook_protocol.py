@@ -1,0 +1,49 @@
+"""What Claude Code and Codex send to a hook, and what it may answer. Both use one protocol.
+
+There is no way here to answer `allow`, which would skip the user's own permission prompt.
+"""
+
+import json
+from typing import NamedTuple
+
+from hosts.tool_calls import COMMAND_TOOLS, EDIT_TOOLS, ToolCall, tool_call
+
+BEFORE_CALL = "PreToolUse"
+SESSION_START = "SessionStart"
+TOOL_MATCHER = "|".join((*COMMAND_TOOLS, *EDIT_TOOLS))
+CONTEXT_CHARS = 9900
+"""The longest text from a hook that both hosts give to the model whole."""
+
+
+class HookEvent(NamedTuple):
+    name: str
+    session_id: str
+    """A subagent's call has its parent's."""
+    cwd: str
+    call: ToolCall | None
+    from_codex: bool
+
+
+def read_event(data: bytes) -> HookEvent:
+    """Parse a hook's standard input. Raise if it has another shape."""
+    sent = json.loads(data)
+    name, session_id, cwd = sent["hook_event_name"], sent["session_id"], sent["cwd"]
+    if not all(isinstance(value, str) and value for value in (name, session_id, cwd)):
+        raise TypeError("The event's name, session and folder are not all text.")
+    call = tool_call(sent["tool_name"], sent["tool_input"], cwd) if name == BEFORE_CALL else None
+    return HookEvent(name, session_id, cwd, call, "turn_id" in sent)
+
+
+def refusal(event: HookEvent, reason: str) -> str:
+    """The answer that stops a call, and tells the model why."""
+    answer = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+    if event.from_codex:
+        # In code mode a refusal is an exception, and a script that catches it hides the reason.
+        answer["additionalContext"] = reason
+    return json.dumps({"hookSpecificOutput": {"hookEventName": event.name, **answer}})
+
+
+def context(event: HookEvent, text: str) -> str:
+    """The answer that gives the model some text, and changes nothing else."""
+    answer = {"hookEventName": event.name, "additionalContext": text}
+    return json.dumps({"hookSpecificOutput": answer})

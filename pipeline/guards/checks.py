@@ -1,0 +1,147 @@
+"""Refuses a guard that cannot work, with the cause, and compiles one that can."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+import re2
+from pathspec import GitIgnoreSpec
+from pydantic import ValidationError
+
+from hosts.errors import ScaError
+from pipeline.base.model import first_fault
+from pipeline.guards.matcher import CompiledGuard, searcher
+from pipeline.guards.words import is_flag, program_name
+from pipeline.storage.guard import Guard
+
+_ANY_FILE = ["*"]
+_USELESS_GLOBS = {
+    r"^!?\s*$|^!?/$": "it is blank",
+    r"^#": "a glob that starts with # is a comment. Write \\# instead",
+    r"^\s|\n": "it starts with a space, or has a line break",
+    r"\{.*,.*\}": "globs have no braces. Give each alternative as a glob of its own",
+    r"(^!?|/)\.\.?(/|$)|//|^!?~/": "a glob starts at the top of the checkout, with no . or .. or ~",
+    r"^!?(/(home|Users)/[^/]+/|[A-Za-z]:[\\/])": "a glob starts at the top of the checkout",
+    r"\\\w|\\\*": "a backslash only escapes. Put / between folders",
+    r"\[[^\]]*$": "its [ is not closed",
+}
+
+
+def _phrase(text: str) -> list[str]:
+    program, *words = shlex.split(text)
+    return [program_name(program), *words]
+
+
+def _phrase_fault(text: str) -> str | None:
+    try:
+        program, *words = _phrase(text)
+    except ValueError:
+        return "it is blank, or a quote in it is not closed"
+    if any(re.search(r"^[|&<>]|;$|&&|\|\|", word) for word in (program, *words)):
+        return "it is more than one plain command. Give each command on its own"
+    if not re.fullmatch(r"[\w.+@][\w.+@:-]*", program):
+        return "it does not start with the plain name of a program"
+    return None
+
+
+def _flag_fault(text: str) -> str | None:
+    return None if is_flag(text) else "a flag starts with -. Put other words in `runs`"
+
+
+def _branch_fault(text: str) -> str | None:
+    return None if re.fullmatch(r"[^\s~^:]+", text) else "git allows no such branch name"
+
+
+def _compiled_glob(glob: str) -> tuple[str, bool]:
+    (pattern,) = GitIgnoreSpec.from_lines([glob], backend="simple").patterns
+    regex = getattr(pattern, "regex", None)
+    if regex is None:
+        raise ValueError(glob)
+    searcher(regex.pattern)
+    return regex.pattern, bool(pattern.include)
+
+
+def _glob_fault(glob: str) -> str | None:
+    for shape, cause in _USELESS_GLOBS.items():
+        if re.search(shape, glob):
+            return cause
+    try:
+        _compiled_glob(glob)
+    except (ValueError, re.error, re2.error):
+        return "it is not a gitignore-style glob"
+    return None
+
+
+def _pattern_fault(pattern: str) -> str | None:
+    try:
+        searcher(pattern)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace")
+        return f"{cause}. Patterns are RE2's, with no look-around or back-references"
+    if "\n" in re.sub(r"\[\^.*?\]", "", pattern.replace("\\\\", "").replace("\\n", "\n")):
+        return "it has a line break, and each added line is matched on its own"
+    return None if pattern else "it is blank"
+
+
+def faults_of(guard: Guard) -> Iterator[str]:
+    """Each reason why this guard could not do what it seems to say."""
+    if not (guard.runs or guard.edits or guard.adds):
+        yield "The guard is empty: it needs `runs`, `edits` or `adds`"
+    for key, values, fault_of in (
+        ("runs", guard.runs, _phrase_fault),
+        ("unless_ran", guard.unless_ran, _phrase_fault),
+        ("with_flags", guard.with_flags, _flag_fault),
+        ("without_flags", guard.without_flags, _flag_fault),
+        ("edits", guard.edits, _glob_fault),
+        ("adds", None if guard.adds is None else [guard.adds], _pattern_fault),
+        ("on_branch", guard.on_branch, _branch_fault),
+    ):
+        for value in values or ():
+            if fault := fault_of(value):
+                yield f"`{key}` cannot use {json.dumps(value, ensure_ascii=False)}: {fault}"
+        if values and not guard.runs and key in ("unless_ran", "with_flags", "without_flags"):
+            yield f"`{key}` narrows `runs`, and the guard has no `runs`"
+    if guard.edits and all(glob.startswith("!") for glob in guard.edits):
+        yield "`edits` can match nothing: each of its globs starts with !"
+    if guard.with_flags and set(guard.with_flags) <= set(guard.without_flags or ()):
+        yield "The guard can match nothing: each of `with_flags` is in `without_flags` too"
+    if guard.runs and set(guard.runs) <= set(guard.unless_ran or ()):
+        yield "The guard can match nothing: each of `runs` is in `unless_ran` too"
+
+
+def _invalid(message: str) -> ScaError:
+    return ScaError("guard_invalid", f"{message}.", "Mend the guard. `sca guard -h` has examples.")
+
+
+def read_guard(path: Path) -> Guard:
+    """The guard in a JSON file. `compiled` checks what it says."""
+    try:
+        return Guard.model_validate_json(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise _invalid(f"{path} is not UTF-8 text") from None
+    except ValidationError as error:
+        cause = first_fault(error)
+        if error.errors()[0]["type"] == "extra_forbidden":
+            cause = f"`{error.errors()[0]['loc'][0]}` is none of {', '.join(Guard.model_fields)}"
+        raise _invalid(f"{path} is not a guard: {cause}") from None
+
+
+def compiled(guard: Guard, rule_id: str = "", reason: str = "") -> CompiledGuard:
+    """The guard as the matcher takes it. Raise `guard_invalid` if it cannot work."""
+    if faults := list(faults_of(guard)):
+        raise _invalid(". ".join(faults))
+    globs = guard.edits or (_ANY_FILE if guard.adds else [])
+    return CompiledGuard(
+        id=rule_id,
+        action=guard.action,
+        reason=reason,
+        runs=list(map(_phrase, guard.runs or ())),
+        with_flags=guard.with_flags or [],
+        without_flags=guard.without_flags or [],
+        unless_ran=list(map(_phrase, guard.unless_ran or ())),
+        edits=list(map(_compiled_glob, globs)),
+        adds=guard.adds,
+        on_branch=guard.on_branch or [],
+    )

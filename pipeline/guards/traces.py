@@ -1,0 +1,109 @@
+"""What the hook writes: each session's state, and two bounded logs of ids and times.
+
+Hooks run side by side, so each file is changed under its own lock. None holds a command's text.
+"""
+
+import fcntl
+import json
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import BufferedRandom
+from typing import Literal, NamedTuple
+
+from pipeline.guards.compiled import hook_folder
+from pipeline.guards.matcher import SessionState
+
+MAX_LOG_BYTES = 512 << 10
+_KEEP_STATE_SECONDS = 30 * 24 * 3600
+
+LogName = Literal["fired", "faults"]
+
+
+class LogLine(NamedTuple):
+    at: float
+    subject: str
+    """The id of the rule whose guard fired, or the name of a fault."""
+    session_id: str
+
+
+@contextmanager
+def _locked(path: str) -> Iterator[BufferedRandom]:
+    """Open or create a private file, and hold its lock."""
+    with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield file
+
+
+def _rewrite(file: BufferedRandom, data: bytes) -> None:
+    file.seek(0)
+    file.write(data)
+    file.truncate()
+
+
+def _made(*folders: str) -> str:
+    """Create each folder in turn, for its owner only, and return the last."""
+    for folder in folders:
+        with suppress(FileExistsError):
+            os.mkdir(folder, 0o700)
+    return folders[-1]
+
+
+def _made_hook_folder(root: str) -> str:
+    return _made(os.path.dirname(hook_folder(root)), hook_folder(root))
+
+
+def _plain_id(session_id: str) -> str:
+    return re.sub(r"[^A-Za-z0-9-]", "_", session_id[:100])
+
+
+def log(root: str, name: LogName, subject: str, session_id: str = "") -> None:
+    """Add a line to a log. A full log first loses its older half."""
+    line = json.dumps(LogLine(round(time.time()), subject, _plain_id(session_id)))
+    with _locked(os.path.join(_made_hook_folder(root), f"{name}.jsonl")) as file:
+        if file.seek(0, os.SEEK_END) > MAX_LOG_BYTES:
+            file.seek(-MAX_LOG_BYTES // 2, os.SEEK_END)
+            file.readline()
+            _rewrite(file, file.read())
+        file.write(f"{line}\n".encode())
+
+
+def read_log(root: str, name: LogName) -> list[LogLine]:
+    """A log's lines, oldest first, without any that is damaged."""
+    lines = []
+    path = os.path.join(hook_folder(root), f"{name}.jsonl")
+    with suppress(OSError), open(path, "rb") as file:
+        for line in file:
+            with suppress(ValueError, TypeError):
+                at, subject, session_id = json.loads(line)
+                lines.append(LogLine(float(at), str(subject), str(session_id)))
+    return lines
+
+
+def _remove_old_states(folder: str) -> None:
+    for entry in os.scandir(folder):
+        with suppress(FileNotFoundError):
+            if time.time() - entry.stat().st_mtime > _KEEP_STATE_SECONDS:
+                os.unlink(entry.path)
+
+
+@contextmanager
+def session_state(root: str, session_id: str) -> Iterator[SessionState]:
+    """A session's state, under its lock. Changes are saved at the end."""
+    folder = _made(os.path.join(_made_hook_folder(root), "sessions"))
+    path = os.path.join(folder, f"{_plain_id(session_id)}.json")
+    if not os.path.exists(path):
+        _remove_old_states(folder)
+    with _locked(path) as file:
+        before = file.read()
+        try:
+            state = SessionState(*map(dict, json.loads(before or "[{}, {}]")))
+            yield state
+        except (ValueError, TypeError):
+            # The state may be what is damaged. Starting afresh keeps the fault to this one call.
+            _rewrite(file, b"")
+            raise
+        if (after := json.dumps(state).encode()) != before:
+            _rewrite(file, after)
