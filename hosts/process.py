@@ -48,13 +48,18 @@ def run(
     stdin: bytes = b"",
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
+    open_until: bytes = b"",
 ) -> Finished:
+    """`open_until` is for a server that exits at the end of its input, before it has answered.
+
+    Its input stays open until it has printed these bytes.
+    """
     pipe = subprocess.PIPE
     with subprocess.Popen(
         argv, 0, stdin=pipe, stdout=pipe, stderr=pipe, env=env, cwd=cwd, start_new_session=True
     ) as process:
         try:
-            stdout, stderr, cut, slept = _exchange(process, stdin, timeout)
+            stdout, stderr, cut, slept = _exchange(process, stdin, timeout, open_until)
         finally:
             _end_group(process)
     return Finished(process.returncode, stdout, stderr, cut, slept)
@@ -66,7 +71,7 @@ def run_in_foreground(argv: Sequence[str]) -> int:
 
 
 def _exchange(
-    process: subprocess.Popen[bytes], stdin: bytes, timeout: float
+    process: subprocess.Popen[bytes], stdin: bytes, timeout: float, open_until: bytes
 ) -> tuple[bytes, bytes, Cut | None, bool]:
     """Feed and read the process. `communicate` can neither cap output nor leave out a sleep."""
     assert process.stdin and process.stdout and process.stderr
@@ -89,11 +94,13 @@ def _exchange(
                     unsent = _send(key.fd, unsent)
                     if not unsent:
                         selector.unregister(process.stdin)
-                        process.stdin.close()
                 elif chunk := os.read(key.fd, 1 << 16):
                     key.data.extend(chunk)
                 else:
                     selector.unregister(key.fileobj)
+            all_sent = not process.stdin.closed and process.stdin not in selector.get_map()
+            if all_sent and open_until in stdout:
+                process.stdin.close()
             gap, polled = time.time() - polled, time.time()
             slept |= gap > _SLEEP_SECONDS
             waited += gap if 0 < gap <= _SLEEP_SECONDS else 0

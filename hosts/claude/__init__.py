@@ -8,6 +8,7 @@ from types import MappingProxyType
 from hosts.agent import Tuning
 from hosts.claude.cli import ClaudeCli
 from hosts.claude.head import HEAD_LINES, read_head
+from hosts.claude.hooks import ClaudeHooks
 from hosts.claude.instructions import ClaudeInstructions
 from hosts.claude.reader import ClaudeReader
 from hosts.claude.settings import read_settings
@@ -61,6 +62,9 @@ class Claude(HostWithHomes):
 
     def instructions(self, checkout: Path | None, shared: bool) -> Instructions:
         return first_choice(self.instruction_files(), checkout, shared)
+
+    def hooks(self) -> ClaudeHooks:
+        return ClaudeHooks(self.home())
 
     def skill_folder(self) -> Path:
         return self.home() / "skills"

@@ -9,6 +9,7 @@ from types import MappingProxyType
 from hosts.agent import Tuning
 from hosts.codex.cli import CodexCli
 from hosts.codex.head import HEAD_LINES, read_head
+from hosts.codex.hooks import CodexHooks
 from hosts.codex.instructions import CodexInstructions
 from hosts.codex.reader import CodexReader
 from hosts.events import Head, Transcript
@@ -63,6 +64,9 @@ class Codex(HostWithHomes):
 
     def instructions(self, checkout: Path | None, shared: bool) -> Instructions:
         return first_choice(self.instruction_files(), checkout, shared)
+
+    def hooks(self) -> CodexHooks:
+        return CodexHooks(self.home(), self.transcripts)
 
     def skill_folder(self) -> Path:
         return Path.home() / ".agents" / "skills"

@@ -1,69 +1,100 @@
-"""What git's own files say about a folder. git is not run, and need not be installed."""
+"""What git's own files say about a folder. git is not run, and need not be installed.
+
+The hook loads this module before each call of an agent, so it avoids pathlib, which loads slowly.
+"""
 
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
+from os.path import dirname, join, lexists, realpath
+from typing import TYPE_CHECKING, NamedTuple
 
-from pipeline.base import ids
+if TYPE_CHECKING:
+    from pathlib import Path
 
 _REMOTE = re.compile(r'^\s*\[remote "([^"]*)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]*)', re.MULTILINE)
 _URL = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?(.*?)(?:\.git)?/*(?:\?.*)?", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(NamedTuple):
     main: str
     """The main checkout, or the folder of a bare repository."""
-    git_folder: Path
+    git_folder: str
 
     def remote(self, follow: bool = True) -> str | None:
         """The address of `origin`, or of the only remote.
 
         A clone of a local repository gets that repository's remote, or else its path.
         """
-        urls = dict(_REMOTE.findall(_text(self.git_folder / "config")))
+        urls = dict(_REMOTE.findall(_text(self.git_folder, "config")))
         url = (urls.popitem()[1] if len(urls) == 1 else urls.get("origin", "")).strip()
         local = url.removeprefix("file://")
         if follow and local.startswith(("/", ".")):
-            folder = ids.canonical(str(Path(self.main, local))).removesuffix("/.git")
+            folder = _resolved(self.main, local).removesuffix("/.git")
             if source := repository_at(folder):
                 return source.remote(follow=False) or source.main
         return plain_remote(url)
 
     def worktrees(self) -> list[str]:
         """The linked worktrees, with those that were deleted but not yet pruned."""
-        links = {link.parent: _text(link) for link in self.git_folder.glob("worktrees/*/gitdir")}
-        return [ids.canonical(str((base / text).parent)) for base, text in links.items() if text]
+        links = {}
+        with suppress(OSError), os.scandir(join(self.git_folder, "worktrees")) as entries:
+            links = {entry.path: _text(entry.path, "gitdir") for entry in entries}
+        return [_resolved(base, dirname(text)) for base, text in links.items() if text]
 
 
-def _text(path: Path) -> str:
-    with suppress(OSError, ValueError):
-        return path.read_text("utf-8-sig", "replace").strip()
+def _text(folder: str, name: str) -> str:
+    with suppress(OSError, ValueError), open(join(folder, name), "rb") as file:
+        return file.read().decode("utf-8-sig", "replace").strip()
     return ""
 
 
-def checkout_of(folder: str) -> Path | None:
-    """The top of the git checkout that holds this folder."""
-    path = Path(folder)
-    places = (path, *path.parents) if path.is_absolute() else ()
-    return next((place for place in places if os.path.lexists(place / ".git")), None)
+def _resolved(folder: str, path: str) -> str:
+    """A path from one of git's files, with symlinks resolved unless it is damaged."""
+    return join(folder, path) if "\0" in path else realpath(join(folder, path))
+
+
+def top_of(path: str) -> str | None:
+    """The top of the git checkout that holds this file or folder."""
+    if not path.startswith("/"):
+        return None
+    path = path.rstrip("/") or "/"
+    while not lexists(join(path, ".git")):
+        if path == dirname(path):
+            return None
+        path = dirname(path)
+    return path
+
+
+def checkout_of(folder: str) -> "Path | None":
+    """`top_of`, as a Path."""
+    from pathlib import Path
+
+    return Path(top) if (top := top_of(folder)) else None
+
+
+def _own_git_folder(top: str) -> str:
+    """A checkout's .git folder. In a worktree or a submodule, .git is a file that names it."""
+    return join(top, _text(top, ".git").removeprefix("gitdir:").strip() or ".git")
+
+
+def branch_at(top: str) -> str | None:
+    """The branch that a checkout is on. None if its HEAD is detached."""
+    _, is_branch, name = _text(_own_git_folder(top), "HEAD").partition("ref: refs/heads/")
+    return name if is_branch else None
 
 
 def repository_at(folder: str) -> Repository | None:
     """The repository of which this very folder is a checkout, a worktree or the bare form."""
-    top = Path(folder)
-    if not os.path.lexists(top / ".git"):
-        is_bare = all(os.path.lexists(top / name) for name in ("HEAD", "objects", "config"))
-        return Repository(folder, top) if is_bare else None
-    link = _text(top / ".git").removeprefix("gitdir:").strip()
-    private = top / (link or ".git")
-    # A submodule has the same kind of link, but no `commondir`: it is a repository of its own.
-    if not link or not (common := _text(private / "commondir")):
+    if not lexists(join(folder, ".git")):
+        is_bare = all(lexists(join(folder, name)) for name in ("HEAD", "objects", "config"))
+        return Repository(folder, folder) if is_bare else None
+    private = _own_git_folder(folder)
+    # A submodule has no `commondir`: it is a repository of its own.
+    if not (common := _text(private, "commondir")):
         return Repository(folder, private)
-    shared = Path(ids.canonical(str(private / common)))
-    return Repository(str(shared.parent if shared.name == ".git" else shared), shared)
+    shared = _resolved(private, common)
+    return Repository(shared.removesuffix("/.git") or "/", shared)
 
 
 def plain_remote(url: str | None) -> str | None:

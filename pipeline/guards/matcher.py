@@ -16,6 +16,8 @@ from pipeline.guards.words import Command, after_git_options, has_flag, is_flag,
 PAUSE_SECONDS = 600
 
 Phrase = Sequence[str]
+Edited = dict[str, list[str]]
+"""For each edited checkout, the guards whose `unless_ran` has run since its last edit."""
 
 
 class CompiledGuard(NamedTuple):
@@ -46,6 +48,13 @@ Locate = Callable[[str], Checkout | None]
 """Given the path of a file or folder, the checkout that holds it, if any guard holds there."""
 
 
+class Step(NamedTuple):
+    """One command or edit of a call, and where it takes place."""
+
+    action: Command | Edit
+    checkout: Checkout
+
+
 class Hit(NamedTuple):
     guard: CompiledGuard
     subject: str
@@ -55,8 +64,7 @@ class Hit(NamedTuple):
 class SessionState(NamedTuple):
     """What `unless_ran` and `pause` remember of one session."""
 
-    edited: dict[str, list[str]]
-    """For each edited checkout, the guards whose `unless_ran` has run since its last edit."""
+    edited: Edited
     paused_at: dict[str, float]
     """When each `pause` guard last refused a call."""
 
@@ -64,7 +72,7 @@ class SessionState(NamedTuple):
 class Verdict(NamedTuple):
     hits: list[Hit]
     """One for each guard that the call matches."""
-    edited: dict[str, list[str]]
+    edited: Edited
     """What `SessionState.edited` becomes if the call runs."""
 
 
@@ -129,45 +137,51 @@ def _commands_to_check(call: ToolCall, locate: Locate) -> list[Command]:
     return commands_in(call.command, call.cwd)
 
 
-def _command_hits(call: ToolCall, locate: Locate, edited: dict[str, list[str]]) -> Iterator[Hit]:
+def steps_of(call: ToolCall, locate: Locate) -> list[Step]:
+    """The call's edits or commands that are in a guarded checkout, in order."""
+    if call.edits:
+        return [Step(edit, found) for edit in call.edits if (found := locate(edit.path))]
+    steps = []
     switched_to: dict[str, str] = {}
     for command in _commands_to_check(call, locate):
-        if not (checkout := locate(command.folder)):
-            continue
-        top = checkout.top
-        for guard in checkout.guards:
-            is_due = top in edited and guard.id not in edited[top]
-            if is_due and any(is_run_of(command, phrase) for phrase in guard.unless_ran):
-                edited[top] = [*edited[top], guard.id]
-            elif (
-                (is_due or not guard.unless_ran)
-                and _matches_command(guard, command)
-                and _is_on_branch(guard, switched_to.get(top, checkout.branch))
-            ):
-                yield Hit(guard, " ".join([command.program, *command.arguments]))
-        if branch := _branch_after(command):
-            switched_to[top] = branch
+        if checkout := locate(command.folder):
+            branch = switched_to.get(checkout.top, checkout.branch)
+            steps.append(Step(command, checkout._replace(branch=branch)))
+            if next_branch := _branch_after(command):
+                switched_to[checkout.top] = next_branch
+    return steps
 
 
-def _edit_hits(call: ToolCall, locate: Locate, edited: dict[str, list[str]]) -> Iterator[Hit]:
-    for edit in call.edits:
-        if not (checkout := locate(edit.path)):
-            continue
-        edited[checkout.top] = []
-        path = edit.path[len(checkout.top) :].lstrip("/")
-        for guard in checkout.guards:
-            if _is_on_branch(guard, checkout.branch) and (
-                found := _matched_edit(guard, edit, path)
-            ):
-                yield Hit(guard, found)
+def _command_hits(command: Command, checkout: Checkout, edited: Edited) -> Iterator[Hit]:
+    top = checkout.top
+    for guard in checkout.guards:
+        is_due = top in edited and guard.id not in edited[top]
+        if is_due and any(is_run_of(command, phrase) for phrase in guard.unless_ran):
+            edited[top] = [*edited[top], guard.id]
+        elif (is_due or not guard.unless_ran) and _matches_command(guard, command):
+            yield Hit(guard, " ".join([command.program, *command.arguments]))
 
 
-def match(call: ToolCall, locate: Locate, state: SessionState) -> Verdict:
-    """Compare a call with the guards of each checkout that it touches. The state is not changed."""
+def _edit_hits(edit: Edit, checkout: Checkout, edited: Edited) -> Iterator[Hit]:
+    edited[checkout.top] = []
+    path = edit.path[len(checkout.top) :].lstrip("/")
+    for guard in checkout.guards:
+        if subject := _matched_edit(guard, edit, path):
+            yield Hit(guard, subject)
+
+
+def match(steps: Sequence[Step], state: SessionState) -> Verdict:
+    """Compare a call's steps with the guards of their checkouts. The state is not changed."""
     edited = dict(state.edited)
     hits: dict[str, Hit] = {}
-    for hit in (_edit_hits if call.edits else _command_hits)(call, locate, edited):
-        hits.setdefault(hit.guard.id, hit)
+    for action, checkout in steps:
+        if isinstance(action, Edit):
+            found = _edit_hits(action, checkout, edited)
+        else:
+            found = _command_hits(action, checkout, edited)
+        for hit in found:
+            if _is_on_branch(hit.guard, checkout.branch):
+                hits.setdefault(hit.guard.id, hit)
     return Verdict(list(hits.values()), edited)
 
 

@@ -28,3 +28,5 @@ class Guard(Model):
 class ApprovedGuard(Model):
     guard: Guard
     at: AwareDatetime
+    events: int
+    """How many events the rule's history had then."""

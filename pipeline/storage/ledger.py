@@ -1,5 +1,6 @@
 """accepted_rules.md: every adopted rule, with its history and every receipt."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -14,6 +15,7 @@ from pipeline.base.text import markdown_line
 from pipeline.storage.catalog import Catalog, current_catalog
 from pipeline.storage.document import Document, Format
 from pipeline.storage.entries import Entry
+from pipeline.storage.guard import ApprovedGuard, Guard
 from pipeline.storage.projects.joining import origin_of
 from pipeline.storage.projects.notes import changing_notes
 from pipeline.storage.projects.places import Place
@@ -44,6 +46,7 @@ class Rule(Model):
     applied_at: AwareDatetime | None = None
     history: list[RuleEvent] = Field(min_length=1)
     """The last event is the rule as it stands."""
+    approved_guard: ApprovedGuard | None = None
     _place: Place | None = PrivateAttr(None)
     _joined: str | None = PrivateAttr(None)
 
@@ -58,6 +61,14 @@ class Rule(Model):
     @property
     def status(self) -> Literal["active", "revoked"]:
         return "revoked" if self.history[-1].action == "revoke" else "active"
+
+    @property
+    def guard(self) -> Guard | None:
+        """The guard in force. Revoking the rule ends it, even if the rule is adopted again."""
+        approved = self.approved_guard
+        if approved is None or any(e.action == "revoke" for e in self.history[approved.events :]):
+            return None
+        return approved.guard
 
     def holds_in(self, project: str) -> bool:
         return self.wording.scope == "user" or self.project == project
@@ -147,6 +158,7 @@ def _summary(rule: Rule) -> str:
         f"## {markdown_line(rule.wording.title)}\n\n{wording_summary(rule.wording)}\n"
         f"- Project: {markdown_line(rule.project)}\n"
         f"- Status: {rule.status}, version {rule.version} ({rule.rule_id})"
+        + (f"\n- Guard: {markdown_line(json.dumps(rule.guard.public()))}" if rule.guard else "")
     )
 
 

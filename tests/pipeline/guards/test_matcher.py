@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hosts.tool_calls import Edit, ToolCall, tool_call
 from pipeline.guards.checks import compiled
-from pipeline.guards.matcher import Checkout, SessionState, match
+from pipeline.guards.matcher import Checkout, SessionState, match, steps_of
 from pipeline.guards.shell import TooComplex, commands_in
 from pipeline.storage.guard import Guard
 
@@ -19,7 +19,7 @@ def matches(guard, call, edited=False, branch="main"):
     def locate(path):
         return checkout if f"{path}/".startswith("/shop/") else None
 
-    return bool(match(call, locate, state).hits)
+    return bool(match(steps_of(call, locate), state).hits)
 
 
 RUNS_PYTEST = [

@@ -1,0 +1,171 @@
+"""The back-test: what a guard would have done in past sessions, by the hook's own matcher."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from hosts.tool_calls import PastCall
+from pipeline.base.secrets import mask
+from pipeline.base.text import shorten
+from pipeline.guards.matcher import (
+    Checkout,
+    CompiledGuard,
+    SessionState,
+    Step,
+    match,
+    refusals,
+    steps_of,
+)
+from pipeline.guards.shell import TooComplex
+
+_CALLS_BEFORE_CORRECTION = 30
+"""A hit precedes a correction if it is among this many calls before it."""
+_OFTEN_HITS = 10
+_OFTEN_SHARE_OF_CALLS = 0.05
+_EXAMPLE_CHARS = 300
+
+TopOf = Callable[[str], str | None]
+"""Given a path, the top of the project's checkout that held it, or None if none did."""
+
+
+class TimedCall(NamedTuple):
+    at: float
+    path: str
+    """Of the transcript."""
+    past: PastCall
+
+
+class PastSession(NamedTuple):
+    host: str
+    id: str
+    calls: list[TimedCall]
+    """Its own and its subagents', in the order of time."""
+
+
+class Correction(NamedTuple):
+    """When the user said a rule, and in which session."""
+
+    session_id: str
+    at: float
+
+
+@dataclass(frozen=True)
+class Example:
+    host: str
+    session_id: str
+    transcript_path: str
+    line: int
+    at: datetime
+    text: str
+    """The command that matched, or the path and the added line. Secrets are masked."""
+
+
+@dataclass
+class BackTest:
+    calls: int = 0
+    sessions_read: int = 0
+    hits: int = 0
+    """Calls that matched."""
+    refusals: int = 0
+    """Hits that would have been refused. A `pause` lets those of the next ten minutes through."""
+    sessions: int = 0
+    """Sessions with a hit."""
+    unchecked: int = 0
+    """Calls too large to check, which the hook lets through."""
+    corrections: int = 0
+    """How often the user said the rule in these sessions."""
+    corrections_preceded: int = 0
+    examples: list[Example] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def _steps(past: PastCall, guard: CompiledGuard, top_of: TopOf) -> list[Step]:
+    def locate(path: str) -> Checkout | None:
+        if (top := top_of(path)) is None:
+            return None
+        # A transcript records the branch of the session's own checkout only.
+        return Checkout(top, past.branch if top == top_of(past.call.cwd) else None, (guard,))
+
+    return steps_of(past.call, locate)
+
+
+class _Replay:
+    """Adds up the back-test, one session at a time."""
+
+    def __init__(self, guard: CompiledGuard, top_of: TopOf) -> None:
+        self.guard, self.top_of = guard, top_of
+        self.result = BackTest()
+        self.hits: list[tuple[PastSession, TimedCall, str]] = []
+        self._first_seen_in: dict[str, str] = {}
+
+    def _is_copy(self, call: TimedCall) -> bool:
+        """A fork or a resumed session starts with a copy of its parent's calls."""
+        name = call.past.id
+        return bool(name) and self._first_seen_in.setdefault(name, call.path) != call.path
+
+    def replay(self, session: PastSession) -> list[bool]:
+        """Count a session's calls. Return for each of them whether it matched."""
+        result, state, matched = self.result, SessionState({}, {}), []
+        calls_before, hits_before = result.calls, result.hits
+        for call in session.calls:
+            counts = not self._is_copy(call)
+            try:
+                verdict = match(_steps(call.past, self.guard, self.top_of), state)
+            except TooComplex:
+                verdict = match([], state)
+                result.unchecked += counts
+            # The call did run, since no guard was there to refuse it.
+            state.edited.update(verdict.edited)
+            matched.append(bool(verdict.hits))
+            result.calls += counts
+            if verdict.hits and counts:
+                result.hits += 1
+                result.refusals += len(refusals(verdict.hits, state, call.at))
+                self.hits.append((session, call, verdict.hits[0].subject))
+        result.sessions_read += result.calls > calls_before
+        result.sessions += result.hits > hits_before
+        return matched
+
+
+def _example(session: PastSession, call: TimedCall, subject: str) -> Example:
+    at, text = datetime.fromtimestamp(call.at, UTC), shorten(mask(subject), _EXAMPLE_CHARS)
+    return Example(session.host, session.id, call.path, call.past.line, at, text)
+
+
+def _warnings(result: BackTest) -> list[str]:
+    if not result.calls:
+        return [
+            "No past calls were found, so nothing is known of this guard. Try a longer --since."
+        ]
+    is_large_share = result.hits > _OFTEN_SHARE_OF_CALLS * result.calls
+    if result.hits >= _OFTEN_HITS and (is_large_share or result.refusals >= result.sessions_read):
+        return [
+            f"This guard would have fired very often: on {result.hits:,} of {result.calls:,} "
+            f"calls, in {result.sessions:,} of {result.sessions_read:,} sessions. "
+            "Read the examples, and narrow it if they are not mistakes."
+        ]
+    return []
+
+
+def back_test(
+    guard: CompiledGuard,
+    sessions: Iterable[PastSession],
+    top_of: TopOf,
+    corrections: Sequence[Correction] = (),
+    examples: int = 10,
+) -> BackTest:
+    """Replay sessions against a guard. Examples are spread over all its hits, newest first."""
+    replay = _Replay(guard, top_of)
+    result = replay.result
+    for session in sessions:
+        matched = replay.replay(session)
+        for correction in (each for each in corrections if each.session_id == session.id):
+            before = sum(call.at <= correction.at for call in session.calls)
+            result.corrections += 1
+            result.corrections_preceded += any(matched[:before][-_CALLS_BEFORE_CORRECTION:])
+    hits = sorted(replay.hits, key=lambda hit: -hit[1].at)
+    shown = min(examples, len(hits))
+    result.examples = [_example(*hits[n * len(hits) // shown]) for n in range(shown)]
+    result.warnings = _warnings(result)
+    return result
