@@ -21,6 +21,12 @@ class ScaError(Exception):
         }
 
 
+def transcript_busy(message: str) -> ScaError:
+    """A passing fault in a host's history, such as a lock. It costs no record an attempt."""
+    step = "No attempt was counted, and the next drain tries again."
+    return ScaError("transcript_busy", message, step, retryable=True)
+
+
 def classify(error: Exception) -> ScaError:
     """Give any exception a code and a next step."""
     if isinstance(error, ScaError):

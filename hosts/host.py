@@ -1,13 +1,15 @@
-"""What sca needs to know about a host. Each sub-package provides one `Host`."""
+"""What sca needs to know about a host: `BasicHost`, a way to read, and any of the optional parts.
 
-from collections.abc import Iterable, Iterator
+A host has a part if it has that part's members. Callers ask with `isinstance`.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from hosts.agent import HostCli, Tuning
-from hosts.events import Head, Transcript
-from hosts.reader import Line
+from hosts.source import LineFormat, Source
 
 
 @dataclass(frozen=True)
@@ -24,38 +26,36 @@ class Instructions:
     """The size at which the host stops reading `loaded`."""
 
 
-class Host(Protocol):
+@runtime_checkable
+class BasicHost(Protocol):
+    """What every host has. To be read, it is also a `LineFormat` or a `HasSource`."""
+
     name: str
     title: str
     home_variable: str
-    session_variable: str
-    """Holds the session's id inside a tool call."""
-    head_lines: int
-    """How many lines it takes to rule out that a file is this host's."""
+    """The environment variable that moves its folder. Empty if there is none."""
 
     def home(self) -> Path:
         """The host's own folder."""
 
-    def transcripts(self) -> Iterator[str]:
-        """The path of every session file. Plain strings: there may be tens of thousands."""
+    def transcripts(self) -> Iterable[str]:
+        """The locator of every session. Plain strings: there may be tens of thousands."""
 
-    def live_transcripts(self, workspace: Path) -> list[Path]:
-        """The files that a session now running in `workspace` may be writing."""
 
-    def retention_days(self) -> int | None:
-        """How long the host keeps a transcript. None is for ever."""
+@runtime_checkable
+class HasSource(Protocol):
+    def source(self) -> Source:
+        """How its sessions are kept, if not as JSONL files named by their ids."""
 
-    def head(self, path: Path) -> Head | None:
-        """Read a file's first rows. None if it is not a session of this host."""
 
-    def read(
-        self, head: Head, lines: Iterable[Line], message_chars: int, call_chars: int
-    ) -> Transcript:
-        """Read rows into events, cutting messages and calls that are longer than given."""
-
+@runtime_checkable
+class HasCli(Protocol):
     def cli(self, tuning: Tuning) -> HostCli:
-        """The host's command-line program."""
+        """The host's command-line program. Offer it only if it can be locked down."""
 
+
+@runtime_checkable
+class HasInstructions(Protocol):
     def instructions(self, checkout: Path | None, shared: bool) -> Instructions:
         """The one best file for a checkout's rules, or with None for the user's.
 
@@ -63,5 +63,47 @@ class Host(Protocol):
         `instruction_files()`, which is the full model: see `hosts.instructions.InstructionFiles`.
         """
 
+
+@runtime_checkable
+class HasSkills(Protocol):
     def skill_folder(self) -> Path:
         """Where the user's skills go."""
+
+
+@runtime_checkable
+class HasLiveSessions(Protocol):
+    """Lets `sca discover` find the session that runs it."""
+
+    session_variable: str
+    """Holds the session's id inside a tool call. Empty if there is none."""
+
+    def live_transcripts(self, workspace: Path) -> list[Path]:
+        """The locators of the sessions that may now be running in `workspace`."""
+
+
+@runtime_checkable
+class HasRetention(Protocol):
+    def retention_days(self) -> int | None:
+        """How long the host keeps a transcript. None is for ever."""
+
+
+@runtime_checkable
+class HasUnreadHistory(Protocol):
+    def unread_history(self) -> Iterable[tuple[Path, str]]:
+        """Each folder of sessions that `transcripts()` leaves out, and what the user can do."""
+
+
+class Host(
+    BasicHost,
+    LineFormat,
+    HasCli,
+    HasInstructions,
+    HasSkills,
+    HasLiveSessions,
+    HasRetention,
+    Protocol,
+):
+    """A host with JSONL transcripts and all the usual parts, such as Claude Code or Codex."""
+
+    head_lines: int
+    """How many lines it takes to rule out that a file is this host's."""

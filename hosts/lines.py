@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import zstandard
 
-from hosts.errors import ScaError
+from hosts.errors import ScaError, transcript_busy
 
 MAX_LINE_BYTES = 64 << 20
 MAX_FILE_BYTES = 8 << 30
@@ -26,23 +26,43 @@ def _too_large(path: Path, what: str) -> ScaError:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[BinaryIO, int]]:
-    """The file, and its size now: what it gains from here on waits for the next reading."""
-    step = "Give the path of a session file that Claude Code or Codex wrote."
+def _opened(path: Path) -> Iterator[tuple[BinaryIO, os.stat_result]]:
+    """The file, and its state now: what it gains from here on waits for the next reading."""
+    step = "Give the path of a session file that a coding agent wrote."
     try:
         # Opening a named pipe would wait for ever.
         if not stat.S_ISREG(path.stat().st_mode):
             raise ScaError("transcript_unreadable", f"{path} is not a regular file.", step)
         with path.open("rb", buffering=_BUFFER_BYTES) as file:
-            size = os.fstat(file.fileno()).st_size
-            if size > MAX_FILE_BYTES:
+            status = os.fstat(file.fileno())
+            if status.st_size > MAX_FILE_BYTES:
                 raise _too_large(path, f"is over the limit of {MAX_FILE_BYTES >> 30} GiB")
-            yield file, size
+            yield file, status
     except FileNotFoundError:
         raise ScaError("transcript_missing", f"{path} does not exist.", step) from None
     except (OSError, zstandard.ZstdError) as error:
         cause = getattr(error, "strerror", error)
         raise ScaError("transcript_unreadable", f"Cannot read {path}: {cause}.", step) from None
+
+
+def _check_not_rewritten(path: Path, file: BinaryIO, before: os.stat_result, end: bytes) -> None:
+    """A file may grow while it is read. After any other change, what was read may be a mixture.
+
+    `end` is the last of the bytes that were read, which an append leaves where they were.
+    """
+    after, end = os.fstat(file.fileno()), end[-4096:]
+    if (after.st_size, after.st_mtime_ns) == (before.st_size, before.st_mtime_ns):
+        return
+    # An append sets the file's time before its size, so an equal size proves nothing.
+    if after.st_size < before.st_size or end != os.pread(
+        file.fileno(), len(end), before.st_size - len(end)
+    ):
+        raise transcript_busy(f"{path} was rewritten while it was read.")
+
+
+def read_whole(path: Path, observe: Observer | None = None) -> bytes:
+    """The bytes of a file that is one JSON document, which its host rewrites at each change."""
+    return b"".join(line for _, line in read_lines(path, observe))
 
 
 def check_compressed(path: Path) -> None:
@@ -64,14 +84,17 @@ def check_compressed(path: Path) -> None:
 
 def read_lines(path: Path, observe: Observer | None = None) -> Generator[tuple[int, bytes]]:
     """Numbered lines, less the blank ones. `observe` sees every byte that was read."""
-    with _opened(path) as (file, left):
+    with _opened(path) as (file, before):
+        left, line = before.st_size, b""
         if path.suffix == ".zst":
             frames = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
             file, left = io.BufferedReader(frames, _BUFFER_BYTES), MAX_FILE_BYTES
         for number in range(1, MAX_LINES + 2):
-            line = file.readline(left if left <= MAX_LINE_BYTES else MAX_LINE_BYTES + 1)
+            last, line = line, file.readline(min(left, MAX_LINE_BYTES + 1))
             size = len(line)
             if not size:
+                if path.suffix != ".zst":
+                    _check_not_rewritten(path, file, before, last)
                 return
             if size > MAX_LINE_BYTES:
                 limit = MAX_LINE_BYTES >> 20

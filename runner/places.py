@@ -4,19 +4,20 @@ import shutil
 from pathlib import Path
 
 from hosts.errors import ScaError
-from hosts.host import Host
+from hosts.host import BasicHost
 from hosts.registry import HOSTS
 from pipeline.publishing.apply import Place
 from pipeline.sessions.projects import checkout_of, project_of, workspace_from
 from pipeline.storage.catalog import Catalog
+from runner.settings import load_settings
 
 
-def hosts_in_use(catalog: Catalog) -> list[Host]:
+def hosts_in_use(catalog: Catalog) -> list[BasicHost]:
+    """The hosts that are turned on and installed, and any other that has records."""
     recorded = {entry.host for entry in catalog.entries()}
-    used = [
-        h for h in HOSTS.values() if h.name in recorded or h.home().is_dir() or shutil.which(h.name)
-    ]
-    return used or list(HOSTS.values())
+    on = load_settings(catalog.root).hosts
+    used = recorded | {name for name in on if HOSTS[name].home().is_dir() or shutil.which(name)}
+    return [HOSTS[name] for name in HOSTS if name in (used or on)]
 
 
 def place_for(catalog: Catalog, workspace: Path | None, file: Path | None = None) -> Place:

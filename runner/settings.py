@@ -66,6 +66,9 @@ class Settings(Model):
 
     since: Seconds = _written("3d", description="Discover sessions changed within this time.")
     idle: Seconds = _written("30m", description="Leave a session until it has been idle this long.")
+    hosts: list[Annotated[str, AfterValidator(_host)]] = Field(
+        HOSTS.on_by_default(), description="The hosts whose history is read."
+    )
     discover_limit: Count = Field(200, description="Register at most this many sessions, or `all`.")
     limit: Count = Field(20, description="Analyse at most this many packets, or `all`.")
     jobs: int = Field(2, ge=1, le=64, description="Projects to analyse side by side.")

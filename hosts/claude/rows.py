@@ -53,11 +53,11 @@ class Row(Struct, rename="camel", gc=False):
     origin: Origin | None = None
     tool_use_result: Raw = NULL
     user_feedback: str | None = None
-    tool_denial_kind: str | None = None
-    permission_decision: PermissionDecision | None = None
     attachment: Attachment | None = None
     operation: str = ""
     content: Content = None
+    tool_denial_kind: str | None = None
+    permission_decision: PermissionDecision | None = None
 
 
 class Replacement(Struct, gc=False):

@@ -1,22 +1,18 @@
 """Finds a session's files by its id, wherever the host has moved them."""
 
-import os
-import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from hosts.errors import ScaError
-from hosts.events import UUID
 from hosts.registry import HOSTS
-from pipeline.sessions.register import file_state, is_storable
+from hosts.transcripts import source_of, stamps_of
+from pipeline.sessions.register import is_storable
 from pipeline.storage.records import FileState, Record
 
-_UUID = re.compile(UUID)
-
 Listing = Callable[[str], Iterable[str]]
-"""Given a host's name, the paths of its transcripts."""
+"""Given a host's name, the locators of its sessions."""
 
 
 class History:
@@ -28,17 +24,17 @@ class History:
         self._fresh_until: dict[str, float] = {}
 
     def files_named(self, host: str, session_id: str, fresh: bool = False) -> list[str]:
-        started = time.monotonic()
+        """The locators that may hold a session, going by their names alone."""
+        source, started = source_of(host), time.monotonic()
         if fresh or started >= self._fresh_until.get(host, 0):
             named = defaultdict(list)
             for path in self.listing(host):
-                name = path.rpartition(os.sep)[2]
-                for part in _UUID.findall(name) or [name.partition(".")[0]]:
-                    named[part].append(path)
+                for label in source.labels(path):
+                    named[label].append(path)
             self._named[host] = named
-            # As in the catalog: listing takes a bounded share of a long drain's time.
+            # Reusing the list for a while keeps listing to a small share of a long drain's time.
             self._fresh_until[host] = started + min(50 * (time.monotonic() - started), 3)
-        return self._named[host].get(session_id, [])
+        return self._named[host].get(source.label(session_id), [])
 
     def locate(self, record: Record) -> list[FileState]:
         """The session's files as they are now, oldest first."""
@@ -47,9 +43,10 @@ class History:
             message = f"Record {record.id[:12]} is from {header.source!r}, an unknown host."
             raise ScaError("transcript_unsupported", message, "Upgrade sca.")
         known = {header.transcript_path, *(state[0] for state in record.analysis.files)}
-        moved = not all(map(file_state, known))
+        moved = len(stamps_of(header.source, known)) < len(known)
         paths = known.union(self.files_named(header.source, header.session_id, fresh=moved))
-        # While Codex compresses a file, both forms exist.
-        paths -= {f"{path}.zst" for path in paths if file_state(path)}
-        states = filter(None, map(file_state, filter(is_storable, paths)))
+        states = stamps_of(header.source, filter(is_storable, paths))
+        # While a host compresses a file, both forms exist.
+        unfinished = {f"{state[0]}.zst" for state in states}
+        states = [state for state in states if state[0] not in unfinished]
         return sorted(states, key=lambda state: (Path(state[0]).name, -state[1], state[0]))

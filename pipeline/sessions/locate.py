@@ -3,12 +3,13 @@
 import os
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from hosts.errors import ScaError
 from hosts.events import UUID, Head
+from hosts.host import HasLiveSessions
 from hosts.registry import HOSTS
 from hosts.transcripts import ran_command_with, read_head
 from pipeline.sessions.history import History
@@ -31,8 +32,17 @@ def _sessions(paths: Iterable[Path], host: str, marker: str | None = None) -> di
 
 def by_id(hosts: Iterable[str], session_id: str) -> list[Hit]:
     history = History()
-    found = (_sessions(map(Path, history.files_named(host, session_id)), host) for host in hosts)
-    return [hits[session_id] for hits in found if session_id in hits]
+    hits: list[Hit] = []
+    for host in hosts:
+        # A history that cannot be listed must not hide another host's session.
+        with suppress(ScaError):
+            found = _sessions(map(Path, history.files_named(host, session_id)), host)
+            hits += filter(None, [found.get(session_id)])
+    return hits
+
+
+def _with_live_sessions(hosts: list[str]) -> Iterator[tuple[str, HasLiveSessions]]:
+    return ((name, host) for name in hosts if isinstance(host := HOSTS[name], HasLiveSessions))
 
 
 def _by_marker(hosts: list[str], marker: str, workspace: Path) -> list[Hit]:
@@ -42,8 +52,11 @@ def _by_marker(hosts: list[str], marker: str, workspace: Path) -> list[Hit]:
     # The host may still be writing the row of the very call that runs this command.
     for attempt in range(_TRIES):
         time.sleep(0.2 * attempt)
-        live = ((host, HOSTS[host].live_transcripts(workspace.resolve())) for host in hosts)
-        if hits := [hit for host, paths in live for hit in _sessions(paths, host, marker).values()]:
+        hits: list[Hit] = []
+        for name, host in _with_live_sessions(hosts):
+            with suppress(ScaError):
+                hits += _sessions(host.live_transcripts(workspace.resolve()), name, marker).values()
+        if hits:
             return hits
     return []
 
@@ -55,7 +68,7 @@ def locate(host: str | None, marker: str | None, workspace: Path, session_id: st
     elif marker:
         hits = _by_marker(hosts, marker, workspace)
     else:
-        given = {name: os.environ.get(HOSTS[name].session_variable) for name in hosts}
+        given = {n: os.environ.get(h.session_variable) for n, h in _with_live_sessions(hosts)}
         hits = [hit for name, value in given.items() if value for hit in by_id([name], value)]
     step = "Ask the user for the session id that /status shows, and pass it as --session."
     if not hits:

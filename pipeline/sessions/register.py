@@ -1,6 +1,5 @@
 """Makes a session's record, or notes that a known session has changed."""
 
-import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +7,8 @@ from pathlib import Path
 
 from hosts.errors import ScaError
 from hosts.events import Head
+from hosts.source import file_stamp
+from hosts.transcripts import stamps_of
 from pipeline.base import ids
 from pipeline.base.model import now
 from pipeline.base.paths import workspace_from
@@ -25,11 +26,8 @@ _CLOCK_SKEW_SECONDS = 300
 
 
 def file_state(path: str) -> FileState | None:
-    try:
-        status = os.stat(path)  # noqa: PTH116
-    except OSError:
-        return None
-    return path, status.st_size, status.st_mtime_ns
+    """The stamp of a plain file. `stamps_of` serves for the sessions of any host."""
+    return file_stamp(path)
 
 
 def is_at_rest(state: FileState, idle: float) -> bool:
@@ -133,7 +131,8 @@ def register(root: Root, draft: Record, move_project: bool = False) -> tuple[Rec
 def mark_changed(root: Root, record_id: str) -> None:
     """Make a completed record stale if its files have changed."""
     with store.locked(root, record_id) as record:
-        _note_files(record, list(filter(None, (file_state(f[0]) for f in record.analysis.files))))
+        locators = (state[0] for state in record.analysis.files)
+        _note_files(record, stamps_of(record.header.source, locators))
         store.save(root, record)
 
 

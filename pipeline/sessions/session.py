@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from hosts.errors import ScaError
+from hosts.errors import ScaError, transcript_busy
 from hosts.events import Event, Head, Transcript
-from hosts.transcripts import format_problem, read_head, read_transcript
+from hosts.transcripts import format_problem, read_head, read_transcript, stamps_of
 from pipeline.base import ids
 from pipeline.storage.records import FileState, Message, Record
 
@@ -43,6 +43,8 @@ def _own_files(record: Record, located: list[FileState]) -> list[tuple[FileState
         try:
             head = read_head(Path(state[0]), header.source)
         except ScaError as error:
+            if error.code == "transcript_busy":
+                raise
             problem = error
             continue
         here = state[0] in known or ids.canonical(head.workspace) == header.workspace
@@ -61,6 +63,17 @@ def _own_files(record: Record, located: list[FileState]) -> list[tuple[FileState
 
 
 def read_session(record: Record, located: list[FileState]) -> Session:
+    try:
+        return _read(record, located)
+    except ScaError as error:
+        # A file that its host is rewriting may be empty or cut short for a moment.
+        present = stamps_of(record.header.source, (state[0] for state in located))
+        if error.code != "transcript_missing" and not set(present) <= set(located):
+            raise transcript_busy(f"{error.message} It changed while it was read.") from None
+        raise
+
+
+def _read(record: Record, located: list[FileState]) -> Session:
     own = _own_files(record, located)
     digest = hashlib.sha256()
     transcripts: list[Transcript] = []
@@ -68,8 +81,8 @@ def read_session(record: Record, located: list[FileState]) -> Session:
     for state, head in own:
         path = Path(state[0])
         transcripts.append(read_transcript(path, head, _MESSAGE_CHARS, digest.update))
-        # One name in two folders may be a copy, or a session that went on in another place.
-        earlier = by_name.setdefault(path.name, [])
+        # One name in two folders or formats is a copy, which may have gone on from there.
+        earlier = by_name.setdefault(path.name.partition(".")[0], [])
         earlier += _beyond(earlier, transcripts[-1].events) if earlier else transcripts[-1].events
     if problem := format_problem(transcripts):
         raise problem

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hosts.registry import HOSTS
+from hosts.registry import DEFAULT_HOSTS, HOSTS
 from pipeline.decisions import verdicts
 from pipeline.decisions.lessons import all_lessons, waiting_lessons
 from pipeline.decisions.stats import measure
@@ -57,7 +57,8 @@ def _play(screen: Screen, stage: Stage, settings: Settings) -> None:
     screen.say("You would press one key for each. The demo accepts them all.")
 
     _step(screen, "sca apply", "You would see this diff and be asked.")
-    plan = apply.plan(root, apply.Place(stage.project, str(stage.project), list(HOSTS.values())))
+    hosts = [HOSTS[name] for name in DEFAULT_HOSTS]
+    plan = apply.plan(root, apply.Place(stage.project, str(stage.project), hosts))
     show_plan(screen, plan)
     apply.carry_out(root, plan)
 

@@ -10,10 +10,10 @@ import typer
 
 from hosts.errors import ScaError, classify
 from hosts.program import OWN_SESSION
-from hosts.transcripts import read_head
+from hosts.transcripts import one_session_in, stamps_of
 from pipeline.base import ids
 from pipeline.sessions.projects import Projects, is_present, workspace_from
-from pipeline.sessions.register import Drafter, check_identity, file_state, register
+from pipeline.sessions.register import Drafter, check_identity, register
 from pipeline.storage.catalog import open_catalog
 from pipeline.storage.records import Trigger
 from pipeline.storage.root import Root
@@ -37,13 +37,12 @@ def _register(
     title: str | None = None,
     project: str | None = None,
 ) -> Result:
-    path = transcript.expanduser().resolve()
-    head = read_head(path)
+    path, head = one_session_in(transcript.expanduser().resolve(), *expected[:2])
     check_identity(path, head, *expected)
     # Other records matter only for a removed worktree, and a hook has little time.
     entries = [] if is_present(ids.canonical(head.workspace)) else open_catalog(root).entries()
     drafter = Drafter(Projects(entries), load_settings(root).exclude)
-    file = file_state(str(path)) or (str(path), 0, 0)
+    file = next(iter(stamps_of(head.host, [str(path)])), (str(path), 0, 0))
     draft = drafter.draft(file, head, trigger, title, project and workspace_from(project))
     record, created = register(root, draft, move_project=project is not None)
     status = record.header.analysis_status

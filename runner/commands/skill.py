@@ -8,6 +8,7 @@ from hosts.registry import HOSTS
 from pipeline.publishing.skill import install_skill, uninstall_skill
 from runner.commands.common import Invocation, command, group, host_option
 from runner.output import Result
+from runner.settings import load_settings
 
 app = group()
 skill = group("Let an agent analyse the session that it is in.")
@@ -23,7 +24,7 @@ def install(
     ] = False,
 ) -> Result:
     """Copy the skill into each host's skills folder. Run it again after an upgrade."""
-    folders = install_skill([host] if host else list(HOSTS), force)
+    folders = install_skill([host] if host else load_settings(call.root).hosts, force)
     text = "\n".join(f"Installed {folder}" for folder in folders)
     text += "\nIn a new session, ask: analyse the corrections in this session."
     return Result({"paths": folders}, lambda screen: screen.verbatim(text))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from hosts.events import Transcript
-from hosts.transcripts import format_problem, read_head, read_transcript
+from hosts.transcripts import format_problem, read_transcript, sessions_in
 from pipeline.base.text import shorten
 from runner.commands.common import Invocation, command, group, host_option
 from runner.output import Result
@@ -57,7 +57,9 @@ def inspect(
 
     Nothing is stored or sent, and secrets are not masked.
     """
-    transcripts = ((path, read_transcript(path, read_head(path))) for path in files)
+    transcripts = (
+        (each[0], read_transcript(*each)) for path in files for each in sessions_in(path)
+    )
     if call.as_json:
         return Result({"sessions": [_described(*each) for each in transcripts]})
     screen = Screen()

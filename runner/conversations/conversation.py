@@ -13,7 +13,7 @@ from pipeline.sessions.projects import check_included
 from pipeline.storage import store
 from pipeline.storage.records import Record
 from pipeline.storage.root import Root
-from runner.agents import call_folder
+from runner.agents import call_folder, cli_of
 from runner.conversations.aliases import Alias, all_aliases, load_alias, save_alias
 from runner.settings import Settings
 
@@ -76,7 +76,7 @@ def _agent(asked: Asked, thread: _Thread, record: Record | None, settings: Setti
         message = f"That conversation is with {thread.agent}, not {asked.agent}."
         raise ScaError("agent_mismatch", message, "Leave out --agent, or use a new --session name.")
     chosen = (asked.agent, thread.agent, settings.agent, record and record.header.source)
-    names = (*chosen, *filter(shutil.which, HOSTS), *HOSTS)
+    names = (*chosen, *filter(shutil.which, settings.hosts), *settings.hosts, *HOSTS)
     return next(name for name in names if isinstance(name, str) and name in HOSTS)
 
 
@@ -106,7 +106,7 @@ def take_turn(root: Root, settings: Settings, asked: Asked) -> tuple[str, Reply]
             prompt, folder, settings.timeout, instructions, cwd=cwd, resume=thread.session_id
         )
         try:
-            reply = HOSTS[name].cli(settings.tuning(name)).ask(request)
+            reply = cli_of(name, settings).ask(request)
         except CallFailed as error:
             if error.code == "session_expired":
                 named = asked.name and not asked.resume

@@ -29,9 +29,9 @@ T = TypeVar("T")
 _MAX_FAULTS = 30
 _SOMEONE_STEPPED_IN = frozenset(
     {"lease_active", "lease_expired", "packet_mismatch", "excluded", "busy", "record_not_found"}
-    | {"record_damaged", "commit_unverified", "schema_foreign", "schema_newer"}
+    | {"record_damaged", "commit_unverified", "schema_foreign", "schema_newer", "transcript_busy"}
 )
-"""Errors that another process or the user caused, by changing the data root meanwhile."""
+"""Errors that another process or the user caused, by changing the data root or a session."""
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from pathlib import Path
 from hosts.errors import ScaError
 from hosts.events import Head
 from hosts.registry import HOSTS
-from hosts.transcripts import read_head
+from hosts.transcripts import read_head, stamps_of
 from pipeline.sessions.exclusion import Exclusion
-from pipeline.sessions.register import Drafter, file_state, is_at_rest, printable
+from pipeline.sessions.register import Drafter, is_at_rest, printable
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry, entry_of
 from pipeline.storage.forget import forgotten_ids
@@ -32,6 +32,10 @@ class Discovered:
     entries: dict[str, Entry] = field(default_factory=dict)
     """For each draft, by its id: its entry, in the project that it will join."""
 
+    def keep_in_window(self, host: str, file: FileState) -> None:
+        """Make the next discovery look back as far as this session, however late it runs."""
+        self.until[host] = min(self.until.get(host, file[2]), file[2])
+
     def pass_over(self, path: str, error: ScaError) -> None:
         reason = printable(error.message)
         self.unreadable.append(Setback(None, error.code, reason, error.next_step, printable(path)))
@@ -44,13 +48,18 @@ def _new_files(
     latest = moment - int(settings.idle * 1e9)
     known = {file[0] for entry in catalog.entries() for file in entry.files}
     files = []
-    for host in [selection.host] if selection.host else HOSTS:
+    for host in selection.hosts(settings.hosts):
         # After a gap, such as a holiday, the window reaches back to the last discovery.
         earliest = min(moment - int(settings.since * 1e9), state.discovered_until.get(host, moment))
+        try:
+            new = stamps_of(host, (p for p in selection.history.listing(host) if p not in known))
+        except ScaError as error:
+            found.pass_over(str(HOSTS[host].home()), error)
+            found.until[host] = earliest
+            continue
         found.until[host] = latest
-        for path in selection.history.listing(host):
-            file = None if path in known else file_state(path)
-            if file and earliest <= file[2] and is_at_rest(file, settings.idle):
+        for file in new:
+            if earliest <= file[2] and is_at_rest(file, settings.idle):
                 files.append((file, host))
     return sorted(files, key=lambda each: (each[0][2], each[0][0]))
 
@@ -65,6 +74,8 @@ def discover(
             heads.append((file, read_head(Path(file[0]), host)))
         except ScaError as error:
             found.pass_over(file[0], error)
+            if error.retryable:
+                found.keep_in_window(host, file)
     own = {alias.session_id for alias in all_aliases(catalog.root)}
     heads = [(f, h) for f, h in heads if h.kind == "interactive" and h.session_id not in own]
     heads = [(file, head) for file, head in heads if head.workspace]
@@ -93,7 +104,7 @@ def discover(
         if draft.id not in taken and not catalog.get(draft.id):
             if len(taken) >= settings.discover_limit:
                 found.left.add(draft.id)
-                found.until[head.host] = min(found.until.get(head.host, file[2]), file[2])
+                found.keep_in_window(head.host, file)
                 continue
             taken.add(draft.id)
         found.drafts.append(draft)

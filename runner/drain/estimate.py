@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from hosts.errors import ScaError
+from hosts.unread import unread_history
 from pipeline.analysis.prepare import Preparer, prompt_text, waiting
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
@@ -50,5 +51,7 @@ def estimate(root: Root, settings: Settings, selection: Selection) -> Report:
             share.bytes += len(prompt_text(packet).encode())
             share.projects = sorted({*share.projects, project})
             calls += 1
+    unread = unread_history({*settings.hosts, *selection.hosts(settings.hosts)})
+    report.warnings += [each.notice for each in unread if selection.host in (None, each.host)]
     report.plan = list(shares.values())
     return report

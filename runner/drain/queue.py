@@ -1,12 +1,17 @@
 """The queue that a drain works through and a dry run describes. Making it writes nothing."""
 
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 
+from hosts.errors import ScaError
+from hosts.registry import HOSTS
+from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
 from runner.drain.discovery import Discovered, discover
 from runner.drain.report import Report, Setback
-from runner.drain.selection import Selection, in_order
+from runner.drain.selection import Selection, in_order, is_waiting
 from runner.drain.state import State
 from runner.settings import Settings
 
@@ -18,6 +23,32 @@ class Queue:
     discovered: Discovered
     outdated: list[str]
     """Records whose transcript has grown, or whose last commit was cut short."""
+
+
+def _registered_by_hand(catalog: Catalog, entry: Entry) -> bool:
+    with suppress(ScaError):
+        trigger = store.load(catalog.root, entry.id).header.trigger
+        return trigger in ("explicit_import", "manual_skill")
+    return False
+
+
+def _of_hosts(
+    catalog: Catalog, entries: list[Entry], hosts: list[str], report: Report
+) -> list[Entry]:
+    """Leave out the records of hosts that are turned off, unless the user queued them by hand."""
+    off, kept = set(HOSTS).difference(hosts), []
+    waiting: Counter[str] = Counter()
+    for entry in entries:
+        if entry.host not in off or (
+            entry.status != "completed" and _registered_by_hand(catalog, entry)
+        ):
+            kept.append(entry)
+        elif is_waiting(entry):
+            waiting[entry.host] += 1
+    for host, count in waiting.items():
+        step = f'Add "{host}" to `hosts` in config.toml, or pass --host {host}.'
+        report.warnings.append(f"{host} is turned off, with {count} in the queue. {step}")
+    return kept
 
 
 def make_queue(
@@ -34,6 +65,8 @@ def make_queue(
         if not named or record_id in named:
             report.skipped.append(Setback.of(record_id, error))
     entries = selection.entries(catalog)
+    if not named:
+        entries = _of_hosts(catalog, entries, selection.hosts(settings.hosts), report)
     queued = {entry.id: entry for entry in selection.grown(entries, settings.idle)}
     outdated = [*queued, *(entry.id for entry in entries if entry.unfinished)]
     for entry in entries:

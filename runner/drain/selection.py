@@ -1,11 +1,15 @@
 """Which sessions a drain is about, and which of their records wait for it."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from hosts.errors import ScaError
+from hosts.transcripts import stamps_of
 from pipeline.sessions.history import History
-from pipeline.sessions.register import file_state, is_at_rest
+from pipeline.sessions.register import is_at_rest
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
 
@@ -27,6 +31,10 @@ class Selection:
     def discovers(self) -> bool:
         return self.discover and not self.record_ids
 
+    def hosts(self, turned_on: list[str]) -> list[str]:
+        """The hosts to read. --host names one, whether or not the `hosts` setting has it."""
+        return [self.host] if self.host else list(dict.fromkeys(turned_on))
+
     def covers(self, host: str, *folders: str) -> bool:
         """A session is covered if its workspace or its project lies in the chosen folder."""
         if self.host not in (None, host):
@@ -42,14 +50,22 @@ class Selection:
     def grown(self, entries: list[Entry], idle: float) -> Iterator[Entry]:
         """Completed sessions whose files have changed and come to rest, or that were named."""
         idle = 0 if self.record_ids else idle
+        by_host: dict[str, list[Entry]] = defaultdict(list)
         for entry in entries:
             if entry.status == "completed":
-                for known in entry.files:
-                    state = file_state(known[0])
-                    # A deleted file is no change.
-                    if state and state != known and is_at_rest(state, idle):
-                        yield entry
-                        break
+                by_host[entry.host].append(entry)
+        for host, completed in by_host.items():
+            # Discovery reports a history that cannot be read now.
+            with suppress(ScaError):
+                locators = [known[0] for entry in completed for known in entry.files]
+                present = {state[0]: state for state in stamps_of(host, locators)}
+                for entry in completed:
+                    for known in entry.files:
+                        # A deleted file is no change.
+                        state = present.get(known[0], known)
+                        if state != known and is_at_rest(state, idle):
+                            yield entry
+                            break
 
     def takes(self, entry: Entry) -> bool:
         return is_waiting(entry) or (entry.status == "failed" and self.retry_failed)

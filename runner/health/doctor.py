@@ -10,12 +10,13 @@ from typing import Literal
 
 from hosts.agent import Agent, AgentCall
 from hosts.errors import ScaError, classify
-from hosts.host import Host
+from hosts.host import BasicHost, HasCli, HasRetention
 from hosts.registry import HOSTS
+from hosts.unread import unread_history
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.root import Root
 from pipeline.storage.validate import Problem, shared_problems
-from runner.agents import call_folder, choose_agents
+from runner.agents import call_folder, choose_agents, cli_of
 from runner.schedule import installer
 from runner.schedule.cron_setting import parse_schedule
 from runner.schedule.job import load_installed
@@ -62,23 +63,24 @@ def _data_root(root: Root) -> tuple[Level, str]:
     return "ok", f"{root.path}, {counted(len(catalog.entries()), 'record')}"
 
 
-def _history(host: Host) -> tuple[Level, str]:
+def _history(host: BasicHost) -> tuple[Level, str]:
     count = sum(1 for _ in host.transcripts())
     if count:
         return "ok", f"{counted(count, 'transcript')} in {host.home()}"
-    return (
-        "warn",
-        f"No transcripts in {host.home()}. If they are elsewhere, set {host.home_variable}.",
-    )
+    hint = f" If they are elsewhere, set {host.home_variable}." if host.home_variable else ""
+    return "warn", f"No transcripts in {host.home()}.{hint}"
 
 
-def _retention(host: Host) -> tuple[Level, str]:
+def _retention(host: HasRetention) -> tuple[Level, str]:
     days = host.retention_days()
     if days is None:
         return "ok", "transcripts are kept"
     detail = f"transcripts are deleted after {counted(days, 'day')}"
     if days < _SHORT_RETENTION_DAYS:
-        return "warn", f"{detail}. Drain daily, or raise cleanupPeriodDays."
+        return (
+            "warn",
+            f"{detail}. Drain daily, or raise the host's limit (cleanupPeriodDays in Claude Code).",
+        )
     return "ok", detail
 
 
@@ -92,7 +94,7 @@ def login_checks(settings: Settings, job_env: dict[str, str] | None = None) -> I
         if shutil.which(name, path=env.get("PATH")):
 
             def look(name: str = name) -> tuple[Level, str]:
-                login = HOSTS[name].cli(settings.tuning(name)).login(env)
+                login = cli_of(name, settings).login(env)
                 hint = ". The job gets no key or token from your shell." if job_env else ""
                 return ("ok", login.detail) if login.ok else ("warn", login.detail + hint)
 
@@ -106,7 +108,7 @@ def _job(root: Root) -> tuple[Level, str]:
     again = "Run `sca schedule install` again."
     if not os.access(installed.argv[0], os.X_OK):
         return "fail", f"Its program {installed.argv[0]} is gone. {again}"
-    for name in (*HOSTS, "node"):
+    for name in (*load_settings(root).hosts, "node"):
         if shutil.which(name) and not shutil.which(name, path=installed.env.get("PATH", "")):
             return "fail", f"{name} is not on the job's PATH. {again}"
     if not installer.is_active(root, installed):
@@ -130,11 +132,13 @@ def _live(root: Root, agent: Agent, timeout: float) -> tuple[Level, str]:
     )
 
 
-def _host_checks(host: Host, settings: Settings) -> Iterator[Check]:
-    cli = host.cli(settings.tuning(host.name))
-    yield _check(f"{host.name} cli", lambda: ("ok", cli.version()), on_error="warn")
-    yield _check(f"{host.name} history", lambda: _history(host))
-    yield _check(f"{host.name} retention", lambda: _retention(host), on_error="warn")
+def _host_checks(host: BasicHost, settings: Settings) -> Iterator[Check]:
+    if isinstance(host, HasCli):
+        cli = host.cli(settings.tuning(host.name))
+        yield _check(f"{host.name} cli", lambda: ("ok", cli.version()), on_error="warn")
+    yield _check(f"{host.name} history", lambda: _history(host), on_error="warn")
+    if isinstance(host, HasRetention):
+        yield _check(f"{host.name} retention", partial(_retention, host), on_error="warn")
 
 
 def examine(root: Root, live: bool) -> Iterator[Check]:
@@ -150,8 +154,10 @@ def examine(root: Root, live: bool) -> Iterator[Check]:
     for name in ("agent_command", "notify_command"):
         if (given := getattr(settings, name)) and not shutil.which(argv_of(given)[0]):
             yield Check(name, "fail", f"{argv_of(given)[0]} is not a program. Mend that setting.")
-    for host in HOSTS.values():
-        yield from _host_checks(host, settings)
+    for name in settings.hosts:
+        yield from _host_checks(HOSTS[name], settings)
+    for unread in unread_history(settings.hosts):
+        yield Check(f"{unread.host} unread history", "warn", unread.notice)
     logins = list(login_checks(settings))
     yield from logins
     if all(login.status != "ok" for login in logins):

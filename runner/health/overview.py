@@ -2,16 +2,18 @@
 
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import get_args
 
 from hosts.agent import Usage
 from hosts.errors import ScaError
+from hosts.host import HasRetention
 from hosts.registry import HOSTS
+from hosts.transcripts import stamps_of
 from pipeline.base.model import now
 from pipeline.decisions.lessons import gather, readable_rules, waiting_lessons
-from pipeline.sessions.register import file_state
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
 from pipeline.storage.records import Status
@@ -57,18 +59,17 @@ def next_run(cron: str, state: State) -> datetime:
 
 def _expiring(entries: list[Entry]) -> list[Expiring]:
     found = []
-    for name, host in HOSTS.items():
-        try:
-            days = host.retention_days()
-        except ScaError:
-            continue
-        for entry in entries:
-            if days is not None and entry.host == name and entry.status != "completed":
+    unfinished = [entry for entry in entries if entry.status != "completed"]
+    for name in HOSTS.keys() & {entry.host for entry in unfinished}:
+        host = HOSTS[name]
+        owners = {file[0]: e.id for e in unfinished if e.host == name for file in e.files}
+        with suppress(ScaError):
+            if isinstance(host, HasRetention) and (days := host.retention_days()) is not None:
                 # The file may have changed since it was registered, so its own time counts.
-                for path, _, mtime in filter(None, (file_state(file[0]) for file in entry.files)):
+                for path, _, mtime in stamps_of(name, owners):
                     end = mtime / 1e9 + days * _DAY
                     if end - time.time() < _WARNING_DAYS * _DAY:
-                        found.append(Expiring(entry.id, path, datetime.fromtimestamp(end, UTC)))
+                        found.append(Expiring(owners[path], path, datetime.fromtimestamp(end, UTC)))
     return sorted(found, key=lambda each: each.deleted_after)
 
 

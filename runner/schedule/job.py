@@ -7,6 +7,7 @@ from pathlib import Path
 
 from deploy.job import Job, Machine
 from hosts.errors import ScaError
+from hosts.host import HasCli
 from hosts.registry import HOSTS
 from pipeline.base.model import Model
 from pipeline.storage.json_file import read_json
@@ -44,7 +45,8 @@ def job_environment(settings: Settings) -> tuple[dict[str, str], list[str]]:
     """What the hosts need, and the names of what was left out because it may be secret."""
     names = [*_SHARED, *_PROXIES]
     for name, host in HOSTS.items():
-        names += host.cli(settings.tuning(name)).job_variables()
+        if name in (*settings.hosts, settings.agent) and isinstance(host, HasCli):
+            names += host.cli(settings.tuning(name)).job_variables()
     given = {name: os.environ[name] for name in names if os.environ.get(name)}
     # An address may carry a password before `@`, or a key after `?`.
     left_out = [name for name, value in given.items() if "@" in value or "?" in value]
