@@ -9,7 +9,6 @@ last one repeated; `Harness.script` lists what a step may say.
 
 import json
 import os
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -68,6 +67,9 @@ def next_step(call):
 
 
 def misbehave(step):
+    # Most calls have no step, and need not pay for this import.
+    import subprocess
+
     if "child" in step:
         ignoring = "import signal, time; signal.signal(15, signal.SIG_IGN); time.sleep(120)"
         child = subprocess.Popen([sys.executable, "-c", ignoring])
@@ -112,7 +114,8 @@ def main(name, arguments):
     prompt = sys.stdin.buffer.read().decode()
     call = {"name": name, "argv": arguments, "env": dict(os.environ), "prompt": prompt}
     step = next_step(call | {"cwd": str(Path.cwd())})
-    misbehave(step)
+    if step:
+        misbehave(step)
     last_message = Path(arguments[arguments.index("-o") + 1]) if name == "codex" else None
     if "exit" in step:
         if last_message and step.get("output_file"):

@@ -9,7 +9,7 @@ import fcntl
 import gc
 import json
 import os
-import pkgutil
+import re
 import runpy
 import socket
 import sys
@@ -17,9 +17,19 @@ import termios
 import time
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 PACKAGES = ("deploy", "hosts", "pipeline", "runner", "skills")
-LAZY_LIBRARIES = ("encodings.utf_8_sig", "importlib.metadata", "typer._click.decorators")
+LAZY_IMPORT = re.compile(r"^ +(?:import (?=[\w.]+$)|from (?=[\w.]+ import ))([\w.]+)", re.MULTILINE)
+
+
+def module_names():
+    """Each of sca's modules, and each library that one of its functions imports."""
+    for package in PACKAGES:
+        for path in sorted(Path(package).rglob("*.py")):
+            if path.stem != "__main__":
+                yield ".".join(path.with_suffix("").parts).removesuffix(".__init__")
+                yield from LAZY_IMPORT.findall(path.read_text("utf-8"))
 
 
 def build_models(base):
@@ -31,11 +41,7 @@ def build_models(base):
 
 
 def preload():
-    names = list(LAZY_LIBRARIES)
-    for package in PACKAGES:
-        found = pkgutil.walk_packages(import_module(package).__path__, f"{package}.", lambda _: 0)
-        names += [each.name for each in found if not each.name.endswith(".__main__")]
-    for name in names:
+    for name in module_names():
         # A broken module fails again in the command that needs it, where a test can see why.
         with suppress(Exception):
             import_module(name)
