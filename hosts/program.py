@@ -52,6 +52,10 @@ class Program:
     def job_variables(self) -> tuple[str, ...]:
         return ()
 
+    def runs_key_command(self) -> bool:
+        """Whether the user's settings have the CLI run a command of theirs to get its key."""
+        return False
+
     def secret_variables(self) -> tuple[str, ...]:
         return ()
 

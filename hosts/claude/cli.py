@@ -94,6 +94,9 @@ class ClaudeCli(Program):
     def job_variables(self) -> tuple[str, ...]:
         return PLAIN_VARIABLES
 
+    def runs_key_command(self) -> bool:
+        return read_settings(self.home).has_key_command()
+
     def secret_variables(self) -> tuple[str, ...]:
         return SECRET_VARIABLES
 

@@ -12,6 +12,14 @@ class Settings(msgspec.Struct, rename="camel"):
     env: dict[str, str | int | float | bool] = {}
     api_key_helper: str | None = None
     model: str | None = None
+    aws_auth_refresh: str | None = None
+    aws_credential_export: str | None = None
+    gcp_auth_refresh: str | None = None
+    proxy_auth_helper: str | None = None
+
+    def has_key_command(self) -> bool:
+        clouds = (self.aws_auth_refresh, self.aws_credential_export, self.gcp_auth_refresh)
+        return any((self.api_key_helper, self.proxy_auth_helper, *clouds))
 
     def variables(self) -> dict[str, str]:
         return {name: str(value) for name, value in self.env.items()}

@@ -136,6 +136,9 @@ class CodexCli(Program):
     def job_variables(self) -> tuple[str, ...]:
         return ("OPENAI_BASE_URL", "CODEX_OSS_BASE_URL", "CODEX_OSS_PORT")
 
+    def runs_key_command(self) -> bool:
+        return any(config.has_key_command() for config in read_profiles(self.home))
+
     def secret_variables(self) -> tuple[str, ...]:
         names = {*_VENDOR_KEYS, "CODEX_ACCESS_TOKEN"}
         keys = {config.provider().key_variable or "" for config in read_profiles(self.home)} - {""}

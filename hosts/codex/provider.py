@@ -78,6 +78,10 @@ class Config:
         own = self.values.get("openai_base_url", "") if self.provider_name == VENDOR else ""
         return str(self._provider_table().get("base_url", own))
 
+    def has_key_command(self) -> bool:
+        providers = _table(self.values, "model_providers")
+        return any("command" in _table(table, "auth") for table in providers.values())
+
     def under(self, other: "Config") -> "Config":
         return Config(_merged(self.values, other.values))
 

@@ -3,8 +3,12 @@
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from hosts.agent import CallFailed
+from hosts.host import HasCli
+from hosts.program import Program
 from hosts.registry import HOSTS
 from runner.settings import Settings, argv_of
 
@@ -20,6 +24,16 @@ def _lasting(folder: Path) -> Iterator[Path]:
     yield folder.resolve()
 
 
+def _runs_a_key_command(settings: Settings) -> bool:
+    for name, host in HOSTS.items():
+        # A host's unreadable settings are reported by the check of its login.
+        with suppress(CallFailed, OSError):
+            cli = host.cli(settings.tuning(name)) if isinstance(host, HasCli) else None
+            if isinstance(cli, Program) and cli.runs_key_command():
+                return True
+    return False
+
+
 def search_path(settings: Settings) -> str:
     """The folders of the programs that a drain starts, in the order of the user's own PATH."""
     commands = filter(None, (settings.agent_command, settings.notify_command))
@@ -27,4 +41,9 @@ def search_path(settings: Settings) -> str:
     needed = {Path(found).parent for found in map(shutil.which, names) if found}
     own = [Path(folder) for folder in os.get_exec_path()]
     first = [str(each) for folder in own if folder in needed for each in _lasting(folder)]
-    return ":".join(dict.fromkeys([*first, *_SYSTEM]))
+    folders = [*first, *_SYSTEM]
+    if _runs_a_key_command(settings):
+        # It is often a script, which may start any program. At the end, these folders hide nothing.
+        rest = (folder for folder in own if folder.is_absolute() and os.access(folder, os.X_OK))
+        folders += [str(each) for folder in rest for each in _lasting(folder)]
+    return ":".join(dict.fromkeys(folders))

@@ -150,6 +150,24 @@ def test_the_job_finds_an_agent_after_a_shells_link_has_gone(sca, home, name):
     assert "fnm_multishells/" not in path
 
 
+KEY_COMMANDS = {
+    ".claude/settings.json": '{"apiKeyHelper": "TEAM=shop ~/key.sh | head -1"}',
+    ".codex/config.toml": '[model_providers.work.auth]\ncommand = "vault"',
+}
+
+
+@pytest.mark.parametrize("file", KEY_COMMANDS)
+def test_the_job_finds_the_programs_that_a_key_command_may_start(sca, home, file):
+    tools = home / "tools"
+    tools.mkdir()
+    path = f"{tools}:.:{sca.bin}"
+    plain = job_path(sca, path)
+    assert str(tools) not in plain
+    (home / file).parent.mkdir()
+    (home / file).write_text(KEY_COMMANDS[file])
+    assert job_path(sca, path) == f"{plain}:{tools}"
+
+
 def test_doctor_notices_a_job_that_can_no_longer_run(sca, home):
     sca("schedule", "install", "--backend", "cron")
     assert "job: claude login" in [check["name"] for check in sca("doctor")["checks"]]
