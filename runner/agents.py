@@ -1,4 +1,4 @@
-"""Chooses the agent for a session, and gives each call an empty folder."""
+"""Makes the agents that the settings name, and gives each call an empty folder."""
 
 import tempfile
 from collections.abc import Iterator
@@ -23,13 +23,27 @@ def cli_of(name: str, settings: Settings) -> HostCli:
 
 
 def choose_agents(settings: Settings) -> dict[str, Agent]:
-    """The agent for each host's sessions. By default a session's text goes to no second vendor."""
+    """The usual agent for each host that has one. `runner.routing` decides for a given session."""
     if settings.agent_command:
         return dict.fromkeys(HOSTS, CommandAgent(argv_of(settings.agent_command)))
-    if settings.agent != "auto":
-        return dict.fromkeys(HOSTS, cli_of(settings.agent, settings))
-    callable_hosts = (name for name, host in HOSTS.items() if isinstance(host, HasCli))
-    return {name: cli_of(name, settings) for name in callable_hosts}
+    names = {host: _agent_name(host, settings) for host in HOSTS}
+    clis = {name: cli_of(name, settings) for name in names.values() if _has_cli(name)}
+    return {host: clis[name] for host, name in names.items() if name in clis}
+
+
+def host_clis(settings: Settings) -> list[HostCli]:
+    """The CLI of each host that is turned on, or is named to analyse one that is."""
+    names = {_agent_name(host, settings) for host in settings.hosts}
+    return [cli_of(name, settings) for name in sorted(names) if _has_cli(name)]
+
+
+def _agent_name(host: str, settings: Settings) -> str:
+    named = settings.agent_for(host)
+    return host if named == "auto" else named
+
+
+def _has_cli(name: str) -> bool:
+    return isinstance(HOSTS[name], HasCli)
 
 
 @contextmanager

@@ -43,10 +43,18 @@ def _command(text: str) -> str:
     return text if shlex.split(text) else ""
 
 
+def _folder(text: str) -> str:
+    path = os.path.expanduser(text)  # noqa: PTH111
+    if not path.startswith("/") or "\0" in path:
+        raise ValueError(f"{text!r} is not a path that starts with / or ~/")
+    return path
+
+
 Seconds = Annotated[float, BeforeValidator(quantities.seconds)]
 Size = Annotated[int, BeforeValidator(quantities.size)]
 Count = Annotated[float, BeforeValidator(quantities.count)]
 Command = Annotated[str, AfterValidator(_command)]
+Folder = Annotated[str, AfterValidator(_folder)]
 AgentName = Annotated[str, AfterValidator(lambda name: name if name == "auto" else _host(name))]
 
 
@@ -59,6 +67,8 @@ class HostSettings(Model):
     model: str | None = Field(None, description="The model that this host's CLI uses.")
     effort: str | None = Field(None, description="Its reasoning effort.")
     use_api_key: bool = Field(False, description="Let it see the vendor's API key.")
+    agent: AgentName | None = Field(None, description="The agent for this host's sessions.")
+    homes: list[Folder] = Field([], description="More of this host's folders to read.")
 
 
 class Settings(Model):
@@ -97,10 +107,18 @@ class Settings(Model):
         # `load_settings` merges the sources itself, so that an error can say where a value is from.
         return (init_settings,)
 
+    def of_host(self, host: str) -> HostSettings:
+        own: HostSettings = getattr(self, host)
+        return own
+
+    def agent_for(self, host: str) -> str:
+        """The host that the user named to analyse this host's sessions, or `auto`."""
+        return self.of_host(host).agent or self.agent
+
     def tuning(self, host: str) -> "Tuning":
         from hosts.agent import Tuning
 
-        own: HostSettings = getattr(self, host)
+        own = self.of_host(host)
         return Tuning(own.model or self.model, own.effort or self.effort, own.use_api_key)
 
 
@@ -144,7 +162,7 @@ def load_settings(root: Root, flags: Mapping[str, object] | None = None) -> Sett
     values: dict[str, object] = {}
     for source in (_from_file(root), variables, given):
         # Within one source, a host's own table is more exact than a setting for all hosts.
-        shared = {name: source[name] for name in ("model", "effort") if name in source}
+        shared = {name: source[name] for name in ("model", "effort", "agent") if name in source}
         for name, value in ({host: {} for host in HOSTS} | source).items():
             earlier = values.get(name, {})
             if name in HOSTS and isinstance(value, dict) and isinstance(earlier, dict):

@@ -121,6 +121,10 @@ def register(root: Root, draft: Record, move_project: bool = False) -> tuple[Rec
         before = record.header.model_copy(), record.analysis.files
         _note_files(record, draft.analysis.files)
         record.header.title = draft.header.title or record.header.title
+        if draft.header.home:
+            record.header.home = draft.header.home
+        if draft.header.provider is not None:
+            record.header.provider = draft.header.provider
         if move_project:
             record.header.project, record.header.project_given = draft.header.project, True
         if before != (record.header, record.analysis.files):

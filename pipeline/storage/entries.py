@@ -4,7 +4,7 @@ from collections import Counter
 
 import msgspec
 
-from pipeline.storage.records import CandidateStatus, FileState, Record, Status
+from pipeline.storage.records import CandidateStatus, FileState, Record, Status, Trigger
 
 
 class Mention(msgspec.Struct, array_like=True, gc=False):
@@ -54,6 +54,9 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     recap_stamp: int | None = None
     checked_against: list[str] | None = None
     episodes: int = 0
+    trigger: Trigger = "scheduled_drain"
+    home: str | None = None
+    provider: str | None = None
 
     def was_checked_against(self, lesson_id: str) -> bool:
         """False if the model that read this session was not shown this adopted lesson."""
@@ -113,4 +116,7 @@ def entry_of(record: Record) -> Entry:
         recap_stamp=recapped.files_stamp,
         checked_against=(analysis if analysis.receipts else recapped).checked_against,
         episodes=len(analysis.episodes),
+        trigger=header.trigger,
+        home=header.home,
+        provider=header.provider,
     )

@@ -56,6 +56,10 @@ class Header(Model):
     project_given: bool = False
     """Set by `register --project`."""
     transcript_path: str
+    home: str | None = None
+    """The host's folder that the session ran under, if it was registered from inside itself."""
+    provider: str | None = None
+    """The provider or gateway that its hook's environment named. Empty for the host's vendor."""
     title: str | None = None
     trigger: Trigger
     analysis_status: Status = "pending"

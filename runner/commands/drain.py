@@ -140,10 +140,16 @@ def drain(
         from runner.drain.loop import Drain
         from runner.drain.selection import Selection
         from runner.drain.tick import Tick
+        from runner.homes import history_for
+        from runner.schedule.gateways import mend_own_environment
 
+        if if_due and quiet:
+            mend_own_environment(settings)
         named = frozenset(store.resolve(root, given) for given in record or ())
         folder = workspace and workspace_from(workspace)
-        selection = Selection(host, folder, named, not no_discover, retry_failed)
+        selection = Selection(
+            host, folder, named, not no_discover, retry_failed, history_for(settings)
+        )
         if dry_run:
             return drain_result(estimate(root, settings, selection))
         work = Drain(root, settings, selection, report=report)

@@ -18,6 +18,7 @@ from pipeline.storage.catalog import open_catalog
 from pipeline.storage.records import Trigger
 from pipeline.storage.root import Root
 from runner.commands.common import Invocation, command, group, host_option
+from runner.homes import note_origin
 from runner.output import Result
 from runner.settings import load_settings
 
@@ -44,6 +45,7 @@ def _register(
     drafter = Drafter(Projects(entries), load_settings(root).exclude)
     file = next(iter(stamps_of(head.host, [str(path)])), (str(path), 0, 0))
     draft = drafter.draft(file, head, trigger, title, project and workspace_from(project))
+    note_origin(draft)
     record, created = register(root, draft, move_project=project is not None)
     status = record.header.analysis_status
     data = {

@@ -29,6 +29,8 @@ class Alias(Model):
     agent: str | None = None
     record: str | None = None
     """Set for a conversation about a record, which stays locked down."""
+    destination: str | None = None
+    """Set if the record's own provider was chosen for it. Every later turn goes there too."""
 
 
 def alias_path(root: Root, name: str) -> Path:

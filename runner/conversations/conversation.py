@@ -4,6 +4,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from hosts.access import WAITS, HeldSession
 from hosts.agent import AgentCall, CallFailed, Reply, inert_json
 from hosts.errors import ScaError
 from hosts.registry import HOSTS
@@ -11,10 +12,12 @@ from pipeline.base.model import now
 from pipeline.sessions.locate import by_id
 from pipeline.sessions.projects import check_included
 from pipeline.storage import store
+from pipeline.storage.entries import entry_of
 from pipeline.storage.records import Record
 from pipeline.storage.root import Root
 from runner.agents import call_folder, cli_of
 from runner.conversations.aliases import Alias, all_aliases, load_alias, save_alias
+from runner.routing import Route, router_for
 from runner.settings import Settings
 
 _RECORD_BYTES = 200_000
@@ -45,15 +48,17 @@ class _Thread:
     agent: str | None = None
     cwd: str | None = None
     record: str | None = None
+    destination: str | None = None
+    transcript: str | None = None
 
 
 def _thread(root: Root, resume: str | None, alias: Alias | None) -> _Thread:
     if resume and not (alias and alias.session_id == resume):
         alias = next((each for each in all_aliases(root) if each.session_id == resume), None)
     if alias:
-        return _Thread(alias.session_id, alias.agent, alias.cwd, alias.record)
-    for _, head in by_id(HOSTS, resume) if resume else ():
-        return _Thread(resume, head.host, head.workspace)
+        return _Thread(alias.session_id, alias.agent, alias.cwd, alias.record, alias.destination)
+    for path, head in by_id(HOSTS, resume) if resume else ():
+        return _Thread(resume, head.host, head.workspace, transcript=str(path))
     return _Thread(resume)
 
 
@@ -75,9 +80,50 @@ def _agent(asked: Asked, thread: _Thread, record: Record | None, settings: Setti
     if asked.agent and thread.agent not in (None, asked.agent):
         message = f"That conversation is with {thread.agent}, not {asked.agent}."
         raise ScaError("agent_mismatch", message, "Leave out --agent, or use a new --session name.")
-    chosen = (asked.agent, thread.agent, settings.agent, record and record.header.source)
+    source = record.header.source if record else None
+    configured = settings.agent_for(source) if source and source in HOSTS else settings.agent
+    chosen = (asked.agent, thread.agent, configured, source)
     names = (*chosen, *filter(shutil.which, settings.hosts), *settings.hosts, *HOSTS)
     return next(name for name in names if isinstance(name, str) and name in HOSTS)
+
+
+def _route_record(
+    root: Root, settings: Settings, name: str, thread: _Thread, record_id: str
+) -> Route:
+    """Where a record's quotes may go. A conversation that has begun must be held there too."""
+    entry = entry_of(store.load(root, record_id))
+    named = entry.host in HOSTS and settings.agent_for(entry.host) != "auto"
+    if settings.agent_command and not (named or thread.destination):
+        reason = (
+            "agent_command keeps your sessions from the vendors, and cannot hold a conversation."
+        )
+        raise ScaError(WAITS, reason, "To send this record to a vendor, name it with --agent.")
+    router = router_for(settings.model_copy(update={"agent_command": None}))
+    route = router.route(entry)
+    if thread.session_id:
+        held = thread.destination or router.route_to(HOSTS[name]).destination
+        if held != route.destination:
+            message = (
+                f"That conversation is with {held}, and the record goes to {route.destination}."
+            )
+            raise ScaError("agent_mismatch", message, "Use a new --session name.")
+    return route
+
+
+def _route(
+    root: Root, settings: Settings, name: str, thread: _Thread, unaddressed: str | None
+) -> Route | None:
+    """Where a turn about a record goes, or None for the usual CLI of the agent that was named.
+
+    `unaddressed` is a record that this turn brings, and for which the user named no agent.
+    """
+    if record_id := unaddressed or (thread.destination and thread.record):
+        return _route_record(root, settings, name, thread, record_id)
+    if thread.session_id and thread.transcript and thread.cwd:
+        # It was resumed by its id alone, and its own transcript shows who held it.
+        held = HeldSession(thread.session_id, [thread.transcript], thread.cwd, thread.cwd)
+        return router_for(settings).route_to(HOSTS[name], held)
+    return None
 
 
 def take_turn(root: Root, settings: Settings, asked: Asked) -> tuple[str, Reply]:
@@ -100,13 +146,20 @@ def take_turn(root: Root, settings: Settings, asked: Asked) -> tuple[str, Reply]
         check_included(settings.exclude, record.header.workspace, record.header.project)
         turn["record"] = _briefing(record)
     name = _agent(asked, thread, record, settings)
+    # Naming the agent of a conversation that was routed does not move it to another provider.
+    routed = "record" in turn and (thread.destination or not asked.agent)
+    route = (
+        _route(root, settings, name, thread, record.id if record and routed else None)
+        if locked
+        else None
+    )
     prompt, instructions = (inert_json(turn), _INSTRUCTIONS) if locked else (asked.prompt, None)
     with call_folder(root) as folder:
         request = AgentCall(
             prompt, folder, settings.timeout, instructions, cwd=cwd, resume=thread.session_id
         )
         try:
-            reply = cli_of(name, settings).ask(request)
+            reply = (route.agent if route else cli_of(name, settings)).ask(request)
         except CallFailed as error:
             if error.code == "session_expired":
                 named = asked.name and not asked.resume
@@ -122,6 +175,7 @@ def take_turn(root: Root, settings: Settings, asked: Asked) -> tuple[str, Reply]
             updated_at=now(),
             agent=name,
             record=record.id if record else thread.record,
+            destination=route.destination if route else None,
         )
         save_alias(root, saved)
     return name, reply

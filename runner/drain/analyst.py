@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from hosts.agent import Agent
+from hosts.agent import Agent, CallFailed
 from hosts.errors import ScaError, classify
 from pipeline.analysis import attempts
 from pipeline.analysis.ingest import Ingested, ingest
@@ -44,10 +44,14 @@ class Analyst:
 
     def analyse(self, entry: Entry) -> None:
         """Send a record's packets in turn, for as long as the budget lasts."""
+        if self.report.stopped_by:
+            return  # Routing reads the transcript, which is wasted if no call can follow.
         try:
             agent = self.router.route(entry).agent
-        except ScaError as error:
-            self.report.skipped.append(Setback.of(entry.id, error))
+        except (ScaError, OSError) as error:
+            if isinstance(error, CallFailed):
+                self.report.agent_errors.setdefault(entry.host, error)
+            self.report.skipped.append(Setback.of(entry.id, classify(error)))
             return
         if stopped := self.budget.why_stopped(agent.name):
             self.report.skipped.append(Setback.of(entry.id, stopped))

@@ -20,7 +20,7 @@ from runner.settings import Settings
 def estimate(root: Root, settings: Settings, selection: Selection) -> Report:
     report, catalog = Report(dry_run=True), Catalog(root)
     preparer = Preparer(root, catalog, drain_terms(settings), selection.history)
-    router = router_for(settings)
+    router = router_for(settings, selection.history)
     shares: dict[str, Share] = {}
     planned: dict[str, set[str]] = defaultdict(set)
     queue = make_queue(catalog, settings, selection, load_state(root), report)
@@ -32,7 +32,7 @@ def estimate(root: Root, settings: Settings, selection: Selection) -> Report:
             report.stopped_by = "--limit"
             break
         try:
-            name = router.route(entry).agent.name
+            route = router.route(entry)
             record = store.load(root, entry.id) if catalog.get(entry.id) else drafts[entry.id]
             session = preparer.read(record)
         except ScaError as error:
@@ -45,7 +45,9 @@ def estimate(root: Root, settings: Settings, selection: Selection) -> Report:
             keys = {message.key for message in packet.messages.values()}
             done |= keys
             planned[project] |= keys
-            share = shares.setdefault(name, Share(name))
+            share = shares.setdefault(
+                route.destination, Share(route.agent.name, destination=route.destination)
+            )
             share.sessions += calls == before
             share.calls += 1
             share.bytes += len(prompt_text(packet).encode())

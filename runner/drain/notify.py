@@ -5,6 +5,7 @@ import os
 import sys
 
 from hosts import process
+from hosts.access import WAITS
 from hosts.agent import NEEDS_USER
 from pipeline.base.text import printable, shorten
 from runner.drain.report import Report
@@ -34,10 +35,16 @@ def news(report: Report, state: State) -> list[str]:
             causes[f"record:{each.code}"] = (
                 f"A session could not be analysed. {each.reason} {each.next_step}"
             )
+    for each in report.skipped:
+        if each.code == WAITS:
+            causes[f"waiting:{each.reason}"] = f"A session waits. {each.reason} {each.next_step}"
     lines += [text for cause, text in causes.items() if cause not in state.notified]
     # Records that fail for one cause are one piece of news, until a drain goes well again.
     mended = report.answered and not report.failed
     lasting = [cause for cause in state.notified if cause.startswith("record:") and not mended]
+    # Only a drain that went through the whole queue knows that a session no longer waits.
+    if report.stopped_by or state.last_whole_run != state.last_run:
+        lasting += [cause for cause in state.notified if cause.startswith("waiting:")]
     state.notified = sorted({*causes, *lasting})
     return lines
 

@@ -40,6 +40,8 @@ class Share:
     sessions: int = 0
     calls: int = 0
     bytes: int = 0
+    destination: str = ""
+    """The agent's home, and its provider or gateway if that is not the vendor."""
 
 
 @dataclass

@@ -8,20 +8,26 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-from hosts.agent import Agent, AgentCall
+from hosts.access import Routable
+from hosts.agent import Agent, AgentCall, HostCli
 from hosts.errors import ScaError, classify
+from hosts.homes import HostWithHomes
 from hosts.host import BasicHost, HasCli, HasRetention
 from hosts.registry import HOSTS
 from hosts.unread import unread_history
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.root import Root
 from pipeline.storage.validate import Problem, shared_problems
-from runner.agents import call_folder, choose_agents, cli_of
+from runner.agents import call_folder, choose_agents, host_clis
+from runner.health.routes import routes_of_queue
+from runner.homes import homes_of
+from runner.routing import router_for
 from runner.schedule import installer
 from runner.schedule.cron_setting import parse_schedule
+from runner.schedule.gateways import as_installed_today, check_not_left_behind
 from runner.schedule.job import load_installed
 from runner.settings import Settings, argv_of, load_settings
-from runner.views.screen import counted
+from runner.views.screen import counted, short_path
 
 Level = Literal["ok", "warn", "fail"]
 _SHORT_RETENTION_DAYS = 7
@@ -90,15 +96,61 @@ def login_checks(settings: Settings, job_env: dict[str, str] | None = None) -> I
     if settings.agent_command:
         yield Check("agent", "ok", "agent_command answers, and no host's login is used")
         return
-    for name in sorted({agent.name for agent in choose_agents(settings).values()}):
-        if shutil.which(name, path=env.get("PATH")):
+    for cli in host_clis(settings):
+        if shutil.which(cli.name, path=env.get("PATH")):
+            yield _check(f"{cli.name} login", partial(_login, cli, env, bool(job_env)))
+            for host in homes_of(settings, cli.name)[1:]:
+                if isinstance(host, HasCli) and settings.agent_for(host.name) == "auto":
+                    look = partial(_login, host.cli(settings.tuning(host.name)), env, bool(job_env))
+                    yield _check(f"{cli.name} login in {short_path(host.home())}", look, "warn")
 
-            def look(name: str = name) -> tuple[Level, str]:
-                login = cli_of(name, settings).login(env)
-                hint = ". The job gets no key or token from your shell." if job_env else ""
-                return ("ok", login.detail) if login.ok else ("warn", login.detail + hint)
 
-            yield _check(f"{name} login", look)
+def _login(cli: HostCli, env: dict[str, str], in_job: bool) -> tuple[Level, str]:
+    if isinstance(cli, Routable):
+        try:
+            check_not_left_behind(cli.name, cli.access(env), env)
+        except ScaError as error:
+            return "warn", f"{error.message} {error.next_step}"
+    login = cli.login(env)
+    hint = ". The job gets no key or token from your shell." if in_job else ""
+    return ("ok", login.detail) if login.ok else ("warn", login.detail + hint)
+
+
+def _destination(settings: Settings, name: str) -> tuple[Level, str]:
+    if settings.agent_command:
+        return "ok", "every session goes to agent_command"
+    router, named = router_for(settings), settings.agent_for(name)
+    if named != "auto":
+        return "ok", f"every session goes to {router.route_to(HOSTS[named]).destination}"
+    usual = "; ".join(router.route_to(host).destination for host in homes_of(settings, name))
+    return "ok", f"a session goes back to where it was held, which by default is {usual}"
+
+
+def _queue_checks(root: Root, settings: Settings) -> Iterator[Check]:
+    try:
+        destinations, reasons = routes_of_queue(Catalog(root), settings)
+    except OSError:
+        return  # The check of the data root reports this.
+    if destinations:
+        shares = (f"{counted(n, 'session')} to {place}" for place, n in destinations.most_common())
+        yield Check("queue", "ok", "; ".join(shares))
+    for reason, count in reasons.most_common():
+        yield Check("waiting", "warn", f"{counted(count, 'session')} cannot be sent. {reason}")
+
+
+def _job_gateway(cli: Routable, job_env: dict[str, str]) -> tuple[Level, str]:
+    here, there = (cli.access(env).describe() or "the vendor" for env in (os.environ, job_env))
+    if here == there:
+        return "ok", f"{there}, as in this shell"
+    return "warn", f"It has {there}, and this shell has {here}. Run `sca schedule install` again."
+
+
+def _job_checks(settings: Settings, installed_env: dict[str, str]) -> Iterator[Check]:
+    env = as_installed_today(settings, installed_env)
+    yield from login_checks(settings, env)
+    for cli in [] if settings.agent_command else host_clis(settings):
+        if isinstance(cli, Routable):
+            yield _check(f"{cli.name} provider", partial(_job_gateway, cli, env), on_error="warn")
 
 
 def _job(root: Root) -> tuple[Level, str]:
@@ -136,7 +188,14 @@ def _host_checks(host: BasicHost, settings: Settings) -> Iterator[Check]:
     if isinstance(host, HasCli):
         cli = host.cli(settings.tuning(host.name))
         yield _check(f"{host.name} cli", lambda: ("ok", cli.version()), on_error="warn")
-    yield _check(f"{host.name} history", lambda: _history(host), on_error="warn")
+    first, *others = homes_of(settings, host.name)
+    yield _check(f"{host.name} history", partial(_history, first), on_error="warn")
+    for other in others:
+        name = f"{host.name} history in {short_path(other.home())}"
+        yield _check(name, partial(_history, other), on_error="warn")
+    if settings.of_host(host.name).homes and not isinstance(host, HostWithHomes):
+        yield Check(f"{host.name} homes", "warn", f"{host.title} has one home: `homes` is ignored.")
+    yield _check(f"{host.name} destination", partial(_destination, settings, host.name), "warn")
     if isinstance(host, HasRetention):
         yield _check(f"{host.name} retention", partial(_retention, host), on_error="warn")
 
@@ -164,14 +223,14 @@ def examine(root: Root, live: bool) -> Iterator[Check]:
         yield Check(
             "agent", "fail", "No agent can answer a drain. Install a host's CLI, and log in."
         )
+    yield from _queue_checks(root, settings)
     job = _check("job", lambda: _job(root))
     yield job
     if job.status == "ok" and (installed := load_installed(root)):
-        for login in login_checks(settings, installed.env):
-            yield replace(login, name=f"job: {login.name}")
+        for check in _job_checks(settings, installed.env):
+            yield replace(check, name=f"job: {check.name}")
     if live:
-        for name, agent in {
-            agent.name: agent for agent in choose_agents(settings).values()
-        }.items():
+        usual = (agent for host, agent in choose_agents(settings).items() if host in settings.hosts)
+        for name, agent in {agent.name: agent for agent in usual}.items():
             if settings.agent_command or shutil.which(name):
                 yield _check(f"{name} live call", partial(_live, root, agent, settings.timeout))

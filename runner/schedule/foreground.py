@@ -11,6 +11,7 @@ from runner.drain.loop import Drain
 from runner.drain.report import Report
 from runner.drain.selection import Selection
 from runner.drain.tick import Tick, stopped_by_signals
+from runner.homes import history_for
 from runner.logs import start_logging
 from runner.schedule.cron_setting import parse_schedule
 from runner.settings import load_settings
@@ -28,7 +29,8 @@ def drain_when_due(
         while not stopping.is_set():
             started = now()
             try:
-                drain = Drain(root, load_settings(root, {"cron": cron}), Selection())
+                settings = load_settings(root, {"cron": cron})
+                drain = Drain(root, settings, Selection(history=history_for(settings)))
                 Tick(drain, if_due=True).run()
             except Exception as error:
                 yield error

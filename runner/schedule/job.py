@@ -7,11 +7,11 @@ from pathlib import Path
 
 from deploy.job import Job, Machine
 from hosts.errors import ScaError
-from hosts.host import HasCli
 from hosts.registry import HOSTS
 from pipeline.base.model import Model
 from pipeline.storage.json_file import read_json
 from pipeline.storage.root import Root
+from runner.schedule.gateways import carry, may_hold_a_secret
 from runner.schedule.search_path import search_path
 from runner.settings import Settings
 
@@ -43,13 +43,9 @@ def this_machine() -> Machine:
 
 def job_environment(settings: Settings) -> tuple[dict[str, str], list[str]]:
     """What the hosts need, and the names of what was left out because it may be secret."""
-    names = [*_SHARED, *_PROXIES]
-    for name, host in HOSTS.items():
-        if name in (*settings.hosts, settings.agent) and isinstance(host, HasCli):
-            names += host.cli(settings.tuning(name)).job_variables()
-    given = {name: os.environ[name] for name in names if os.environ.get(name)}
-    # An address may carry a password before `@`, or a key after `?`.
-    left_out = [name for name, value in given.items() if "@" in value or "?" in value]
+    shared = {name: os.environ[name] for name in (*_SHARED, *_PROXIES) if os.environ.get(name)}
+    left_out = [name for name, value in shared.items() if may_hold_a_secret(value)]
+    hosts = carry(settings, os.environ)
     env = {
         "HOME": str(Path.home()),
         # The macOS keychain finds no login without it.
@@ -59,7 +55,8 @@ def job_environment(settings: Settings) -> tuple[dict[str, str], list[str]]:
     env |= {
         h.home_variable: str(h.home()) for h in HOSTS.values() if os.environ.get(h.home_variable)
     }
-    return env | {name: value for name, value in given.items() if name not in left_out}, left_out
+    env |= {name: value for name, value in shared.items() if name not in left_out}
+    return env | hosts.env, [*left_out, *hosts.left_out]
 
 
 def job_command(root: Root, cron: str | None) -> list[str]:

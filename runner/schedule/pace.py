@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from hosts.errors import ScaError
-from hosts.registry import HOSTS
 from hosts.transcripts import read_head, stamps_of
 from pipeline.base.model import now
 from runner.health.doctor import Check
+from runner.homes import history_for
 from runner.schedule.cron_setting import parse_schedule
 from runner.settings import Settings
 from runner.views.screen import counted
@@ -20,10 +20,11 @@ _TICKS_A_WEEK = 168
 def pace_check(settings: Settings, cron: str) -> Check:
     """Does the limit keep up with the sessions of the last week?"""
     since, sessions = time.time_ns() - _WEEK_NS, set()
+    history = history_for(settings)
     for host in settings.hosts:
         recent = []
         with suppress(ScaError):
-            recent = [s[0] for s in stamps_of(host, HOSTS[host].transcripts()) if s[2] >= since]
+            recent = [s[0] for s in stamps_of(host, history.listing(host)) if s[2] >= since]
         for locator in recent:
             with suppress(ScaError):
                 head = read_head(Path(locator), host)

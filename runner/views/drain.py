@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
+from hosts.access import WAITS
 from hosts.agent import Usage
 from runner.drain import loop
 from runner.drain.report import Report, Setback
@@ -29,10 +30,10 @@ def spent(usage: Usage) -> str:
 
 
 def show_setbacks(screen: Screen, what: str, setbacks: list[Setback]) -> None:
-    """Show the records that share an error code as one entry, and any other setback alone."""
+    """Show the records that share an error code, or a reason to wait, as one entry."""
     groups: dict[tuple[str, str], list[Setback]] = {}
     for each in setbacks:
-        about_one_of_many = each.record_id or each.path
+        about_one_of_many = (each.record_id or each.path) and each.code != WAITS
         groups.setdefault((each.code, "" if about_one_of_many else each.reason), []).append(each)
     for (code, _), (first, *rest) in sorted(groups.items()):
         if first.record_id:
@@ -48,7 +49,11 @@ def _show_plan(screen: Screen, report: Report) -> None:
     )
     for share in report.plan:
         amounts = f"{counted(share.sessions, 'session')}, {counted(share.calls, 'call')}"
-        screen.say(f"{share.agent} would get {amounts} and {share.bytes:,} bytes, from:", "bold")
+        receiver = share.destination or share.agent
+        screen.say(
+            f"{receiver} would get {amounts} and {share.bytes:,} bytes, from:",
+            "bold",
+        )
         for project in share.projects:
             screen.say(short_path(project), indent=2)
 
