@@ -7,7 +7,7 @@ from hosts.errors import ScaError
 from hosts.host import BasicHost
 from hosts.registry import HOSTS
 from pipeline.publishing.apply import Place
-from pipeline.sessions.projects import checkout_of, project_of, workspace_from
+from pipeline.sessions.projects import checkout_of, workspace_from
 from pipeline.storage.catalog import Catalog
 from runner.settings import load_settings
 
@@ -29,4 +29,4 @@ def place_for(catalog: Catalog, workspace: Path | None, file: Path | None = None
         step = "Run it in a checkout of the project."
         raise ScaError("workspace_missing", f"{folder} is not a folder.", step)
     checkout = checkout_of(folder) or Path(folder)
-    return Place(checkout, project_of(folder, catalog.entries()), hosts_in_use(catalog), file)
+    return Place(checkout, catalog.projects.of_folder(folder), hosts_in_use(catalog), file)

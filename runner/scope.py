@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pipeline.base.git import checkout_of
 from pipeline.storage.catalog import Catalog
 
 
@@ -12,3 +13,8 @@ def project_in_view(catalog: Catalog, workspace: str | None, everything: bool) -
         return catalog.projects.of_folder(workspace)
     here = None if everything else catalog.projects.of_folder(Path.cwd())
     return here if any(entry.project == here for entry in entries) else None
+
+
+def repository_in_view(catalog: Catalog) -> str | None:
+    """The project of the git checkout that the user is in, whether or not it has records."""
+    return catalog.projects.of_folder(Path.cwd()) if checkout_of(str(Path.cwd())) else None

@@ -11,6 +11,7 @@ from pipeline.decisions.lessons import lesson_id_in
 from pipeline.decisions.review import approved_candidate
 from pipeline.decisions.wording import checked, reworded, title_for
 from pipeline.storage import store
+from pipeline.storage.catalog import current_catalog
 from pipeline.storage.ledger import Ledger, Rule, RuleEvent, locked_ledger, save_ledger
 from pipeline.storage.records import Scope, Wording
 from pipeline.storage.root import Root
@@ -91,10 +92,12 @@ def adopt(
 ) -> tuple[Rule, ChangeReceipt]:
     """Make an approved candidate the rule of its lesson."""
     change = Change(request, "adopt", f"{record_id}/{candidate_id}", scope)
+    catalog = current_catalog(root)
     with store.locked(root, record_id) as record, locked_ledger(root) as ledger:
         if duplicate := change.replayed(ledger.body.receipts, record.header.revision):
             return _rule_changed_by(ledger, request), duplicate
-        candidate, project = approved_candidate(record, candidate_id), record.header.project
+        candidate = approved_candidate(record, candidate_id)
+        project = catalog.entry_for(record).project
         by_lesson = {each.lesson_id: each for each in ledger.body.rules}
         lesson_id = lesson_id_in(project, candidate.lesson_id, by_lesson)
         rule = _rule_to_version(ledger, lesson_id, change.subject)

@@ -1,12 +1,13 @@
 """Lists projects, and lets the user merge two that sca could not tell were one."""
 
-from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 
 from hosts.errors import ScaError
 from pipeline.base.paths import is_present
+from pipeline.sessions.elsewhere import rule_counts
 from pipeline.storage.catalog import Catalog
-from pipeline.storage.ledger import Rule
+from pipeline.storage.ledger import load_ledger
 from pipeline.storage.projects.joining import Projects
 from pipeline.storage.projects.notes import Merge, changing_notes
 from pipeline.storage.projects.places import Place
@@ -38,18 +39,25 @@ def _without_merges(catalog: Catalog, merges: list[Merge]) -> Projects:
     return Projects(catalog.entries(), notes.model_copy(update={"merges": [], "places": places}))
 
 
-def summaries(catalog: Catalog, rules: list[Rule]) -> list[ProjectSummary]:
+def _rule_counts(catalog: Catalog) -> dict[str, int]:
+    """No counts if the ledger is damaged, which `validate` and `rules` report."""
+    with suppress(ScaError):
+        return rule_counts(load_ledger(catalog.root).body.rules)
+    return {}
+
+
+def summaries(catalog: Catalog) -> list[ProjectSummary]:
     """Each project that has a record or a rule, the busiest first."""
     projects, records = catalog.projects, catalog.by_project()
     merges = projects.notes.merges
     apart = _without_merges(catalog, merges) if merges else projects
     sources = [each.source for each in merges]
-    ruled = Counter(r.project for r in rules if r.status == "active" and r.wording.scope != "user")
+    ruled = _rule_counts(catalog)
     listed = [
         ProjectSummary(
             path=name,
             sessions=len(records.get(name, ())),
-            rules=ruled[name],
+            rules=ruled.get(name, 0),
             remote=projects.place_meant(name).remote,
             workspaces=sorted({entry.workspace for entry in records.get(name, ())}),
             merged=[apart.of_place(each) for each in sources if projects.of_place(each) == name],
@@ -68,9 +76,9 @@ def _place(projects: Projects, given: str, known: set[str]) -> Place:
     return projects.place_meant(name)
 
 
-def merge(catalog: Catalog, rules: list[Rule], source: str, target: str) -> MergeOutcome:
+def merge(catalog: Catalog, source: str, target: str) -> MergeOutcome:
     """Make one project part of another, for its past and its later sessions."""
-    known = {rule.project for rule in rules}
+    known = set(_rule_counts(catalog))
     with changing_notes(catalog.root) as notes:
         projects = Projects(catalog.entries(), notes)
         places = _place(projects, source, known), _place(projects, target, known)

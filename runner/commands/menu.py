@@ -25,6 +25,7 @@ MENU = {
         "corrections": "corrections",
         "review": "review",
         "adopt": "rules",
+        "projects": "projects",
         "forget": "upkeep",
         "validate": "upkeep",
     },

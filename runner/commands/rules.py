@@ -7,6 +7,7 @@ import typer
 from pipeline.decisions import rules
 from pipeline.decisions.changes import ChangeReceipt
 from pipeline.decisions.lookup import find_subject
+from pipeline.sessions.elsewhere import rules_elsewhere
 from pipeline.storage.catalog import open_catalog
 from pipeline.storage.ledger import Ledger, Rule, load_ledger
 from pipeline.storage.records import Scope
@@ -22,8 +23,9 @@ from runner.commands.common import (
 )
 from runner.output import Result
 from runner.rule_changes import Typed, add_rule, edit_rule
-from runner.scope import project_in_view
+from runner.scope import project_in_view, repository_in_view
 from runner.views import rules as view
+from runner.views.screen import Screen
 
 app = group()
 
@@ -129,6 +131,7 @@ def rules_command(
     root, typed = call.root, Typed(content_file, title, scope, workspace)
     _check_usage(call, {"--add": add, "--edit": edit, "--revoke": revoke, "--rule": rule}, typed)
     asked = asked_for(request, expected_revision, note)
+    catalog = open_catalog(root)
     ledger = load_ledger(root)
     if add is not None:
         return _changed(root, *add_rule(root, add, typed, asked))
@@ -140,8 +143,16 @@ def rules_command(
         return _changed(root, *rules.revoke(root, rules.find_rule(ledger, revoke).rule_id, asked))
     if rule is not None:
         return _one(ledger, rules.find_rule(ledger, rule))
-    project = project_in_view(open_catalog(root), workspace, everything)
+    project = project_in_view(catalog, workspace, everything)
     listed = [r for r in ledger.body.rules if r.holds_in(project or r.project)]
     listed = [each for each in listed if everything or each.status == "active"]
     data = {"revision": ledger.header.revision, "rules": [_brief(each) for each in listed]}
-    return Result(data, lambda screen: view.show_rules(screen, listed))
+    here = project or (None if everything else repository_in_view(catalog))
+    warnings = rules_elsewhere(catalog, ledger.body.rules, here) if here else []
+
+    def show(screen: Screen) -> None:
+        view.show_rules(screen, listed)
+        for warning in warnings:
+            screen.verbatim(warning, "yellow")
+
+    return Result(data | {"warnings": warnings}, show)

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from pipeline.base.paths import is_home
 
 _INSIDE = re.compile(r"(.+?)[/\\](?:\.claude[/\\]|\.)worktrees[/\\]")
-_OUTSIDE = re.compile(
-    r"(?P<base>.*?[/\\](?:(?P<spaces>workspaces)|(?:\.[\w-]+-|\.)?worktrees)[/\\])"
-    r"(?P<first>[^/\\]+)[/\\](?P<second>[^/\\]+)"
-)
+_TWO_NAMES = r"[/\\]([^/\\]+)[/\\]([^/\\]+)"
+_WORKTREES = re.compile(r"[/\\](?:\.[\w-]+-|\.)?worktrees" + _TWO_NAMES)
+_WORKSPACES = re.compile(r"[/\\]workspaces" + _TWO_NAMES)
 _ID = re.compile(r"\d+|[0-9a-f]{4,}|(?=[a-f]*\d)[0-9a-f]{4,}-.*|[a-z]+-[0-9a-f]*\d[0-9a-f]*")
 
 
@@ -38,9 +37,5 @@ def enclosing_repository(folder: str) -> str | None:
 
 def layout_of(folder: str) -> Layout | None:
     # A tool's `worktrees` folder may itself lie in a folder that the user calls `workspaces`.
-    start = max(folder.find("worktrees"), 0)
-    start = max(folder.rfind("/", 0, start), folder.rfind("\\", 0, start), 0)
-    found = _OUTSIDE.match(folder, start)
-    if not found:
-        return None
-    return Layout(folder[: found.end("base")], found["first"], found["second"], not found["spaces"])
+    found = _WORKTREES.search(folder) or _WORKSPACES.search(folder)
+    return found and Layout(folder[: found.start(1)], found[1], found[2], found.re is _WORKTREES)
