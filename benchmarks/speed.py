@@ -92,13 +92,11 @@ def start_up(folder: Path, source: Path) -> Iterator[Row]:
 
 
 def reading(folder: Path, source: Path) -> Iterator[Row]:
-    files = workloads.transcripts(source, folder / "copies", 200 * _MB)
-    tiny = workloads.session(folder, "/tiny", 1)
-    starts: tuple[list[str | Path], ...] = ([*SCA, "inspect"], [sys.executable, "-c", _BARE_LOOP])
-    ours, our_start, bare, bare_start = _best(
-        *((folder, [*start, *paths]) for start in starts for paths in (files, [tiny]))
+    files = workloads.transcripts(source, folder / "copies", 250 * _MB)
+    ours, bare = _best(
+        (folder, [*SCA, "inspect", *files]), (folder, [sys.executable, "-c", _BARE_LOOP, *files])
     )
-    yield _ratio("inspect 200 MB / a json.loads loop", ours - our_start, bare - bare_start, 0.75)
+    yield _ratio("inspect 250 MB / a json.loads loop", ours, bare, 0.45)
 
 
 def large_root(folder: Path, source: Path) -> Iterator[Row]:

@@ -89,8 +89,10 @@ def read_lines(path: Path, observe: Observer | None = None) -> Generator[tuple[i
         if path.suffix == ".zst":
             frames = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
             file, left = io.BufferedReader(frames, _BUFFER_BYTES), MAX_FILE_BYTES
+        readline = file.readline
         for number in range(1, MAX_LINES + 2):
-            last, line = line, file.readline(min(left, MAX_LINE_BYTES + 1))
+            last = line
+            line = readline(left if left <= MAX_LINE_BYTES else MAX_LINE_BYTES + 1)
             size = len(line)
             if not size:
                 if path.suffix != ".zst":

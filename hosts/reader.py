@@ -20,6 +20,8 @@ UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 STEP_CHARS = 1200
 """How much is kept of a call, an edit or a failure: well over what a packet shows."""
 REPLY_CHARS = 6000
+OUTLINE = 0
+"""As `call_chars`, this says that only messages and the paths and outcomes of edits are wanted."""
 
 _HALF_PAIR = re.compile(
     r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE | re.ASCII
@@ -70,7 +72,11 @@ class Reader(ABC, Generic[T]):
     def __init__(self, head: Head, message_chars: int, call_chars: int = STEP_CHARS) -> None:
         self.head = head
         self.message_chars = message_chars
-        self.call_chars = call_chars
+        self.outline = call_chars == OUTLINE
+        self.call_chars = call_chars or STEP_CHARS
+        self.skimming = False
+        """A reader may now leave out what an outline does not need. Until the first prompt it may
+        not, since the agent's events in a session with no prompt show that the format has moved."""
         self.events: list[Event] = []
         self.prompted = False
         self.line = 0
@@ -88,18 +94,26 @@ class Reader(ABC, Generic[T]):
 
     def read(self, lines: Iterable[Line]) -> Transcript:
         unreadable = 0
-        decoder, take = self.decoder, self.take
+        decode_row, take = self.decoder.decode, self.take
         for self.line, line in lines:
             try:
-                take(decode(decoder, line))
-            except msgspec.ValidationError:
-                unreadable += self.is_read(line) and not self._take_whole_rows(line)
+                take(decode_row(line))
             except UNREADABLE:
-                unreadable += not self._take_whole_rows(line)
+                unreadable += not self._take_odd_line(line)
         return Transcript(self.head, self.finish(), self.line, unreadable, self.prompted)
 
+    def _take_odd_line(self, line: bytes) -> bool:
+        """Try harder on a line that did not decode. Return whether nothing on it was lost."""
+        try:
+            self.take(decode(self.decoder, line))
+        except msgspec.ValidationError:
+            return not self.is_read(line) or self._take_whole_rows(line)
+        except UNREADABLE:
+            return self._take_whole_rows(line)
+        return True
+
     def _take_whole_rows(self, line: bytes) -> bool:
-        """Read the rows that share a damaged line. Return whether nothing on it was lost."""
+        """Read the rows that share a damaged line. Return whether that was all of it."""
         rows, lost = whole_rows(line)
         for row in rows:
             try:
@@ -118,6 +132,7 @@ class Reader(ABC, Generic[T]):
     ) -> Event:
         """Add what the human typed. `wrapped` is that text with an app's wrapper around it."""
         self.prompted = True
+        self.skimming = self.outline
         event = self.add("user_text", text, self.message_chars)
         event.key = key
         event.at = _iso(at)

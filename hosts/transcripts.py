@@ -11,7 +11,7 @@ from hosts.errors import ScaError
 from hosts.events import RUN, Head, Transcript
 from hosts.host import HasSource
 from hosts.lines import Observer, read_lines
-from hosts.reader import STEP_CHARS
+from hosts.reader import OUTLINE, STEP_CHARS
 from hosts.registry import DEFAULT_HOSTS, HOSTS
 from hosts.source import LineFiles, LineFormat, Source, Stamp
 
@@ -99,6 +99,14 @@ def read_transcript(
     path: Path, head: Head, message_chars: int = sys.maxsize, observe: Observer | None = None
 ) -> Transcript:
     return source_of(head.host).read(path, head, message_chars, STEP_CHARS, observe)
+
+
+def read_outline(path: Path, head: Head, message_chars: int = sys.maxsize) -> Transcript:
+    """A quicker reading, for the human's messages and each edit's path and outcome.
+
+    Other events, and the text of edits, may be left out.
+    """
+    return source_of(head.host).read(path, head, message_chars, OUTLINE, None)
 
 
 def format_problem(transcripts: list[Transcript]) -> ScaError | None:

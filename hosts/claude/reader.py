@@ -18,6 +18,7 @@ _INPUT = msgspec.json.Decoder(ToolInput)
 _CONTENT: msgspec.json.Decoder[Content] = msgspec.json.Decoder(Content)
 _ANSWERS = msgspec.json.Decoder(Answers)
 _EDIT_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
+_OUTLINED_TOOLS = _EDIT_TOOLS | {"AskUserQuestion"}
 
 
 def _from_human(origin: Origin | None) -> bool:
@@ -41,7 +42,7 @@ class ClaudeReader(Reader[Row]):
     def __init__(self, head: Head, message_chars: int, call_chars: int) -> None:
         super().__init__(head, message_chars, call_chars)
         self._subagent = head.kind == "subagent"
-        self._open_calls: dict[str, tuple[str, Event]] = {}
+        self._open_calls: dict[str, tuple[str, Event | None]] = {}
         self._agent_commands: set[str | None] = set()
         self._queue = Queue()
         self._replied_at = 0
@@ -79,8 +80,9 @@ class ClaudeReader(Reader[Row]):
         self._replied_at = self.line
         for block in content if isinstance(content, list) else [Block("text", content or "")]:
             if block.type == "tool_use":
-                self._open_calls[block.id] = block.name, self._call(block)
-            elif block.type == "text" and block.text:
+                wanted = not self.skimming or block.name in _OUTLINED_TOOLS
+                self._open_calls[block.id] = block.name, self._call(block) if wanted else None
+            elif block.type == "text" and block.text and not self.skimming:
                 self.add("assistant_text", block.text, REPLY_CHARS)
 
     def _call(self, block: Block) -> Event:
@@ -92,7 +94,7 @@ class ClaudeReader(Reader[Row]):
         if path and block.name in _EDIT_TOOLS:
             edit = given.edits[0] if given.edits else given
             added = edit.new_string or given.content or given.new_source
-            return self.add_edit(path, change(edit.old_string, added))
+            return self.add_edit(path, "" if self.skimming else change(edit.old_string, added))
         if given.command and block.name in ("Bash", "PowerShell"):
             return self.add("tool_call", RUN + given.command, self.call_chars)
         subject = path or given.plan or given.description or given.skill or given.command
@@ -102,10 +104,12 @@ class ClaudeReader(Reader[Row]):
 
     def _user(self, row: Row, content: Content) -> None:
         if isinstance(content, list):
-            results = [block for block in content if block.type == "tool_result"]
-            for block in results:
-                self._result(row, block)
-            if len(results) == len(content):
+            results = 0
+            for block in content:
+                if block.type == "tool_result":
+                    self._result(row, block)
+                    results += 1
+            if results == len(content):
                 return
             if results:
                 content = [block for block in content if block.text.strip() != words.TOOL_LOADED]
@@ -142,7 +146,8 @@ class ClaudeReader(Reader[Row]):
 
     def _interrupt(self) -> None:
         for _, call in self._open_calls.values():
-            call.stopped = True
+            if call:
+                call.stopped = True
         self.add("interrupt", "The user interrupted the agent.")
 
     def _result(self, row: Row, block: Block) -> None:
@@ -198,7 +203,7 @@ class ClaudeReader(Reader[Row]):
 
     def _provisional(self, row: Row, text: str, wrapped: str) -> Event:
         """A queued message may never be sent, so it does not show that the session was prompted."""
-        prompted = self.prompted
+        before = self.prompted, self.skimming
         message = self.add_message(text, None, row.timestamp, wrapped=wrapped)
-        self.prompted = prompted
+        self.prompted, self.skimming = before
         return message

@@ -73,6 +73,17 @@ def read_call(payload: Payload) -> Call:
     return Call(f"{payload.name} {asked or text or ''}", questions=given.questions)
 
 
+def may_patch_or_ask(payload: Payload) -> bool:
+    """A cheap look at an undecoded call: most only run a command."""
+    given = bytes(payload.arguments) + bytes(payload.action)
+    return (
+        payload.name == "apply_patch"
+        or patches.BEGIN in payload.input
+        or b"Begin Patch" in given
+        or b"questions" in given
+    )
+
+
 def may_report_trouble(output: bytes) -> bool:
     """A cheap look at both ends of undecoded output: most of it is large, and went well."""
     return _TROUBLE.search(output[:240] + output[-90:]) is not None

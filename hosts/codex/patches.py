@@ -36,11 +36,11 @@ def unescape(script: str) -> str:
     return _ESCAPE.sub(lambda found: "\n" if found[1] == "n" else found[1], script)
 
 
-def files_in(patch: str, cwd: str) -> Iterator[tuple[str, str]]:
+def files_in(patch: str, cwd: str, paths_only: bool = False) -> Iterator[tuple[str, str]]:
     """Each file's path and changed lines."""
     parts = _FILE.split(patch)
     for path, diff in zip(parts[1::2], parts[2::2], strict=True):
-        yield absolute(path, cwd), changed_lines(diff)
+        yield absolute(path, cwd), "" if paths_only else changed_lines(diff)
 
 
 def outcome(output: str, path: str, alone: bool) -> bool | None:

@@ -3,7 +3,14 @@
 import msgspec
 
 from hosts.codex import patches, words
-from hosts.codex.calls import Call, failure, may_report_trouble, read_call, stopped_by_user
+from hosts.codex.calls import (
+    Call,
+    failure,
+    may_patch_or_ask,
+    may_report_trouble,
+    read_call,
+    stopped_by_user,
+)
 from hosts.codex.rows import Answers, Change, Content, Item, Payload, Row
 from hosts.events import Event, Head, clip
 from hosts.reader import REPLY_CHARS, Reader, Timestamp, decode_or_none
@@ -103,6 +110,8 @@ class CodexReader(Reader[Row]):
 
     def _message(self, payload: Payload, first_format: bool) -> None:
         if payload.role == "assistant":
+            if self.skimming and not self._imported:
+                return
             self._reply(words.text_of(decode_or_none(_CONTENT, payload.content)))
         elif payload.role == "user" and first_format:
             self._prompt(decode_or_none(_CONTENT, payload.content), None, image=False)
@@ -134,6 +143,8 @@ class CodexReader(Reader[Row]):
         """Each reply is written twice in a row. The longer copy has the plan, if there is one."""
         if text == _END_OF_IMPORT:
             self._imported = False
+        if self.skimming:
+            return
         last, text = self._last_reply, text.partition("<oai-mem-citation>")[0]
         if last and last is self.events[-1] and text.startswith(last.text[:60]):
             last.text = max(last.text, clip(text, REPLY_CHARS), key=len)
@@ -141,9 +152,13 @@ class CodexReader(Reader[Row]):
             self._last_reply = self.add("assistant_text", text, REPLY_CHARS)
 
     def _call(self, payload: Payload) -> None:
+        if self.skimming and not may_patch_or_ask(payload):
+            return
         call = read_call(payload)
         if call.patch:
-            files = patches.files_in(call.patch, patches.absolute(call.workdir, self._cwd))
+            files = patches.files_in(
+                call.patch, patches.absolute(call.workdir, self._cwd), self.skimming
+            )
             call.events = [self.add_edit(path, text) for path, text in files]
             self._unsettled += call.events
         if call.summary:
@@ -180,6 +195,8 @@ class CodexReader(Reader[Row]):
         return running[-200:] + self._unsettled[:-200:-1]
 
     def _output(self, payload: Payload, at: Timestamp) -> None:
+        if self.skimming and payload.call_id not in self._open_calls:
+            return
         call = self._open_calls.pop(payload.call_id, None) or Call(None)
         raw = bytes(payload.output)
         if not (call.questions or call.unsettled() or may_report_trouble(raw)):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from hosts.transcripts import read_head, read_outline, read_transcript
 from tests.support.harness import RECORDED
 
 FILES = json.loads((RECORDED / "expected.json").read_bytes())["files"]
@@ -47,3 +48,13 @@ def test_a_resaved_transcript_reads_as_the_clean_one(sca, home, resave):
         ]
 
     assert read(home / path.name for path in clean) == read(clean)
+
+
+@pytest.mark.parametrize("name", [each["file"] for each in FILES])
+def test_an_outline_has_the_messages_and_edits_of_a_full_reading(name):
+    def essentials(read):
+        events = read(RECORDED / name, read_head(RECORDED / name)).events
+        return [e if e.kind == "user_text" else e.path and (e.path, e.succeeded) for e in events]
+
+    outline, full = essentials(read_outline), essentials(read_transcript)
+    assert list(filter(None, outline)) == list(filter(None, full))
