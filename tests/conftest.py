@@ -19,6 +19,16 @@ ORIGINAL_PATH = os.environ.get("PATH", "")
 TOOLS = ("sh", "env", "cat", "git", "sleep", "cp", "mv", "rm", "touch")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--cold", action="store_true", help="start a new Python for each piped command"
+    )
+
+
+def pytest_configure(config):
+    Harness.cold = config.getoption("cold")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """An emptied environment and a scratch HOME. PATH has no real agent, scheduler or notifier."""

@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from hosts.agent import CallFailed
@@ -24,14 +23,13 @@ def _lasting(folder: Path) -> Iterator[Path]:
     yield folder.resolve()
 
 
-def _runs_a_key_command(settings: Settings) -> bool:
-    for name, host in HOSTS.items():
-        # A host's unreadable settings are reported by the check of its login.
-        with suppress(CallFailed, OSError):
-            cli = host.cli(settings.tuning(name)) if isinstance(host, HasCli) else None
-            if isinstance(cli, Program) and cli.runs_key_command():
-                return True
-    return False
+def _may_run_a_key_command(settings: Settings) -> bool:
+    clis = (h.cli(settings.tuning(name)) for name, h in HOSTS.items() if isinstance(h, HasCli))
+    try:
+        return any(cli.runs_key_command() for cli in clis if isinstance(cli, Program))
+    except (CallFailed, OSError):
+        # A drain reports the unreadable settings, and the job must work once they are mended.
+        return True
 
 
 def search_path(settings: Settings) -> str:
@@ -42,7 +40,7 @@ def search_path(settings: Settings) -> str:
     own = [Path(folder) for folder in os.get_exec_path()]
     first = [str(each) for folder in own if folder in needed for each in _lasting(folder)]
     folders = [*first, *_SYSTEM]
-    if _runs_a_key_command(settings):
+    if _may_run_a_key_command(settings):
         # It is often a script, which may start any program. At the end, these folders hide nothing.
         rest = (folder for folder in own if folder.is_absolute() and os.access(folder, os.X_OK))
         folders += [str(each) for folder in rest for each in _lasting(folder)]

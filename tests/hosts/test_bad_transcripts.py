@@ -44,7 +44,7 @@ def test_a_pipe_a_folder_and_a_broken_archive_are_unreadable(sca, home):
 
 def test_unreadable_lines_are_counted_and_passed_over(sca):
     path = Claude("/w").talk("First\u2028half").save()
-    deep = b'{"type": "user", "x": ' + b"[" * 100_000 + b"]" * 100_000 + b"}"
+    deep = b'{"type": "user", "x": ' + b"[" * 1_000_000 + b"]" * 1_000_000 + b"}"
     bad = [b"not json", b"[1]", b'{"type": "user", "message": 3}', b'{"type": "\xff"}', deep]
     last = Claude("/w").user("Last").text().encode()
     path.write_bytes(path.read_bytes() + b"\n".join(bad) + b"\n" + last + last[:50])

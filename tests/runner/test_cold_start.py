@@ -2,6 +2,7 @@
 
 import pytest
 
+from runner.commands.menu import COMMANDS
 from tests.support.agent import answer
 from tests.support.transcripts import Claude, Codex, corrected
 
@@ -9,6 +10,13 @@ from tests.support.transcripts import Claude, Codex, corrected
 @pytest.fixture(autouse=True)
 def cold(sca):
     sca.cold = True
+
+
+@pytest.mark.parametrize("command", {module: name for name, module in COMMANDS.items()}.values())
+def test_each_module_of_commands_loads_by_itself(sca, command):
+    """An import cycle may show only when one particular module is loaded first."""
+    status, stdout, _ = sca.raw(command, "--help")
+    assert status == 0 and f"sca {command}" in stdout
 
 
 def test_from_a_drain_to_an_applied_rule(sca):

@@ -5,6 +5,7 @@ import plistlib
 import shutil
 import signal
 import subprocess
+from datetime import UTC, datetime, time
 
 import pytest
 
@@ -166,6 +167,14 @@ def test_the_job_finds_the_programs_that_a_key_command_may_start(sca, home, file
     (home / file).parent.mkdir()
     (home / file).write_text(KEY_COMMANDS[file])
     assert job_path(sca, path) == f"{plain}:{tools}"
+
+
+def test_a_posix_time_zone_is_the_zone_of_the_schedule(sca):
+    zone = {"TZ": "CST-8"}
+    sca("schedule", "install", "--backend", "cron", env=zone)
+    assert sca("doctor", env=zone) and sca.drain("--if-due", env=zone)["due"]
+    due = datetime.fromisoformat(sca("schedule", "status", env=zone)["next_run"])
+    assert due.astimezone(UTC).time() == time(14, 30)
 
 
 def test_doctor_notices_a_job_that_can_no_longer_run(sca, home):
