@@ -9,6 +9,7 @@ from hosts.agent import CallFailed
 from hosts.host import HasCli
 from hosts.program import Program
 from hosts.registry import HOSTS
+from runner.homes import homes_of
 from runner.settings import Settings, argv_of
 
 _SYSTEM = ("/usr/local/bin", "/usr/bin", "/bin")
@@ -24,7 +25,8 @@ def _lasting(folder: Path) -> Iterator[Path]:
 
 
 def _may_run_a_key_command(settings: Settings) -> bool:
-    clis = (h.cli(settings.tuning(name)) for name, h in HOSTS.items() if isinstance(h, HasCli))
+    homes = (host for name in HOSTS for host in homes_of(settings, name))
+    clis = (host.cli(settings.tuning(host.name)) for host in homes if isinstance(host, HasCli))
     try:
         return any(cli.runs_key_command() for cli in clis if isinstance(cli, Program))
     except (CallFailed, OSError):

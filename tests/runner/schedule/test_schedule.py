@@ -153,12 +153,14 @@ def test_the_job_finds_an_agent_after_a_shells_link_has_gone(sca, home, name):
 
 KEY_COMMANDS = {
     ".claude/settings.json": '{"apiKeyHelper": "TEAM=shop ~/key.sh | head -1"}',
+    "work/settings.json": '{"awsAuthRefresh": "aws sso login"}',
     ".codex/config.toml": '[model_providers.work.auth]\ncommand = "vault"',
 }
 
 
 @pytest.mark.parametrize("file", KEY_COMMANDS)
 def test_the_job_finds_the_programs_that_a_key_command_may_start(sca, home, file):
+    sca.configure('[claude]\nhomes = ["~/work"]')
     tools = home / "tools"
     tools.mkdir()
     path = f"{tools}:.:{sca.bin}"
