@@ -111,6 +111,13 @@ def large_root(folder: Path, source: Path) -> Iterator[Row]:
     yield "the same drain with no cache, seconds", _seconds(full, *SCA, "drain"), float("inf"), ""
 
 
+def many_rules(folder: Path, source: Path) -> Iterator[Row]:
+    workloads.finished_records(folder, 0, 5000)
+    workloads.adopted_rules(folder, 1000)
+    stats, inbox = _best((folder, [*SCA, "stats"]), (folder, [*SCA, "inbox"]))
+    yield _ratio("stats / inbox, 5,000 sessions, 1,000 rules", stats, inbox, 2)
+
+
 def memory(folder: Path, source: Path) -> Iterator[Row]:
     workloads.with_long_lines(folder, source, 500 * _MB, 20 * _MB)
     peak = int(_run(folder, sys.executable, "-c", _PEAK, *SCA, *_DRAIN))
@@ -144,6 +151,7 @@ MEASURES: list[Callable[[Path, Path], Iterator[Row]]] = [
     start_up,
     reading,
     large_root,
+    many_rules,
     memory,
     growth,
     jobs,

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import UTC, datetime
 from itertools import cycle
 from pathlib import Path
 
@@ -9,10 +10,13 @@ from hosts.agent import Usage
 from hosts.transcripts import read_head
 from pipeline.analysis.ingest import ingest
 from pipeline.analysis.prepare import Preparer, Terms
+from pipeline.decisions.lessons import all_lessons
 from pipeline.sessions.history import History
 from pipeline.sessions.projects import Projects
 from pipeline.sessions.register import Drafter, file_state, register
 from pipeline.storage.catalog import Catalog
+from pipeline.storage.ledger import Rule, RuleEvent, load_ledger, save_ledger
+from pipeline.storage.records import Scope, Wording
 from pipeline.storage.root import Root
 from tests.support import agent
 from tests.support.transcripts import Claude
@@ -86,3 +90,21 @@ def finished_records(home: Path, start: int, stop: int) -> None:
         answer = json.dumps(agent.answer(prepared.packet.model_dump(mode="json")))
         ingest(scratch, record.id, prepared.packet.run_id, answer.encode(), Usage(9000, 500, 0.03))
         (scratch.records / record.id).rename(root.records / record.id)
+
+
+def adopted_rules(home: Path, count: int) -> None:
+    """Make rules of this many lessons. Every other one is user-wide, and so spans all sessions."""
+    root = Root(home / ".session-correction-analysis")
+    ledger = load_ledger(root)
+    for number, lesson in enumerate(list(all_lessons(Catalog(root)).values())[:count]):
+        entry, mention = lesson.lead
+        scope: Scope = "user" if number % 2 else "project"
+        wording = Wording(title=mention.title, content=mention.title, scope=scope)
+        at = datetime.fromtimestamp(lesson.last_said + 1, UTC)
+        event = RuleEvent(action="add", at=at, version=1, wording=wording)
+        rule_id = f"rule-{number:016x}"
+        ledger.body.rules.append(
+            Rule(rule_id=rule_id, lesson_id=lesson.id, project=entry.project, history=[event])
+        )
+    assert len(ledger.body.rules) == count
+    save_ledger(root, ledger)

@@ -11,7 +11,7 @@ from hosts.agent import Usage
 from pipeline.analysis.by_hand import prepare_by_hand
 from pipeline.analysis.ingest import ingest
 from pipeline.analysis.prepare import LEASE, Terms
-from pipeline.storage import store
+from pipeline.decisions.lookup import session_record
 from pipeline.storage.submission import MAX_BYTES
 from runner.commands.common import Invocation, RecordId, command, group
 from runner.output import Result
@@ -36,7 +36,7 @@ def prepare(
 ) -> Result:
     """Lease a record, and write the prompt for its next messages."""
     root, settings = call.root, load_settings(call.root, {"max_bytes": max_bytes})
-    record_id = store.resolve(root, record)
+    record_id = session_record(root, record)
     ttl = ttl_ms * _MILLISECOND
     terms = Terms(owner, settings.max_bytes, settings.exclude, settings.rule_language, ttl)
     prepared = prepare_by_hand(root, record_id, terms)
@@ -65,7 +65,7 @@ def ingest_command(
     submission: Annotated[str, typer.Option(metavar="FILE", help="The answer, or - for stdin.")],
 ) -> Result:
     """Check an answer against its packet, and commit it."""
-    record_id = store.resolve(call.root, record)
+    record_id = session_record(call.root, record)
     with sys.stdin.buffer if submission == "-" else Path(submission).open("rb") as file:
         answer = file.read(MAX_BYTES + 1)
     result = ingest(call.root, record_id, run, answer, Usage())

@@ -9,6 +9,7 @@ from hosts.agent import AgentCall, CallFailed, Reply, inert_json
 from hosts.errors import ScaError
 from hosts.registry import HOSTS
 from pipeline.base.model import now
+from pipeline.decisions.lookup import find_record
 from pipeline.sessions.locate import by_id
 from pipeline.sessions.projects import check_included
 from pipeline.storage import store
@@ -130,7 +131,7 @@ def take_turn(root: Root, settings: Settings, asked: Asked) -> tuple[str, Reply]
     """The agent's name and its reply."""
     alias = load_alias(root, asked.name) if asked.name else None
     thread = _thread(root, asked.resume, alias)
-    record = store.load(root, store.resolve(root, asked.record)) if asked.record else None
+    record = store.load(root, find_record(root, asked.record)) if asked.record else None
     # Conversations about records run here. Their transcripts name the folder, which marks them.
     locked_folder = root.runtime / "conversations"
     about_record = thread.record or thread.cwd == str(locked_folder.resolve())

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from hosts.errors import ScaError
 from hosts.registry import HOSTS
+from pipeline.decisions.lessons import ledger_warnings
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
@@ -60,6 +61,7 @@ def make_queue(
     report.undiscovered = len(found.left)
     if problem := catalog.projects_problem:
         report.warnings.append(f"Merged projects are kept apart for now. {problem.message}")
+    report.warnings += ledger_warnings(catalog.root)
     named = selection.record_ids
     for record_id, error in catalog.unreadable.items():
         if not named or record_id in named:

@@ -62,20 +62,23 @@ class Walk:
 
     def _walk(self) -> None:
         card: Card | None = None
+        page, first_line = view.Page(), 0
         while True:
             if self._place < len(self._lessons):
                 card = card or self._card()
-                view.show_card(
-                    self._screen, card, self._place + 1, len(self._lessons), self._notice
-                )
+                number, total = self._place + 1, len(self._lessons)
+                page = view.show_card(self._screen, card, number, total, self._notice, first_line)
             else:
                 view.show_end(self._screen, self._notice)
-            self._notice = ""
+            self._notice, first_line = "", 0
             key = read_key()
             if key == "u":
                 card = self._undo() or card
             elif card is None:
                 return
+            # A rule cannot be accepted before its last line has been on the screen.
+            elif key in ("\n", "\r") or (key == "a" and not page.rule_seen):
+                first_line = page.next_line
             elif key == "q":
                 self._press("s", card)
                 return

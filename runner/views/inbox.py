@@ -1,5 +1,6 @@
 """The inbox's screens."""
 
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from difflib import SequenceMatcher
 from pathlib import PureWindowsPath
@@ -7,6 +8,7 @@ from pathlib import PureWindowsPath
 from rich.console import Group
 from rich.padding import Padding
 from rich.panel import Panel
+from rich.segment import SegmentLines
 from rich.text import Text
 
 from pipeline.decisions.lessons import Lesson
@@ -15,6 +17,10 @@ from runner.views.review import destination, quote
 from runner.views.screen import Screen, counted, styled, when, wrapped
 
 _WIDTH = 100
+_FOOTER_LINES = 3
+"""Below a card are a hint, the keys and the cursor."""
+_FRAME_LINES = 2
+"""A card ends with its padding and its border."""
 _KEYS = ("accept", "edit", "reject", "merge", "change scope", "skip", "undo", "quit")
 
 
@@ -51,11 +57,34 @@ def _begin(screen: Screen, notice: str) -> None:
     screen.say(notice, "green")
 
 
-def show_card(screen: Screen, card: Card, number: int, total: int, notice: str) -> None:
+@dataclass(frozen=True)
+class Page:
+    """How much of a card has been on the screen."""
+
+    next_line: int = 0
+    """Where the following page starts. After the last page, that is the top again."""
+    rule_seen: bool = False
+
+
+def show_card(
+    screen: Screen, card: Card, number: int, total: int, notice: str, first_line: int = 0
+) -> Page:
+    """Show as much of the card as fits, so that no line of it scrolls away unseen."""
+    console = screen.console
+    lines = console.render_lines(card_panel(screen, card, number, total), pad=False)
+    bare = console.render_lines(card_panel(screen, replace(card, sayings=[]), number, total))
+    room = console.height - len(console.render_lines(styled(notice))) - _FOOTER_LINES
+    end = first_line + max(room, 1)
     _begin(screen, notice)
-    screen.console.print(card_panel(screen, card, number, total))
+    console.print(SegmentLines(lines[first_line:end], new_lines=True))
+    page = Page(end if end < len(lines) else 0, rule_seen=end >= len(bare) - _FRAME_LINES)
+    if page.next_line:
+        screen.say(f"Enter shows {'more' if page.rule_seen else 'the rest of the rule'}.", "yellow")
+    elif first_line:
+        screen.say("Enter goes back to the top.", "dim")
     keys = (Text.assemble("[", (word[0], "bold cyan"), "]", word[1:]) for word in _KEYS)
     screen.say(Text(" ").join(keys))
+    return page
 
 
 def show_end(screen: Screen, notice: str) -> None:

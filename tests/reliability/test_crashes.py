@@ -65,6 +65,31 @@ def adopt(sca):
     return command, lambda: len(load_ledger(Root(sca.root)).body.receipts) == 2
 
 
+def histories(sca):
+    """What happened to each rule. Every step has exactly one receipt."""
+    ledger = load_ledger(Root(sca.root))
+    steps = [[step.action for step in rule.history] for rule in ledger.body.rules]
+    assert sum(map(len, steps)) == ledger.header.revision
+    return steps
+
+
+def add_rule(sca):
+    sca.accept(sca.analysed(corrected(Claude, sca.project)))
+    command = ["rules", "--add", "Mine", "--workspace", sca.project, "--request", "r"]
+    return command, lambda: histories(sca) == [["adopt"], ["add"]]
+
+
+def edit_rule(sca):
+    command = ["rules", "--edit", sca.accept(sca.analysed(corrected(Claude, sca.project)))]
+    command += ["--title", "Mine", "--request", "r", "--expected-revision", 1]
+    return command, lambda: histories(sca) == [["adopt", "edit"]]
+
+
+def revoke_rule(sca):
+    command = ["rules", "--revoke", sca.accept(sca.analysed(corrected(Claude, sca.project)))]
+    return [*command, "--request", "r"], lambda: histories(sca) == [["adopt", "revoke"]]
+
+
 def apply(sca):
     sca.accept(sca.analysed(corrected(Claude, sca.project)))
     (sca.home / ".codex").mkdir()
@@ -80,7 +105,10 @@ def apply(sca):
 
 
 @pytest.mark.parametrize("mode", ["kill", "full"])
-@pytest.mark.parametrize("scene", [register, prepare, ingest, drain, review, adopt, apply])
+@pytest.mark.parametrize(
+    "scene",
+    [register, prepare, ingest, drain, review, adopt, add_rule, edit_rule, revoke_rule, apply],
+)
 def test_no_decision_is_lost_and_no_candidate_is_doubled(sca, tmp_path, scene, mode):
     command, is_whole = scene(sca)
     saved = {

@@ -93,3 +93,45 @@ def test_stats_say_what_is_known_and_the_page_holds_only_text(sca, home):
     sca("stats", "--html", "page.html")
     (home / "page.html").write_text("mine")
     assert sca.error("stats", "--html", "page.html")["code"] == "file_exists"
+
+
+def test_a_candidate_that_leaves_a_shared_rule_gets_a_rule_of_its_own(sca):
+    first, second = (sca.analysed(corrected(Claude, sca.project)) for _ in range(2))
+    shared = sca.accept(first)
+    sca.review(second, "edit_content", "--title", "Second")
+    assert sca.accept(second) == shared
+    sca.review(first, "link", "--lesson", "new")
+    own = sca("adopt", first, "--candidate", "learning-001")["rule_id"]
+    rules = [(each["rule_id"], each["title"]) for each in sca("rules")["rules"]]
+    assert rules == [(shared, "Second"), (own, "Keep money in cents")] and own != shared
+
+
+def test_narrowing_a_rule_lets_other_projects_decide_for_themselves(sca):
+    here = sca.analysed(corrected(Claude, sca.project))
+    narrowed = sca.accept(here, "--scope", "user")
+    there = sca.analysed(corrected(Claude, "/other"))
+    sca("adopt", narrowed, "--candidate", "learning-001", "--scope", "project")
+    sca.analysed(corrected(Codex, "/other"))
+    assert inbox(sca, "--workspace", "/other") == [("Keep money in cents", 2)]
+    assert inbox(sca, "--workspace", sca.project) == []
+    own = sca.accept(there)
+    for place, rule_id in ((sca.project, narrowed), ("/other", own)):
+        assert [each["rule_id"] for each in sca("rules", "--workspace", place)["rules"]] == [
+            rule_id
+        ]
+    assert inbox(sca, "--all") == [] and own != narrowed
+
+
+def test_a_drain_warns_of_a_damaged_ledger_and_still_knows_its_rules(sca):
+    sca("rules", "--add", "Keep money in cents", "--scope", "user")
+    ledger = sca.root / "accepted_rules.md"
+    whole = ledger.read_bytes()
+    ledger.write_text("garbage")
+    corrected(Claude, sca.project).save()
+    result = sca.drain()
+    assert (result["new_candidates"], result["repeats"]) == (0, 1)
+    assert "accepted_rules.md is damaged" in result["warnings"][0]
+    (sca.root / "runtime" / "accepted_rules.md").unlink()
+    assert "may be proposed as a new lesson" in sca.drain()["warnings"][0]
+    ledger.write_bytes(whole)
+    assert (inbox(sca), sca.drain()["warnings"]) == ([], [])
