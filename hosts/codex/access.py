@@ -55,8 +55,8 @@ def _check_project(session: HeldSession, home: Path, config: Config) -> None:
         except (CallFailed, OSError):
             reason = f"{path} cannot be read, and it may name a gateway."
             raise must_wait(reason, "Mend that file.") from None
-        if in_project.address != config.address:
-            raise must_wait(f"{path} sets its own gateway, and sca takes none from a project.")
+        if in_project.account != config.account:
+            raise must_wait(f"{path} sets its own gateway or key, and sca takes neither from it.")
 
 
 def provider_for(session: HeldSession, home: Path) -> Provider | None:
@@ -76,11 +76,11 @@ def provider_for(session: HeldSession, home: Path) -> Provider | None:
     if not fitting:
         reason = f"It was held with the provider {name!r}, which {home} does not define."
         raise must_wait(reason, f"Add [model_providers.{name}] to config.toml there.")
-    if len({each.address for each in fitting}) > 1:
+    if any(each.account != fitting[0].account for each in fitting):
         raise must_wait(
-            f"The profiles in {home} give the provider {name!r} different addresses, and a "
-            "session does not name its profile.",
-            "Give each address a provider name of its own.",
+            f"The profiles in {home} give the provider {name!r} different addresses or keys, and "
+            "a session does not name its profile.",
+            "Give each of them a provider name of its own.",
         )
     config = fitting[0]
     _check_project(session, home, config)

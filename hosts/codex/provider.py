@@ -82,6 +82,13 @@ class Config:
         providers = _table(self.values, "model_providers")
         return any("command" in _table(table, "auth") for table in providers.values())
 
+    @property
+    def account(self) -> tuple[object, ...]:
+        """The provider's address and credentials, for comparison. It may hold a secret."""
+        keys = ("env_key", "experimental_bearer_token", "http_headers", "env_http_headers", "auth")
+        vendors = self.values.get("chatgpt_base_url") if self.provider_name == VENDOR else None
+        return (self.address, vendors, *map(self._provider_table().get, keys))
+
     def under(self, other: "Config") -> "Config":
         return Config(_merged(self.values, other.values))
 

@@ -14,6 +14,7 @@ from pipeline.analysis.prepare import LEASE, Terms
 from pipeline.decisions.lookup import session_record
 from pipeline.storage.submission import MAX_BYTES
 from runner.commands.common import Invocation, RecordId, command, group
+from runner.homes import history_for
 from runner.output import Result
 from runner.settings import load_settings
 from runner.views.screen import counted
@@ -39,7 +40,7 @@ def prepare(
     record_id = session_record(root, record)
     ttl = ttl_ms * _MILLISECOND
     terms = Terms(owner, settings.max_bytes, settings.exclude, settings.rule_language, ttl)
-    prepared = prepare_by_hand(root, record_id, terms)
+    prepared = prepare_by_hand(root, record_id, terms, history_for(settings))
     packet = prepared.packet
     data = {
         "record_id": record_id,

@@ -21,11 +21,30 @@ def strings(value):
         yield from strings(item)
 
 
+def in_brief(full):
+    """Claude Code checks an answer against the schema that it was given, which is the brief one."""
+    episodes = [
+        {
+            "message": e["anchor_event_id"],
+            "quote": e["citations"][0]["quote"],
+            "issue": e["issue_anchor"],
+            "correction": "high",
+        }
+        for e in full["episodes"]
+    ]
+    candidates = [
+        {"rule": c["proposed_content"]} | {key: c[key] for key in ("title", "evidence", "same_as")}
+        for c in full["candidates"]
+    ]
+    reviewed = [each["evidence_id"] for each in full["processed_users"]]
+    return {"reviewed": reviewed, "episodes": episodes, "candidates": candidates}
+
+
 def analyse(request):
     prompts = [text for text in strings(request) if "## The packet\n\n" in text]
     # Older versions of Claude Code ask once more after the structured answer.
     answered = "tool_result" in strings([m["content"] for m in request.get("messages", ())][-1:])
-    return answer(packet_in(prompts[-1])) if prompts and not answered else "A reply."
+    return in_brief(answer(packet_in(prompts[-1]))) if prompts and not answered else "A reply."
 
 
 @pytest.fixture

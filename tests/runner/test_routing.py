@@ -99,6 +99,7 @@ def test_a_built_in_providers_session_does_not_go_to_the_default_gateway(sca, ho
     ("provider", "files", "reason"),
     [
         ("gone", {}, "does not define"),
+        ("corp", {f".codex/{k}.config.toml": f'{CORP}env_key = "{k}"' for k in "AB"}, "keys"),
         ("corp", {".codex/config.toml": f'{CORP}env_key = "CORP_KEY"'}, "CORP_KEY"),
         ("openai", {".codex/a.config.toml": 'openai_base_url = "http://127.0.0.1:7"'}, "profile"),
         ("openai", {"shop/.codex/config.toml": 'openai_base_url = "http://127.0.0.1:7"'}, "shop"),
