@@ -51,6 +51,8 @@ class Event(Struct, gc=False):
     Receipts for messages with no `key` hash this text, so they stay valid when a later version of
     sca learns to remove another wrapper.
     """
+    folder: str | None = None
+    """The working directory at this step, where the host records it."""
 
 
 class Transcript(Struct):

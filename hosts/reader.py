@@ -80,6 +80,8 @@ class Reader(ABC, Generic[T]):
         self.events: list[Event] = []
         self.prompted = False
         self.line = 0
+        self.folder = head.workspace
+        """The working directory. A host's reader changes it when a row says that it has moved."""
 
     @abstractmethod
     def take(self, row: T) -> None:
@@ -124,6 +126,7 @@ class Reader(ABC, Generic[T]):
 
     def add(self, kind: EventKind, text: str, limit: int = STEP_CHARS) -> Event:
         event = Event(kind, self.line, text if len(text) <= limit else clip(text, limit))
+        event.folder = self.folder
         self.events.append(event)
         return event
 

@@ -55,6 +55,8 @@ class ClaudeReader(Reader[Row]):
     def take(self, row: Row) -> None:
         if row.is_sidechain and not self._subagent:
             return
+        if row.cwd and row.cwd != self.folder:
+            self.folder = row.cwd
         kind = row.type
         if kind == "assistant":
             if row.message and not row.is_api_error_message:

@@ -58,6 +58,7 @@ class Row(Struct, rename="camel", gc=False):
     content: Content = None
     tool_denial_kind: str | None = None
     permission_decision: PermissionDecision | None = None
+    cwd: str | None = None
 
 
 class Replacement(Struct, gc=False):

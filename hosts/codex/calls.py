@@ -13,6 +13,7 @@ from hosts.reader import decode_or_none
 _TEXT = msgspec.json.Decoder(str)
 _ARGUMENTS = msgspec.json.Decoder(Arguments)
 _SCRIPT_COMMAND = re.compile(r"""\bcmd"?:\s*"([^"\\]*+(?:\\.[^"\\]*+)*+)""")
+_SCRIPT_WORKDIR = re.compile(r'workdir"?:\s*"([^"]+)"')
 _EXIT_CODE = re.compile(r'(?:exited with code |Exit code: |"exit_code":\s?)(-?\d+)')
 _WRAPPER = re.compile(
     r"^(?:Chunk ID: |Wall time|Original token count: |Script completed|Output:$).*\n|"
@@ -47,7 +48,9 @@ def _script(code: str) -> Call:
     if patches.BEGIN in code and "apply_patch" in code:
         summary = RUN + commands if commands and patches.BEGIN not in commands else None
         return Call(summary, patches.unescape(code), alone=len(_TOOL_CALL.findall(code)) == 1)
-    return Call(RUN + (patches.unescape(commands) or code))
+    workdir = _SCRIPT_WORKDIR.search(code)
+    folder = patches.unescape(workdir[1]) if workdir else "."
+    return Call(RUN + (patches.unescape(commands) or code), workdir=folder)
 
 
 def read_call(payload: Payload) -> Call:
@@ -68,7 +71,7 @@ def read_call(payload: Payload) -> Call:
     if payload.name == "apply_patch" or (patches.BEGIN in command and "apply_patch" in command):
         return Call(None, command or given.input, workdir=given.workdir or ".")
     if command:
-        return Call(RUN + command)
+        return Call(RUN + command, workdir=given.workdir or ".")
     asked = " ".join(question.question for question in given.questions)
     return Call(f"{payload.name} {asked or text or ''}", questions=given.questions)
 

@@ -38,7 +38,6 @@ class CodexReader(Reader[Row]):
 
     def __init__(self, head: Head, message_chars: int, call_chars: int) -> None:
         super().__init__(head, message_chars, call_chars)
-        self._cwd = head.workspace
         self._turn: str | None = None
         self._said_in_turn = 0
         self._imported = False
@@ -79,7 +78,7 @@ class CodexReader(Reader[Row]):
             self._applied(payload.changes, payload.success, payload.call_id)
         elif kind == "task_started" or row.type == "turn_context":
             self._enter_turn(payload.turn_id)
-            self._cwd = payload.cwd or self._cwd
+            self.folder = payload.cwd or self.folder
         elif kind == "turn_aborted" and payload.reason in (None, "interrupted"):
             self._interrupt()
         elif kind == "thread_rolled_back":
@@ -157,12 +156,15 @@ class CodexReader(Reader[Row]):
         call = read_call(payload)
         if call.patch:
             files = patches.files_in(
-                call.patch, patches.absolute(call.workdir, self._cwd), self.skimming
+                call.patch, patches.absolute(call.workdir, self.folder), self.skimming
             )
             call.events = [self.add_edit(path, text) for path, text in files]
             self._unsettled += call.events
         if call.summary:
             call.events.append(self.add("tool_call", call.summary, self.call_chars))
+        if call.workdir != ".":
+            for event in call.events:
+                event.folder = patches.absolute(call.workdir, self.folder)
         call.summary = None
         call.patch = ""
         self._open_calls[payload.call_id] = call
@@ -173,7 +175,7 @@ class CodexReader(Reader[Row]):
         """An event's id matches no call in code mode, so the newest edit of that path is meant."""
         call = self._open_calls.get(call_id)
         for name, change in (changes or {}).items():
-            path = patches.absolute(name, self._cwd)
+            path = patches.absolute(name, self.folder)
             same = (edit for edit in self._candidates(call) if edit.path == path)
             edit = next((edit for edit in same if edit.succeeded is None), None)
             if edit is None:

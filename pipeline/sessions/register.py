@@ -16,7 +16,7 @@ from pipeline.sessions.exclusion import check_included
 from pipeline.storage import store
 from pipeline.storage.document import Document
 from pipeline.storage.entries import entry_of
-from pipeline.storage.forget import forgotten_ids
+from pipeline.storage.forgotten import load_forgotten
 from pipeline.storage.projects.joining import Projects
 from pipeline.storage.projects.places import place_of
 from pipeline.storage.records import Analysis, FileState, Header, Record, Trigger
@@ -110,8 +110,8 @@ class Drafter:
 
 def register(root: Root, draft: Record, move_project: bool = False) -> tuple[Record, bool]:
     """The stored record, and whether it is new."""
-    with root.lock(draft.id):
-        if draft.id in forgotten_ids(root):
+    with store.writing(root, draft.id):
+        if draft.id in load_forgotten(root).record_ids:
             step = f"To analyse it after all, delete its line in {root.forgotten}."
             raise ScaError("forgotten", f"Record {draft.id[:12]} was forgotten.", step)
         if not (root.records / draft.id).exists():

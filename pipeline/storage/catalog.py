@@ -21,6 +21,7 @@ from hosts.errors import ScaError
 from pipeline.base import durable
 from pipeline.storage import store
 from pipeline.storage.entries import Entry, entry_of
+from pipeline.storage.forgotten import NOTHING, Forgotten, load_forgotten
 from pipeline.storage.projects.joining import Projects
 from pipeline.storage.projects.notes import ProjectNotes, load_notes
 from pipeline.storage.recap_journal import finish_recap
@@ -52,6 +53,7 @@ class Catalog:
         self._changed = False
         self._fresh_until = 0.0
         self.unreadable: dict[str, ScaError] = {}
+        self._forgotten = NOTHING
         self._projects: Projects | None = None
         self._notes = ProjectNotes()
         self.projects_problem: ScaError | None = None
@@ -70,13 +72,15 @@ class Catalog:
         """Take in what other processes wrote, unless that was done a moment ago.
 
         A model call lasts longer than the pause, so each packet sees current decisions, while a
-        quick agent does not make a drain's time grow with the square of the records.
+        quick agent does not make a drain's time grow with the square of the records. A `forget`
+        is taken in at once.
         """
         with self._lock:
-            started = time.monotonic()
-            if started < self._fresh_until:
+            started, forgotten = time.monotonic(), _forgotten(self.root)
+            if started < self._fresh_until and forgotten is self._forgotten:
                 return
-            present = store.record_ids(self.root)
+            self._forgotten = forgotten
+            present = [e for e in store.record_ids(self.root) if e not in forgotten.record_ids]
             for gone in (self._entries.keys() | self.unreadable.keys()).difference(present):
                 self._drop(gone)
             if present:
@@ -107,6 +111,8 @@ class Catalog:
     def update(self, record_id: str, stamp: int = 0) -> None:
         """Read one record again."""
         with self._lock:
+            if record_id in self._forgotten.record_ids:
+                return
             try:
                 entry = entry_of(store.load(self.root, record_id))
             except ScaError as error:
@@ -132,6 +138,9 @@ class Catalog:
             with suppress(OSError):
                 self.root.make(self.root.runtime)
                 durable.write(self._path, _checksum(data) + data, sync=False)
+                # The entries may be those of records that were forgotten since they were read.
+                if _forgotten(self.root) is not self._forgotten:
+                    self._path.unlink()
             self._changed = False
 
     @property
@@ -179,6 +188,13 @@ _OPEN: WeakValueDictionary[Path, Catalog] = WeakValueDictionary()
 def current_catalog(root: Root) -> Catalog:
     """The catalog that this process has open, so that all its parts name projects alike."""
     return _OPEN.get(root.path) or Catalog(root)
+
+
+def _forgotten(root: Root) -> Forgotten:
+    """A damaged list hides no record here. It stops whatever would send a session."""
+    with suppress(ScaError, OSError):
+        return load_forgotten(root)
+    return NOTHING
 
 
 def _stamp(folder: int, record_id: str, settled: int) -> int:

@@ -1,46 +1,130 @@
-"""Deletes records for good, and remembers their ids so that discovery leaves them out."""
+"""Deletes records for good, with every copy of their text that sca has made.
 
-import re
-
-from hosts.errors import ScaError
-from pipeline.base import durable
-from pipeline.storage import store
-from pipeline.storage.migrations import KINDS
-from pipeline.storage.root import Root
-
-_SCHEMA = KINDS["forgotten"].schema
-_START = f"""---
-schema: {_SCHEMA}
----
-
-# Forgotten records
-
-sca does not register these sessions. Delete a line to allow its session again.
-
+1. The records are listed in forgotten.md: the commit point. The catalog leaves them out from then.
+2. runtime/ is cleared, and projects.md loses the folders that only they needed.
+3. Their folders are deleted. Until that is done, the next drain or `forget` repeats 2 and 3.
 """
 
+import re
+import shutil
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
 
-def _text(root: Root) -> str:
-    if not root.forgotten.exists():
-        return _START
-    text = root.forgotten.read_text("utf-8-sig", "replace")
-    if not re.search(rf"^schema: {_SCHEMA}\s*$", text, re.MULTILINE):
-        # Going on would send the very sessions that the user wanted gone.
-        message = f"{root.forgotten} is damaged or from another tool: its schema is not {_SCHEMA}."
-        raise ScaError("forgotten_damaged", message, "Mend the file, or use another --data-root.")
-    return text
+from hosts.errors import ScaError
+from pipeline.storage import store
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.forgotten import add_forgotten, load_forgotten
+from pipeline.storage.ledger import load_ledger, stored_ledger
+from pipeline.storage.projects.notes import changing_notes
+from pipeline.storage.projects.places import Place
+from pipeline.storage.recap_journal import finish_recap
+from pipeline.storage.records import ANALYZE, CANDIDATES
+from pipeline.storage.root import Root
+
+_KEPT = {"locks", "logs", "state.json", "accepted_rules.md", "guards", "conversations"}
+"""The parts of runtime/ that hold no text from a record. Any other part is taken to hold some."""
+_KEY_OR_LESSON = re.compile(r"\b(?:[0-9a-f]{16}|lesson-[0-9a-f]+)\b")
 
 
 def forgotten_ids(root: Root) -> set[str]:
-    return set(re.findall(r"\b[0-9a-f]{64}\b", _text(root)))
+    return set(load_forgotten(root).record_ids)
 
 
-def forget(root: Root, record_ids: list[str]) -> None:
-    with root.lock("forgotten"):
-        known = forgotten_ids(root)
-        lines = "".join(f"- {record_id}\n" for record_id in record_ids if record_id not in known)
-        durable.write(root.forgotten, (_text(root).removesuffix("\n") + "\n" + lines).encode())
+def check_ours(root: Root, record_id: str) -> None:
+    """Refuse the record of another tool, or of a newer sca. A damaged record may be deleted."""
+    for form, name in ((ANALYZE, store.ANALYZE_FILE), (CANDIDATES, store.CANDIDATES_FILE)):
+        path = root.records / record_id / name
+        try:
+            form.parse(path, form.read(path))
+        except ScaError as error:
+            if error.code in ("schema_foreign", "schema_newer"):
+                raise
+
+
+def forget(
+    root: Root, record_ids: list[str], message_keys: Mapping[str, Collection[str]] | None = None
+) -> None:
+    """`message_keys` has, for each record, the messages that a fork must not send either."""
+    for record_id in record_ids:
+        check_ours(root, record_id)
+    _note_places_of_rules(root)
+    add_forgotten(root, {each: (message_keys or {}).get(each, ()) for each in record_ids})
+    with ExitStack() as held:
+        try:
+            held.enter_context(root.lock("drain", wait=0))
+        except ScaError:
+            finish_forgetting(root, calls_in_flight=True)
+        else:
+            finish_forgetting(root)
+
+
+def half_forgotten(root: Root) -> list[str]:
+    """The records that are listed as forgotten and still have a folder, or the remains of one."""
+    listed = load_forgotten(root).record_ids
+    names = {path.name.lstrip(".") for path in root.records.glob("*")} if listed else set()
+    return sorted(names & listed)
+
+
+def finish_forgetting(root: Root, calls_in_flight: bool = False) -> None:
+    """Do steps 2 and 3. The caller holds the drain lock, unless a drain has `calls_in_flight`."""
+    if not (record_ids := half_forgotten(root)):
+        return
+    # A recap's journal holds quotes until it is applied.
+    with suppress(ScaError):
+        finish_recap(root)
+    lesson_ids: set[str] = set()
+    for record_id in record_ids:
+        check_ours(root, record_id)
+        store.drop_packets(root, record_id)
+        with suppress(ScaError):
+            lesson_ids.update(each.lesson_id for each in store.load(root, record_id).candidates)
+    # A running drain deletes its own packets and call folders as it finishes with them.
+    _clear(root.runtime, {*_KEPT, root.packets.name, *["calls"] * calls_in_flight})
+    if not calls_in_flight:
+        _drop_packets_with(root, lesson_ids | load_forgotten(root).message_keys)
+    _drop_unused_places(root)
     for record_id in record_ids:
         store.delete(root, record_id)
-    # The cache holds titles and paths of the records that are gone.
-    root.catalog.unlink(missing_ok=True)
+
+
+def _clear(folder: Path, kept: Collection[str]) -> None:
+    for path in folder.glob("*"):
+        if path.name.removeprefix(".").removesuffix(".sca-tmp") in kept:
+            continue
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _drop_packets_with(root: Root, traces: Collection[str]) -> None:
+    """Keep only the packets of other records that name none of these lessons and messages."""
+
+    def is_clean(folder: Path) -> bool:
+        texts = (path.read_text("utf-8", "replace") for path in folder.glob("*"))
+        return not any(name in traces for text in texts for name in _KEY_OR_LESSON.findall(text))
+
+    others = (each for each in root.packets.glob("*") if (root.records / each.name).is_dir())
+    _clear(root.packets, {folder.name for folder in others if is_clean(folder)})
+
+
+def _note_places_of_rules(root: Root) -> None:
+    """Rules stay, so their projects must still be known when no record names them."""
+    with suppress(ScaError):
+        remotes = {rule.rule_id: rule.remote for rule in load_ledger(root).body.rules}
+        stored = stored_ledger(root).body.rules
+        places = {Place(r.project, remotes[r.rule_id]) for r in stored if remotes.get(r.rule_id)}
+        with changing_notes(root) as notes:
+            notes.places += sorted(places.difference(notes.places))
+
+
+def _drop_unused_places(root: Root) -> None:
+    """The user's merges stay, since they also hold for later sessions."""
+    with suppress(ScaError), changing_notes(root) as notes:
+        if notes.places or notes.worktrees:
+            catalog = Catalog(root)
+            project_of = catalog.projects.of_place
+            used = {*catalog.by_project(), *(rule.project for rule in load_ledger(root).body.rules)}
+            notes.places = [place for place in notes.places if project_of(place) in used]
+            notes.worktrees = [w for w in notes.worktrees if project_of(w.repository) in used]

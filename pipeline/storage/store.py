@@ -8,6 +8,7 @@ A commit that changes candidates takes four durable steps:
 4. analyze.md is written again without the mark.
 """
 
+import errno
 import os
 import re
 import shutil
@@ -26,6 +27,7 @@ ANALYZE_FILE = "analyze.md"
 CANDIDATES_FILE = "learning_candidates.md"
 JOURNAL_FILE = "learning_candidates.journal"
 _RECORD_ID = re.compile(r"[0-9a-f]{64}")
+_NOT_WRITABLE = {errno.EACCES, errno.EPERM, errno.EROFS, errno.EISDIR, errno.ENOTDIR, errno.EEXIST}
 
 
 def record_ids(root: Root) -> list[str]:
@@ -90,9 +92,25 @@ def _journalled(folder: Path, digest: str) -> str:
 
 
 @contextmanager
+def writing(root: Root, record_id: str) -> Iterator[None]:
+    """Hold a record's lock. A fault of this record's own files is told apart from a full disk."""
+    try:
+        with root.lock(record_id):
+            yield
+    except OSError as error:
+        own = f"{root.records / record_id}", f"{root.packets / record_id}", f"/{record_id}.lock"
+        path = str(error.filename)
+        if error.errno not in _NOT_WRITABLE or not any(each in path for each in own):
+            raise
+        message = f"Record {record_id[:12]} cannot be written: {path}: {error.strerror}."
+        step = "Make that path writable for your user. It may belong to root, after a `sudo sca`."
+        raise ScaError("record_unwritable", message, step) from None
+
+
+@contextmanager
 def locked(root: Root, record_id: str) -> Iterator[Record]:
     """The record under its lock, with any commit that a killed process left finished first."""
-    with root.lock(record_id):
+    with writing(root, record_id):
         record = load(root, record_id)
         folder = root.records / record_id
         if record.header.pending_commit:
@@ -157,11 +175,14 @@ def no_candidates(record_id: str) -> Document[CandidatesHeader, Candidates]:
 
 
 def delete(root: Root, record_id: str) -> None:
-    with root.lock(record_id):
-        folder = _aside(root, record_id)
-        durable.move(root.records / record_id, folder)
-        shutil.rmtree(folder)
+    """Delete a record, or what a killed `create` or `delete` has left of it."""
+    with writing(root, record_id):
         drop_packets(root, record_id)
+        folder = _aside(root, record_id)
+        if (root.records / record_id).exists():
+            durable.move(root.records / record_id, folder)
+        if folder.exists():
+            shutil.rmtree(folder)
 
 
 def drop_packets(root: Root, record_id: str) -> None:

@@ -5,11 +5,13 @@ from typing import Annotated
 import typer
 
 from hosts.errors import ScaError
+from pipeline.base import ids
 from pipeline.decisions.lookup import find_record, session_record
-from pipeline.sessions.projects import project_of
+from pipeline.sessions.forgetting import forget_sessions, project_to_forget
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
-from pipeline.storage.forget import forget
+from pipeline.storage.forget import check_ours, forgotten_ids
+from pipeline.storage.root import Root
 from pipeline.storage.validate import record_problems, shared_problems
 from runner.commands.common import Invocation, Yes, command, group, needs_yes
 from runner.output import Result
@@ -46,6 +48,19 @@ def validate(
     return Result({"checked": len(record_ids), "problems": problems}, show, passed=not problems)
 
 
+def _record_to_forget(root: Root, given: str) -> str:
+    """A record that is already forgotten is taken too, so that a retry succeeds."""
+    try:
+        record_id = session_record(root, given)
+    except ScaError as error:
+        earlier = ids.starting_with(given, forgotten_ids(root))
+        if error.code != "record_not_found" or len(earlier) != 1:
+            raise
+        record_id = earlier[0]
+    check_ours(root, record_id)
+    return record_id
+
+
 @command(app, "forget")
 def forget_command(
     call: Invocation,
@@ -64,24 +79,22 @@ def forget_command(
         raise typer.BadParameter("give a record's ID, or --project.")
     unreadable = 0
     if record:
-        record_ids = [session_record(call.root, record)]
+        record_ids = [_record_to_forget(call.root, record)]
     else:
         catalog = Catalog(call.root)
-        entries, unreadable = catalog.entries(), len(catalog.unreadable)
-        name = project_of(project or "", entries)
-        record_ids = sorted(entry.id for entry in entries if entry.project == name)
-        if not record_ids:
-            message = f"The project {name} has no records."
-            raise ScaError("record_not_found", message, "See `sca status --records`.")
+        record_ids, unreadable = project_to_forget(catalog, project or ""), len(catalog.unreadable)
     what = counted(len(record_ids), "record")
     if not yes:
         if not call.can_ask:
             raise needs_yes(f"Deleting {what}")
         if not typer.confirm(f"Delete {what} for good, with every candidate and decision?"):
             return Result()
-    forget(call.root, record_ids)
-    return Result(
-        {"forgotten": record_ids},
-        lambda screen: screen.say(f"Forgot {what}."),
-        unreadable=unreadable,
-    )
+    copies = forget_sessions(call.root, record_ids)
+
+    def show(screen: Screen) -> None:
+        screen.say(f"Forgot {what}.")
+        for each in copies:
+            message = f"Record {each[:12]}, a fork or its origin, has some of these messages."
+            screen.trouble(message, f"To delete those too: sca forget {each[:12]}")
+
+    return Result({"forgotten": record_ids, "copies": copies}, show, unreadable=unreadable)

@@ -18,7 +18,10 @@ def sweep(catalog: Catalog) -> None:
             with suppress(ScaError), store.locked(root, entry.id) as record:
                 if record.header.lease is None:
                     store.drop_packets(root, entry.id)
+    # `forget` leaves call folders alone while a drain runs, and an older one may hold its text.
+    forgot_at = root.forgotten.stat().st_mtime if root.forgotten.exists() else 0
+    too_old = max(time.time() - _DAY, forgot_at)
     for folder in (*root.runtime.glob("calls/*"), *root.packets.glob("*")):
         with suppress(OSError):
-            if not catalog.get(folder.name) and time.time() - folder.stat().st_mtime > _DAY:
+            if not catalog.get(folder.name) and folder.stat().st_mtime < too_old:
                 shutil.rmtree(folder)

@@ -1,0 +1,40 @@
+"""Works out what `forget` is asked to delete, and which messages go with it."""
+
+from contextlib import suppress
+
+from hosts.errors import ScaError
+from pipeline.sessions.history import History
+from pipeline.sessions.session import read_session
+from pipeline.storage import store
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.forget import forget, half_forgotten
+from pipeline.storage.root import Root
+
+
+def project_to_forget(catalog: Catalog, folder: str) -> list[str]:
+    """The ids of a project's records, or else those of a `forget` that was cut short."""
+    name = catalog.projects.of_folder(folder)
+    record_ids = sorted(entry.id for entry in catalog.by_project().get(name, ()))
+    if record_ids := record_ids or half_forgotten(catalog.root):
+        return record_ids
+    raise ScaError("record_not_found", f"The project {name} has no records.", "See `sca projects`.")
+
+
+def _message_keys(root: Root, history: History, record_id: str) -> set[str]:
+    """Of the messages that were analysed, and of all that the transcript holds if it is there."""
+    keys: set[str] = set()
+    with suppress(ScaError):
+        record = store.load(root, record_id)
+        keys.update(record.analysis.recapped.keys, (each.key for each in record.analysis.receipts))
+        keys.update(each.message.key for each in read_session(record, history.locate(record)).said)
+    return keys
+
+
+def forget_sessions(root: Root, record_ids: list[str]) -> list[str]:
+    """Forget these records. Return the other records that have analysed a copy of a message."""
+    history = History()
+    keys = {record_id: _message_keys(root, history, record_id) for record_id in record_ids}
+    forget(root, record_ids, keys)
+    gone = set[str]().union(*keys.values())
+    entries = Catalog(root).entries() if gone else []
+    return sorted(e.id for e in entries if not gone.isdisjoint(f"{e.keys} {e.recap_keys}".split()))

@@ -1,0 +1,82 @@
+"""Nothing that was said or done in an excluded folder is sent."""
+
+import pytest
+
+from tests.support.harness import targets
+from tests.support.transcripts import Claude, Codex, corrected
+
+
+@pytest.fixture
+def client(sca, home):
+    sca.configure('exclude = ["~/clients/*"]')
+    (folder := home / "clients" / "acme").mkdir(parents=True)
+    return folder
+
+
+def move(session, folder):
+    session.workspace = str(folder)
+    return session.row("turn_context", cwd=str(folder)) if session.host == "codex" else session
+
+
+def sent(sca):
+    return "".join(call["prompt"] for call in sca.calls())
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex])
+@pytest.mark.parametrize("by_link", [False, True])
+def test_a_visit_to_an_excluded_folder_is_cut_out(sca, home, client, kind, by_link):
+    (home / "link").symlink_to(client)
+    session = kind(sca.project).talk("Hello", "Go to the other folder")
+    move(session, home / "link" if by_link else client / "src").run("cat HUSH")
+    session.user("No. RULE: HUSH prices").edit("HUSH.py").agent("HUSH is changed.")
+    session.user("Go back, HUSH")
+    move(session, sca.project).agent("I am back from HUSH.")
+    session.talk("RULE: Keep money in cents").save()
+    assert sca.drain()["new_candidates"] == 1
+    assert targets(sca.packets()[0]) == [
+        "Hello",
+        "Go to the other folder",
+        "RULE: Keep money in cents",
+    ]
+    assert "HUSH" not in sent(sca)
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex])
+def test_a_turn_that_edits_there_from_outside_is_cut_out(sca, client, kind):
+    session = kind(sca.project).user("Mend it").edit("../clients/acme/HUSH.py")
+    session.agent("HUSH is mended.").talk("RULE: Ask first").save()
+    assert sca.drain()["new_candidates"] == 1
+    assert "HUSH" not in sent(sca)
+
+
+def test_a_command_that_codex_runs_there_is_cut_out(sca, client):
+    session = Codex(sca.project).user("Look")
+    session.call("exec_command", {"cmd": "cat HUSH", "workdir": str(client)}, "ok").user("Again")
+    session.call("exec", f'tools.exec_command({{cmd: "cat HUSH", workdir: "{client}"}})', "ok")
+    session.talk("RULE: Ask first").save()
+    assert sca.drain()["new_candidates"] == 1
+    assert "HUSH" not in sent(sca)
+
+
+def test_a_recap_gets_none_of_it(sca, client):
+    for _ in range(3):
+        move(Claude(sca.project).talk("Hello", "Thanks"), client).talk("Always HUSH").save()
+    assert sca("recap", "--agent-command", sca.agent)["model_calls"] == 1
+    assert "Thanks" in sent(sca) and "HUSH" not in sent(sca)
+
+
+def test_a_record_that_is_excluded_later_leaves_the_queue_until_it_is_included(sca):
+    private = sca.project / "private"
+    sca.register(corrected(Claude, private, "HUSH waiting"), "--project", sca.project)
+    analysed = sca.register(corrected(Claude, private, "HUSH known"), "--project", sca.project)
+    sca.drain("--record", analysed)
+    before = len(sent(sca))
+    sca.configure('exclude = ["~/shop/private"]')
+    corrected(Claude, sca.project).save()
+    assert sca.drain("--dry-run")["queued"] == 1
+    result = sca.drain()
+    assert (result["completed"], result["queued"], result["skipped"]) == (1, 0, [])
+    assert sca("status")["queued"] == 0
+    assert "HUSH" not in sent(sca)[before:]
+    sca.configure("")
+    assert sca.drain()["completed"] == 1
