@@ -63,6 +63,14 @@ def write(path: Path, data: bytes, *, sync: bool = True) -> None:
         sync_folder(path.parent)
 
 
+def _overwrite(path: Path, data: bytes) -> None:
+    """Write a text file in place. A kill before it is cut to size leaves only blank lines."""
+    with path.open("r+b") as file:
+        file.write(data.ljust(os.fstat(file.fileno()).st_size, b"\n"))
+        file.truncate(len(data))
+        _sync(file.fileno())
+
+
 def write_all(files: Mapping[Path, bytes]) -> None:
     """Replace the user's own files, keeping their modes. None changes until all are ready."""
     with ExitStack() as stack:
@@ -72,4 +80,9 @@ def write_all(files: Mapping[Path, bytes]) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             ready[path] = stack.enter_context(_staged(path, data, mode, sync=True))
         for path, temporary in ready.items():
-            move(temporary, path)
+            # A rename would part the file from its other hard links.
+            if path.exists() and path.stat().st_nlink > 1:
+                temporary.unlink()
+                _overwrite(path, files[path])
+            else:
+                move(temporary, path)

@@ -44,6 +44,8 @@ class Rule(Model):
     """In the file, the place where it was adopted. Once loaded, the project that this joined."""
     remote: str | None = None
     applied_at: AwareDatetime | None = None
+    applied_to: dict[str, AwareDatetime] = Field(default_factory=dict)
+    """Each file that held it at the last `apply` there, and since when it has had this wording."""
     history: list[RuleEvent] = Field(min_length=1)
     """The last event is the rule as it stands."""
     approved_guard: ApprovedGuard | None = None

@@ -1,0 +1,33 @@
+"""Which files a rule may name as its own."""
+
+import os
+from pathlib import Path, PurePosixPath
+
+_SUFFIXES = (".md", ".mdc", ".markdown")
+_DOTFILES = (".cursorrules", ".clinerules", ".windsurfrules")
+_LONGEST_NAME = 200
+
+
+def is_rule_path(name: str) -> bool:
+    """Whether this is the relative path of a Markdown or rules file, outside git's own folder."""
+    path = PurePosixPath(name.lower())
+    return (
+        (path.suffix in _SUFFIXES or path.name in _DOTFILES)
+        and name.isprintable()
+        and not name.startswith(("/", "~"))
+        and not {"..", ".git"} & set(path.parts)
+        and not {"\\", ":"} & set(name)
+        and all(len(part.encode()) <= _LONGEST_NAME for part in path.parts)
+    )
+
+
+def file_in(checkout: Path, name: str) -> Path | None:
+    """The file of this name, unless a link leads out of the checkout or no file can be there."""
+    try:
+        path = Path(os.path.realpath(checkout / name))
+        inside = checkout in path.parents and ".git" not in path.relative_to(checkout).parts
+        nearest = next(each for each in (path, *path.parents) if os.path.lexists(each))
+        possible = nearest.is_file() if nearest == path else nearest.is_dir()
+    except (OSError, ValueError):
+        return None
+    return path if inside and possible else None
