@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from hosts.host import Host, Instructions
+from hosts.host import BasicHost, HasInstructions, Instructions
 
 _LARGEST_FILE = 4 * 1024 * 1024
 
@@ -100,7 +100,7 @@ class InstructionFiles(Protocol):
 class _OneFile:
     """The model of a host that only names one file, through `Host.instructions`."""
 
-    host: Host
+    host: HasInstructions
     names: Collection[str] = ()
 
     def loaded(self, folder: Path | None, files: Files) -> list[Loaded]:
@@ -116,15 +116,15 @@ class _OneFile:
         return [self.host.instructions(checkout, True).loaded]
 
 
-def instruction_files_of(host: Host) -> InstructionFiles | None:
+def instruction_files_of(host: BasicHost) -> InstructionFiles | None:
     """The host's model of its instruction files, or None if it has no such files."""
     if hasattr(host, "instruction_files"):
         model: InstructionFiles = host.instruction_files()
         return model
-    return _OneFile(host) if getattr(host, "instructions", None) else None
+    return _OneFile(host) if isinstance(host, HasInstructions) else None
 
 
-def loaded_by(host: Host, folder: Path | None) -> list[Loaded]:
+def loaded_by(host: BasicHost, folder: Path | None) -> list[Loaded]:
     """The instruction files of a session that starts in `folder`: the user's too, and imports."""
     model = instruction_files_of(host)
     loaded = model.loaded(folder, Files()) if model else []

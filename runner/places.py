@@ -1,6 +1,7 @@
 """Where rules are written: the checkout at hand, for the hosts that the user has."""
 
 import shutil
+from collections import Counter
 from pathlib import Path
 
 from hosts.errors import ScaError
@@ -11,6 +12,8 @@ from pipeline.sessions.projects import checkout_of, workspace_from
 from pipeline.storage.catalog import Catalog
 from runner.settings import load_settings
 
+_USUAL_FOLDERS = 10
+
 
 def hosts_in_use(catalog: Catalog) -> list[BasicHost]:
     """The hosts that are turned on and installed, and any other that has records."""
@@ -18,6 +21,14 @@ def hosts_in_use(catalog: Catalog) -> list[BasicHost]:
     on = load_settings(catalog.root).hosts
     used = recorded | {name for name in on if HOSTS[name].home().is_dir() or shutil.which(name)}
     return [HOSTS[name] for name in HOSTS if name in (used or on)]
+
+
+def _usual_folders(catalog: Catalog, checkout: Path) -> list[Path]:
+    """The sub-folders of a checkout in which most sessions have started."""
+    below = (e.workspace for e in catalog.entries() if e.workspace.startswith(f"{checkout}/"))
+    names = (name for name, _ in Counter(below).most_common())
+    own = [Path(name) for name in names if Path(name).is_dir() and checkout_of(name) == checkout]
+    return own[:_USUAL_FOLDERS]
 
 
 def place_for(catalog: Catalog, workspace: Path | None, file: Path | None = None) -> Place:
@@ -29,4 +40,5 @@ def place_for(catalog: Catalog, workspace: Path | None, file: Path | None = None
         step = "Run it in a checkout of the project."
         raise ScaError("workspace_missing", f"{folder} is not a folder.", step)
     checkout = checkout_of(folder) or Path(folder)
-    return Place(checkout, catalog.projects.of_folder(folder), hosts_in_use(catalog), file)
+    folders = [Path(folder), *_usual_folders(catalog, checkout)]
+    return Place(checkout, catalog.projects.of_folder(folder), hosts_in_use(catalog), file, folders)

@@ -149,7 +149,7 @@ class ClaudeInstructions:
             return [own, agents]
         present = files.existing((agents, own, checkout / ".claude" / "CLAUDE.md"))
         # A new CLAUDE.md would hide AGENTS.md from recent versions. A file in rules/ hides nothing.
-        new = [] if present else [own, agents]
+        new = [agents] if present else [own, agents]
         return [*present, *new, checkout / ".claude" / "rules" / "sca.md"]
 
 

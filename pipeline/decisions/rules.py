@@ -21,7 +21,10 @@ _WORDING_ACTIONS = ("adopt", "add", "edit")
 
 def find_rule(ledger: Ledger, given: str) -> Rule:
     """The rule with this id, or the rule of the lesson with this id."""
-    rules = {name: each for each in ledger.body.rules for name in (each.rule_id, each.lesson_id)}
+    rules = {each.rule_id: each for each in ledger.body.rules}
+    # A rule's id can start with the same digits as its lesson's, so the rules are tried first.
+    if not ids.starting_with(given, rules):
+        rules = {each.lesson_id: each for each in ledger.body.rules}
     return rules[ids.resolve("rule", given, rules, "sca rules --all")]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from hosts.errors import ScaError
+from pipeline.base.rule_paths import is_rule_path
 from pipeline.base.text import shorten, visible
 from pipeline.storage.records import MAX_RULE_CHARS, MAX_TITLE_CHARS, Wording
 
@@ -32,6 +33,10 @@ def checked(wording: Wording, fields: Collection[str] = _LIMITS) -> Wording:
             fault = f"has {length:,} characters, and the limit is {most:,}"
             message = f"The {name} {fault if length else 'is empty'}."
             raise ScaError("content_invalid", message, f"Give another {name}.")
+    if "path" in fields and clean.path and not is_rule_path(clean.path):
+        message = f"{clean.path!r} is not a Markdown file in the project."
+        step = "Give a path such as docs/AGENTS.md, or '' for the usual files."
+        raise ScaError("target_outside_project", message, step)
     return clean
 
 
@@ -45,7 +50,11 @@ def from_model(wording: Wording) -> Wording:
     from pipeline.base.secrets import mask
 
     # Cleaning comes first, since an invisible character inside a secret would hide it.
-    return checked(wording.cleaned().with_texts(mask))
+    masked = wording.cleaned().with_texts(mask)
+    # The rule is as good in the usual files, so a bad path is not worth another model call.
+    if masked.path and not is_rule_path(masked.path):
+        masked.path = None
+    return checked(masked)
 
 
 def title_for(content: str) -> str:

@@ -1,36 +1,33 @@
 """Plans the change that brings instruction files in line with the ledger, and makes it."""
 
 import difflib
-import re
-from collections.abc import Iterator, Sequence
+import os
+import stat
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hosts.errors import ScaError
-from hosts.host import Host, Instructions
+from hosts.instructions import Files
 from pipeline.base import durable
 from pipeline.base.model import now
 from pipeline.publishing import block
+from pipeline.publishing.destinations import destinations
+from pipeline.publishing.hand_changes import HandChange, hand_changes
+from pipeline.publishing.items import short_id
+from pipeline.publishing.layout import Layout
+from pipeline.publishing.reach import NotLoaded, not_loaded, size_warnings
+from pipeline.publishing.readers import readers_of
+from pipeline.publishing.selection import Place, goes_to_a_file, may_be_in_a_file
 from pipeline.storage.ledger import Rule, load_ledger, locked_ledger, save_ledger
-from pipeline.storage.records import Wording
 from pipeline.storage.root import Root
 
-_NEAR_THE_CAP = 0.8
-_INSTRUCTION_FILE = re.compile(r"[^~\0][^\0]*(\.(md|mdc|markdown|txt)|rules)", re.IGNORECASE)
+__all__ = ["Edit", "Place", "Plan", "carry_out", "plan"]
 
-
-@dataclass(frozen=True)
-class Place:
-    """A checkout of a project, or with None the user's own instruction files."""
-
-    checkout: Path | None
-    project: str
-    hosts: Sequence[Host]
-    file: Path | None = None
-
-    def instructions(self) -> list[tuple[Host, Instructions]]:
-        shared = len(self.hosts) > 1
-        return [(host, host.instructions(self.checkout, shared)) for host in self.hosts]
+_NO_FILE_WILL_DO = (
+    "no file that it reads can take more without hiding other instructions. "
+    "Check its settings and the size of its files, or choose one with `sca apply --file`."
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +51,11 @@ class Plan:
     rule_ids: list[str] = field(default_factory=list)
     """The rules that are in force once the edits are made."""
     warnings: list[str] = field(default_factory=list)
+    waiting: list[HandChange] = field(default_factory=list)
+    """The user's changes in the files, which the edits leave as they are."""
+    not_loaded: list[NotLoaded] = field(default_factory=list)
+    holdings: dict[Path, set[str]] = field(default_factory=dict)
+    """The ids of the rules that belong in each file that was looked at."""
 
 
 def _read(path: Path) -> str:
@@ -67,89 +69,78 @@ def _read(path: Path) -> str:
     return text
 
 
-def _file_named(wording: Wording, checkout: Path) -> Path | None:
-    """A rule's own file, if that is a text file inside the project."""
-    name = wording.path or ""
-    if not _INSTRUCTION_FILE.fullmatch(name):
-        return None
-    path = (checkout / name).resolve()
-    inside = checkout in path.parents and ".git" not in path.relative_to(checkout).parts
-    return (
-        path if inside and not path.is_dir() and not any(map(Path.is_file, path.parents)) else None
-    )
+def _check_writable(path: Path) -> None:
+    """Replacing a file needs only its folder's permission, so the file's own is checked here."""
+    if path.exists() and not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+        step = "Make it writable, or name another file with --file."
+        raise ScaError("file_read_only", f"{path} is read-only.", step)
 
 
-def _destinations(rule: Rule, place: Place, loaded: set[Path]) -> set[Path]:
-    if not (rule.wording.path and place.checkout):
-        return loaded
-    if own := _file_named(rule.wording, place.checkout):
-        return loaded if place.file else {own}
-    last = rule.history[-1]
-    raise ScaError(
-        "target_outside_project",
-        f"{rule.rule_id} names {rule.wording.path!r}, which is not a Markdown file in the project.",
-        f"Change it with `sca review {last.record_id[:12]} --candidate {last.candidate_id} "
-        "--action edit_content --harness-path ''`, then approve and adopt it again.",
-    )
-
-
-def _contents(place: Place, ours: list[Rule], active: list[Rule]) -> dict[Path, list[Rule]]:
-    """Each file to look at, and the rules that it should hold."""
-    found = [] if place.file else [each for _, each in place.instructions()]
-    loaded = {place.file.resolve()} if place.file else {each.loaded.resolve() for each in found}
-    wanted: dict[Path, list[Rule]] = {path: [] for path in loaded}
-    for rule in active:
-        for path in _destinations(rule, place, loaded):
-            wanted.setdefault(path, []).append(rule)
-    for each in found:
-        if each.importer and (importer := each.importer.resolve()) not in loaded:
-            imported = wanted[each.loaded.resolve()]
-            wanted[importer] = [rule for rule in wanted.get(importer, []) if rule not in imported]
-    # A file that a rule used to name must lose it.
-    for step in (step for rule in ours for step in rule.history):
-        if found and place.checkout and (old := _file_named(step.wording, place.checkout)):
-            wanted.setdefault(old, [])
-    # A file that is not loaded here may be for a teammate: its rules are only kept up to date.
-    for path in {path.resolve() for each in found for path in each.others} - wanted.keys():
-        if present := block.rule_ids_in(_read(path)):
-            wanted[path] = [rule for rule in active if rule.rule_id in present]
-    return wanted
-
-
-def _size_warnings(place: Place, path: Path, text: str) -> Iterator[str]:
-    size = len(text.encode())
-    for host, each in place.instructions():
-        cap = each.bytes_left
-        if cap is not None and each.loaded.resolve() == path and size > cap * _NEAR_THE_CAP:
-            yield f"{path} takes {size:,} bytes, and {host.title} reads only the first {cap:,}."
-
-
-def plan(root: Root, place: Place) -> Plan:
-    ledger = load_ledger(root).body.rules
-    scope = "project" if place.checkout else "user"
-    # A rule that was never of this scope is left alone, should one file hold both kinds.
-    ours = [
-        rule
-        for rule in ledger
-        if any(step.wording.scope == scope for step in rule.history)
-        and (place.checkout is None or rule.holds_in(place.project))
-    ]
-    active = [
-        rule
-        for rule in ours
-        if (rule.status, rule.wording.kind, rule.wording.scope) == ("active", "harness", scope)
-    ]
-    # Any other id in a block is a teammate's, or belongs to another clone.
-    known = {rule.rule_id for rule in ours} | {r.rule_id for r in ledger if r.status == "revoked"}
-    result = Plan(rule_ids=[rule.rule_id for rule in active])
-    for path, rules in sorted(_contents(place, ours, active).items()):
-        before = _read(path)
-        after, kept = block.rewrite(path, before, rules, known - {rule.rule_id for rule in rules})
+def _edits(
+    wanted: dict[Path, list[Rule]], ours: Sequence[Rule], overwrite: Collection[str]
+) -> Plan:
+    """Rewrite each file, but leave every change of the user's that is not to be overwritten."""
+    texts = {path: _read(path) for path in sorted(wanted)}
+    blocks = {path: each for path, text in texts.items() if (each := block.read_block(path, text))}
+    changes = hand_changes(blocks, wanted, ours)
+    result = Plan(waiting=[each for each in changes if each.rule_id not in overwrite])
+    deleted = {each.rule_id for each in result.waiting if each.change == "deleted"}
+    all_ids = {rule.rule_id for rule in ours}
+    for path, before in texts.items():
+        present = {item.short_id for item in blocks[path].rules} if path in blocks else set()
+        left_out = {rule_id for rule_id in deleted if short_id(rule_id) not in present}
+        rules = [rule for rule in wanted[path] if rule.rule_id not in left_out]
+        edited = {each.rule_id for each in result.waiting if each.path == path}
+        after, _ = block.rewrite(path, before, rules, all_ids, all_ids - edited)
+        result.holdings[path] = {rule.rule_id for rule in rules}
         if after != before:
+            _check_writable(path)
             result.edits.append(Edit(path, before, after))
-        result.warnings += [f"{name} was edited by hand in {path}, so it is kept." for name in kept]
-        result.warnings += _size_warnings(place, path, after)
     return result
+
+
+def plan(root: Root, place: Place, overwrite: Collection[str] = ()) -> Plan:
+    """`overwrite` names the rules for which the ledger wins over the user's change in a file."""
+    ours = [rule for rule in load_ledger(root).body.rules if may_be_in_a_file(rule, place)]
+    active = [rule for rule in ours if goes_to_a_file(rule, place)]
+    if not ours:
+        return Plan()
+    layout = Layout(readers_of(place), Files())
+    wanted = destinations(place, layout, active, ours)
+    result = _edits(wanted.rules, ours, overwrite)
+    later = layout.after({edit.path: edit.after for edit in result.edits})
+    held = set[str]().union(*result.holdings.values())
+    result.rule_ids = [rule.rule_id for rule in active if rule.rule_id in held]
+    waiting = {each.rule_id for each in result.waiting}
+    settled = [rule for rule in active if rule.rule_id not in waiting]
+    reason = f"it does not read {place.file}." if place.file else _NO_FILE_WILL_DO
+    result.not_loaded = not_loaded(place, later, settled, reason)
+    hidden = {(reader.host.title, path): None for reader, path in layout.hidden_in(later)}
+    result.warnings = [
+        *(each.warning for each in result.waiting),
+        *wanted.warnings,
+        *(each.message for each in result.not_loaded),
+        *(f"{title} will no longer load all of {path}." for title, path in hidden),
+        *size_warnings(later, {path for path, rules in wanted.rules.items() if rules}),
+    ]
+    return result
+
+
+def _note_places(rule: Rule, agreed: Plan) -> bool:
+    """Record which files hold the rule, to tell later that it was deleted. True if that is news."""
+    deleted_from = {each.path for each in agreed.waiting if each.rule_id == rule.rule_id}
+    places = {name: at for name, at in rule.applied_to.items() if Path(name).exists()}
+    for path, rule_ids in agreed.holdings.items():
+        written = places.get(str(path))
+        if rule.rule_id not in rule_ids and path not in deleted_from:
+            places.pop(str(path), None)
+        elif rule.rule_id in rule_ids and (written is None or written < rule.history[-1].at):
+            places[str(path)] = now()
+    before = rule.applied_at, rule.applied_to
+    rule.applied_to = places
+    if rule.rule_id in agreed.rule_ids:
+        rule.applied_at = rule.applied_at or now()
+    return before != (rule.applied_at, rule.applied_to)
 
 
 def carry_out(root: Root, agreed: Plan) -> None:
@@ -161,8 +152,5 @@ def carry_out(root: Root, agreed: Plan) -> None:
                 message = f"{edit.path} changed after the diff was made."
                 raise ScaError("file_changed", message, "Run `sca apply` again.", retryable=True)
         durable.write_all({edit.path: edit.after.encode() for edit in agreed.edits})
-        first = [r for r in ledger.body.rules if r.rule_id in agreed.rule_ids and not r.applied_at]
-        for rule in first:
-            rule.applied_at = now()
-        if first:
+        if [rule for rule in ledger.body.rules if _note_places(rule, agreed)]:
             save_ledger(root, ledger)

@@ -1,99 +1,141 @@
-"""sca's block in an instruction file. Every byte outside it is left as it is."""
+"""Reads and rewrites sca's block in an instruction file. Every byte outside it is left as it is."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from hosts.errors import ScaError
-from pipeline.base import ids
-from pipeline.base.text import folded, markdown
+from pipeline.publishing.items import Item, item_for, parse_items, short_id
+from pipeline.publishing.markers import BEGIN, END, find_block, lines_of
 from pipeline.storage.ledger import Rule
 
-BEGIN = "<!-- sca:begin -->"
-END = "<!-- sca:end -->"
+__all__ = ["BEGIN", "END", "Block", "is_edited", "read_block", "rewrite", "rule_ids_in"]
+
 _HEADING = "## Rules from past corrections"
-_MARKER = re.compile(r"(?:^|(?<=\A\ufeff))[ \t]*<!--\s*sca:(begin|end)\s*-->[ \t]*(?=\r?$)", re.M)
-_TAG = re.compile(r"^[ \t]*<!-- sca:(rule-[0-9a-f]{16}) ([0-9a-f]{8}) -->[ \t]*\r?\n", re.M)
 
 
 @dataclass(frozen=True)
-class _Item:
-    """A rule as the file has it, tag and all."""
+class Block:
+    before: str
+    begin: str
+    """The marker's line, as the file has it."""
+    items: tuple[Item, ...]
+    end: str
+    after: str
 
-    rule_id: str
-    text: str
-    edited: bool
+    @property
+    def rules(self) -> list[Item]:
+        return [item for item in self.items if item.digits]
 
-
-def _hash(body: str) -> str:
-    return ids.digest(folded(body).encode())[:8]
-
-
-def _item(rule: Rule, newline: str) -> _Item:
-    body = f"- {markdown(rule.wording.full_text, '  ')}\n"
-    text = f"<!-- sca:{rule.rule_id} {_hash(body)} -->\n{body}"
-    return _Item(rule.rule_id, text.replace("\n", newline), edited=False)
-
-
-def _items(inner: str) -> tuple[str, list[_Item]]:
-    """What comes before the first rule, and the rules."""
-    tags = list(_TAG.finditer(inner))
-    starts = [*(tag.start() for tag in tags), len(inner)]
-    items = [
-        _Item(tag[1], inner[tag.start() : end], _hash(inner[tag.end() : end]) != tag[2])
-        for tag, end in zip(tags, starts[1:], strict=True)
-    ]
-    return inner[: starts[0]], items
+    def short_ids_within(self, length: int) -> set[str]:
+        """The rules that end within the file's first `length` characters."""
+        position, found = len(self.before + self.begin), set()
+        for item in self.items:
+            if item.digits and position + len(item.text.rstrip()) <= length:
+                found.add(item.short_id)
+            position += len(item.text)
+        return found
 
 
-def _markers(path: Path, text: str) -> list[re.Match[str]]:
-    markers = list(_MARKER.finditer(text))
-    if [marker[1] for marker in markers] not in ([], ["begin", "end"]):
-        lines = ", ".join(f"{m[1]} on line {text.count(chr(10), 0, m.end()) + 1}" for m in markers)
-        step = f"Leave one `{BEGIN}` line and one `{END}` line after it, or remove both."
-        raise ScaError("block_damaged", f"{path} has broken sca markers: {lines}.", step)
-    return markers
+@lru_cache(maxsize=32)
+def read_block(path: Path, text: str) -> Block | None:
+    """The block in a file's text, if it has one. `path` is only for an error's message."""
+    bom = "\ufeff" * text.startswith("\ufeff")
+    lines = lines_of(text.removeprefix(bom))
+    if (span := find_block(path, lines)) is None:
+        return None
+    items = tuple(parse_items(lines[span.begin + 1 : span.end]))
+    before, after = bom + "".join(lines[: span.begin]), "".join(lines[span.end + 1 :])
+    return Block(before, lines[span.begin], items, lines[span.end], after)
 
 
 def rule_ids_in(text: str) -> set[str]:
-    return {tag[1] for tag in _TAG.finditer(text)}
+    """The id of each tagged rule, with as many digits as its tag holds."""
+    return {f"rule-{item.digits}" for item in parse_items(lines_of(f"{text}\n")) if item.digits}
+
+
+def is_edited(item: Item, rule: Rule | None) -> bool:
+    """Whether a person has changed the rule's words in the file. Reformatting is no change."""
+    versions = rule.history if rule else ()
+    return not (item.matches_tag or any(item.says(event.wording) for event in versions))
+
+
+def _new_block(text: str, newline: str) -> Block:
+    gap = "" if text in ("", "\ufeff") else newline * (1 if text.endswith("\n") else 2)
+    items = (Item(newline), Item(_HEADING + newline))
+    return Block(text + gap, BEGIN + newline, items, END + newline, "")
+
+
+def _with_added(items: list[Item], added: list[Item], newline: str) -> list[Item]:
+    """New rules go last, but before any long tag: release 0.1.0 would take them for that rule's."""
+    place = next((n for n, item in enumerate(items) if item.has_long_tag), len(items))
+    head, blank = items[:place], Item(newline)
+    while head and not head[-1].text.strip():
+        head.pop()
+    gap = [] if head and head[-1].digits else [blank]
+    return [*head, *gap, *added, blank, *items[place:]]
+
+
+def _text_of(block: Block, items: list[Item], newline: str) -> str:
+    if {item.text.strip() for item in items} <= {"", _HEADING}:
+        # The blank line before a block at the end of the file came with the block.
+        came_with_it = not block.after and block.before.endswith(newline * 2)
+        return block.before.removesuffix(newline * came_with_it) + block.after
+    texts = [block.begin]
+    for item in items:
+        if item.text.strip() or texts[-1].strip():
+            texts.append(item.text)
+    return "".join([block.before, *texts, block.end, block.after])
 
 
 def rewrite(
-    path: Path, text: str, wanted: Sequence[Rule], retired: Collection[str]
+    path: Path,
+    text: str,
+    wanted: Sequence[Rule],
+    retired: Collection[str],
+    overwrite: Collection[str] = (),
 ) -> tuple[str, list[str]]:
-    """The file with these rules in its block, and the ids of rules kept because of a hand's edit.
+    """The file with the wanted rules in its block and the retired ones gone.
 
-    Rules stay where they are and new ones go last, so teammates never reorder each other's.
+    A rule that was edited by hand is kept, unless its id is in `overwrite`. The ids of those kept
+    are returned too. Rules stay where they are, so teammates never reorder each other's.
     """
-    markers = _markers(path, text)
     newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
-    if markers:
-        lead, present = _items(text[markers[0].end() : markers[1].start()])
-    else:
-        lead, present = f"{newline}{_HEADING}{newline}{newline}", []
-    fresh = {rule.rule_id: _item(rule, newline) for rule in wanted}
-    items, kept = [], []
-    for item in present:
-        new = fresh.pop(item.rule_id, None)
-        if item.edited and (new or item.rule_id in retired):
-            kept.append(item.rule_id)
-        if new and not item.edited and folded(new.text) != folded(item.text):
-            items.append(new)
-        elif item.edited or item.rule_id not in retired:
+    block = read_block(path, text) or _new_block(text, newline)
+    rules = {short_id(rule.rule_id): rule for rule in wanted}
+    ours = {short_id(each): each for each in (*retired, *(rule.rule_id for rule in wanted))}
+    missing, items, kept, changed = dict(rules), [], [], False
+    for item in block.items:
+        rule_id = ours.get(item.short_id)
+        if rule_id and rule_id not in overwrite and is_edited(item, rules.get(item.short_id)):
+            missing.pop(item.short_id, None)
+            kept.append(rule_id)
             items.append(item)
-    items += fresh.values()
-    if items == present:
+        elif rule := missing.pop(item.short_id, None):
+            current = item.says(rule.wording)
+            # A new tag alone is no reason to write the file, but comes with any other change.
+            tagged = current and item.matches_tag and not item.has_long_tag
+            items.append(item if tagged else item_for(rule.rule_id, rule.wording, newline))
+            changed |= not current
+        elif rule_id:
+            changed = True
+        else:
+            items.append(item)
+    if missing:
+        added = [item_for(rule.rule_id, rule.wording, newline) for rule in missing.values()]
+        items = _with_added(items, added, newline)
+    elif not changed:
         return text, kept
-    inner = lead + "".join(item.text for item in items)
-    if not markers:
-        gap = "" if text in ("", "\ufeff") else newline * (1 if text.endswith("\n") else 2)
-        return f"{text}{gap}{BEGIN}{inner}{END}{newline}", kept
-    if items or lead.strip() not in ("", _HEADING):
-        return text[: markers[0].end()] + inner + text[markers[1].start() :], kept
-    before, after = text[: markers[0].start()], text[markers[1].end() :].removeprefix(newline)
-    # The blank line before a block at the end came with the block.
-    if not after and before.endswith(newline * 2):
-        before = before.removesuffix(newline)
-    return before + after, kept
+    return _checked(path, _text_of(block, items, newline), bool(wanted)), kept
+
+
+def _checked(path: Path, text: str, has_rules: bool) -> str:
+    """Refuse a text in which sca would not find its own block again."""
+    try:
+        if read_block(path, text) or not has_rules:
+            return text
+    except ScaError:
+        pass
+    message = f"{path} has a code fence or a merge conflict that is never closed."
+    raise ScaError("block_damaged", message, "Close it, then run `sca apply` again.")

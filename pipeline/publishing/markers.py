@@ -48,6 +48,11 @@ def _markers(lines: list[str]) -> Iterator[tuple[int, str]]:
             sample_end = _fence_end(lines, index, fence[1]) or -1
 
 
+def has_marker(text: str | None) -> bool:
+    """Whether the text has a block, whole or damaged."""
+    return text is not None and "sca:" in text and any(_markers(lines_of(text)))
+
+
 def _check_conflicts(path: Path, lines: list[str], first: int, last: int) -> None:
     """Refuse a merge conflict that touches the lines from `first` to `last`."""
     opened = None

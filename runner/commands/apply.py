@@ -1,22 +1,35 @@
 """`apply`."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hosts.errors import ScaError
-from pipeline.publishing.apply import carry_out, plan
+from pipeline.publishing.apply import Place, carry_out, plan
+from pipeline.publishing.survey import is_due
+from pipeline.sessions.elsewhere import rules_elsewhere
 from pipeline.storage.catalog import Catalog
+from pipeline.storage.ledger import load_ledger
 from pipeline.storage.records import Scope
 from runner.commands.common import Invocation, Yes, command, group, needs_yes
 from runner.output import Result
 from runner.places import place_for
-from runner.views.apply import agrees_to, show_plan, show_written
+from runner.publishing import offer_to_apply
+from runner.views.apply import show_plan, show_written
 from runner.views.screen import Screen
 
 app = group()
+
+_USER_RULES_WAIT = "Your user-wide rules have changed: `sca apply --scope user`."
+_HOW_TO_SETTLE = "To settle it, run `sca apply` on a terminal, or undo it with --restore."
+
+
+def _notes(catalog: Catalog, place: Place) -> list[str]:
+    """Warnings about rules that belong to another place."""
+    if place.checkout is None:
+        return []
+    notes = rules_elsewhere(catalog, load_ledger(catalog.root).body.rules, place.project)
+    return notes + [_USER_RULES_WAIT] * is_due(catalog.root, place_for(catalog, None))
 
 
 @command(app)
@@ -31,25 +44,27 @@ def apply(
     scope: Annotated[
         Scope, typer.Option(help="`user`: the rules for all your projects, in your own files.")
     ] = "project",
+    restore: Annotated[
+        bool, typer.Option("--restore", help="Undo your edits and deletions of rules in the files.")
+    ] = False,
 ) -> Result | None:
-    """Write adopted rules to AGENTS.md or CLAUDE.md, after a diff and a yes.
+    """Write adopted rules to the files that your agents load, after a diff and a yes.
 
-    Only sca's marked block changes. Revoked rules leave it, and rules edited by hand stay.
+    Only sca's marked block changes. Revoked rules leave it. If you edited or deleted a rule there,
+    you are asked what to do, and with no terminal or with --yes it stays as you left it.
     """
-    catalog = Catalog(call.root)
-    planned = plan(call.root, place_for(catalog, workspace if scope == "project" else None, file))
-    with suppress(ScaError):
-        if scope == "project" and plan(call.root, place_for(catalog, None)).edits:
-            planned.warnings.append("Your user-wide rules have changed: `sca apply --scope user`.")
+    root, catalog = call.root, Catalog(call.root)
+    place = place_for(catalog, None if scope == "user" else workspace, file)
+    notes = _notes(catalog, place)
+    restored = {each.rule_id for each in plan(root, place).waiting} if restore else set()
     if call.can_ask and not (yes or dry_run):
-        screen = Screen()
-        if agrees_to(screen, planned):
-            carry_out(call.root, planned)
-            show_written(screen, planned)
+        offer_to_apply(Screen(), root, place, restored, notes)
         return None
+    planned = plan(root, place, restored)
+    planned.warnings += [_HOW_TO_SETTLE] * bool(planned.waiting) + notes
     write = not dry_run and (yes or not planned.edits)
     if write:
-        carry_out(call.root, planned)
+        carry_out(root, planned)
 
     def show(screen: Screen) -> None:
         show_plan(screen, planned)
@@ -61,5 +76,7 @@ def apply(
         "files": [{"path": edit.path, "diff": edit.diff} for edit in planned.edits],
         "rule_ids": planned.rule_ids,
         "warnings": planned.warnings,
+        "waiting": planned.waiting,
+        "not_loaded": planned.not_loaded,
     }
     return Result(data, show, error=None if write or dry_run else needs_yes("Writing these files"))

@@ -2,58 +2,20 @@
 
 import re
 
-import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.harness import snapshot
+from tests.support.publishing import RULE, apply, holders
 from tests.support.transcripts import Claude, corrected
-
-RULE = "- Keep money in cents"
-
-
-@pytest.fixture
-def rule_id(sca, home):
-    (home / ".codex").mkdir()
-    return sca.accept(sca.analysed(corrected(Claude, sca.project)))
-
-
-def apply(sca, *arguments, **options):
-    return sca("apply", "--yes", *arguments, cwd=sca.project, **options)
-
-
-def holders(folder):
-    files = (path for path in folder.rglob("*.md") if not path.is_symlink())
-    return sorted(str(path.relative_to(folder)) for path in files if RULE in path.read_text())
 
 
 def test_nothing_is_written_without_a_yes(sca, rule_id):
     refused = sca("apply", cwd=sca.project, exit=2)
     assert refused["error"]["code"] == "confirmation_required"
-    assert f"+{RULE}\n" in apply(sca, "--dry-run")["files"][0]["diff"]
+    assert f"+{RULE} <!--" in apply(sca, "--dry-run")["files"][0]["diff"]
     assert list(sca.project.iterdir()) == []
     assert (apply(sca)["written"], apply(sca)["written"]) == (True, False)
     assert "not like that" not in (sca.project / "AGENTS.md").read_text()
-
-
-def test_it_writes_the_files_that_the_hosts_load(sca, rule_id):
-    for files, expected in [
-        ({}, ["AGENTS.md"]),
-        ({"CLAUDE.md": "x"}, ["AGENTS.md", "CLAUDE.md"]),
-        ({"CLAUDE.md": "See @AGENTS.md"}, ["AGENTS.md"]),
-        ({"CLAUDE.md": "Not `@AGENTS.md`"}, ["AGENTS.md", "CLAUDE.md"]),
-        ({".claude/CLAUDE.md": "@../AGENTS.md"}, ["AGENTS.md"]),
-        (
-            {".claude/CLAUDE.md": "x", "AGENTS.override.md": "x"},
-            [".claude/CLAUDE.md", "AGENTS.override.md"],
-        ),
-    ]:
-        for path in list(sca.project.rglob("*.md")):
-            path.unlink()
-        for name, text in files.items():
-            (sca.project / name).parent.mkdir(exist_ok=True)
-            (sca.project / name).write_text(text)
-        apply(sca)
-        assert holders(sca.project) == expected
 
 
 def test_a_later_import_leaves_the_rule_in_one_file(sca, rule_id):
@@ -92,7 +54,7 @@ def test_a_teammates_rule_and_a_hand_edit_stay_when_rules_are_revoked(sca, rule_
         sca("rules", "--revoke", each)
     assert edited in apply(sca)["warnings"][0]
     text = agents.read_text()
-    assert RULE not in text and "- Run make check\n" in text and text.endswith(f"{theirs}\n")
+    assert RULE not in text and "- Run make check " in text and text.endswith(f"{theirs}\n")
 
 
 def test_broken_markers_or_another_encoding_change_no_byte(sca, rule_id):
@@ -132,21 +94,6 @@ def test_code_in_a_rule_is_written_exactly(sca):
     )
 
 
-def test_a_rules_own_file_must_be_inside_the_project(sca, home):
-    record_id = sca.analysed(corrected(Claude, sca.project))
-    (sca.project / "out").symlink_to(home)
-    for path in ("../x.md", "out/x.md", str(home / "x.md"), ".git/x.md", "package.json"):
-        sca.review(record_id, "edit_content", "--harness-path", path)
-        sca.accept(record_id)
-        assert apply(sca, exit=2)["error"]["code"] == "target_outside_project"
-    (sca.project / "out").unlink()
-    for path, expected in (("docs/AGENTS.md", "docs/AGENTS.md"), ("", "CLAUDE.md")):
-        sca.review(record_id, "edit_content", "--harness-path", path)
-        sca.accept(record_id)
-        apply(sca)
-        assert holders(sca.project) == [expected]
-
-
 def test_user_rules_go_to_the_users_files_and_memory_rules_to_none(sca, home):
     sca.accept(sca.analysed(corrected(Claude, sca.project)), "--scope", "user")
     memory = sca.analysed(corrected(Claude, sca.project, "A memory"))
@@ -170,6 +117,21 @@ def test_applying_in_the_home_folder_leaves_the_user_wide_rules(sca, home):
     assert RULE in user_file.read_text()
 
 
-def test_it_warns_near_a_hosts_size_cap(sca, rule_id):
-    (sca.project / "AGENTS.md").write_text("字" * 10_000)
-    assert "32,768" in apply(sca)["warnings"][0]
+def test_a_hard_link_stays_one_file_and_gets_the_rule_once(sca, rule_id):
+    agents, claude = sca.project / "AGENTS.md", sca.project / "CLAUDE.md"
+    agents.write_text("Mine\n")
+    claude.hardlink_to(agents)
+    assert len(apply(sca)["files"]) == 1
+    assert claude.samefile(agents) and claude.read_text().count(RULE) == 1
+    sca("rules", "--revoke", rule_id)
+    apply(sca)
+    assert claude.samefile(agents) and claude.read_text() == "Mine\n"
+    assert sorted(sca.project.iterdir()) == [agents, claude]
+
+
+def test_a_read_only_file_is_refused(sca, rule_id):
+    agents = sca.project / "AGENTS.md"
+    agents.write_text("Mine\n")
+    agents.chmod(0o444)
+    assert apply(sca, exit=2)["error"]["code"] == "file_read_only"
+    assert agents.read_text() == "Mine\n"

@@ -1,0 +1,106 @@
+"""Gives each instruction file of a place the rules that it should hold."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hosts.errors import ScaError
+from hosts.instructions import Files
+from pipeline.base.rule_paths import file_in, is_rule_path
+from pipeline.publishing import block
+from pipeline.publishing.items import short_id
+from pipeline.publishing.layout import Layout, candidates_for, choose_files
+from pipeline.publishing.markers import has_marker
+from pipeline.publishing.selection import Place
+from pipeline.storage.ledger import Rule
+
+
+@dataclass
+class Destinations:
+    rules: dict[Path, list[Rule]] = field(default_factory=dict)
+    """Each file to look at. A rule of the user's that is not listed for a file leaves it."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def own_file(rule: Rule, place: Place, candidates: Collection[Path], files: Files) -> Path | None:
+    """The usable file that a rule names. To name one host's usual file is to name every host's."""
+    name = rule.wording.path
+    if not (name and place.checkout and rule.wording.scope == "project" and is_rule_path(name)):
+        return None
+    path = file_in(place.checkout, name)
+    return files.real(path) if path and files.real(path) not in candidates else None
+
+
+def files_with_a_block(place: Place, layout: Layout, ours: Sequence[Rule]) -> list[Path]:
+    """Those among the hosts' files, and among the files that a rule has ever named."""
+    paths = candidates_for(place.checkout, layout)
+    if checkout := place.checkout:
+        names = {event.wording.path for rule in ours for event in rule.history}
+        named = (file_in(checkout, name) for name in sorted(filter(None, names)))
+        paths += [layout.files.real(path) for path in named if path]
+    return [path for path in dict.fromkeys(paths) if has_marker(layout.files.text(path))]
+
+
+def _filled(path: Path, rules: Sequence[Rule], ours: Sequence[Rule], files: Files) -> str:
+    """The file's text with these rules in it. A damaged file is reported only if it is chosen."""
+    text = files.text(path) or ""
+    try:
+        return block.rewrite(path, text, rules, [rule.rule_id for rule in ours])[0]
+    except ScaError:
+        return text
+
+
+def _own_files(
+    place: Place, layout: Layout, active: Sequence[Rule], ours: Sequence[Rule]
+) -> Destinations:
+    """The rules that go to a file of their own. One whose file cannot be used gets a warning."""
+    found, files = Destinations(), layout.files
+    candidates = candidates_for(place.checkout, layout)
+    for rule in active if place.checkout else ():
+        name = rule.wording.path
+        if own := own_file(rule, place, candidates, files):
+            found.rules.setdefault(own, []).append(rule)
+        elif name and not (is_rule_path(name) and place.checkout and file_in(place.checkout, name)):
+            found.warnings.append(
+                f"{rule.rule_id} names {name!r}, which is not a Markdown file in the project. "
+                "It goes with the other rules."
+            )
+    for path, rules in list(found.rules.items()):
+        if not layout.keeps_all_in(layout.after({path: _filled(path, rules, ours, files)})):
+            del found.rules[path]
+            found.warnings += [
+                f"{rule.rule_id} names {path}, but writing there would hide other instructions. "
+                "It goes with the other rules."
+                for rule in rules
+            ]
+    return found
+
+
+def destinations(
+    place: Place, layout: Layout, active: Sequence[Rule], ours: Sequence[Rule]
+) -> Destinations:
+    """`active` are the rules to write, and `ours` all that may be changed or removed."""
+    if place.file:
+        return Destinations({layout.files.real(place.file): list(active)})
+    found, files = _own_files(place, layout, active, ours), layout.files
+    placed = {rule.rule_id for rules in found.rules.values() for rule in rules}
+    common = [rule for rule in active if rule.rule_id not in placed]
+    # The rules' own files are written too, and the choice must hold beside them.
+    layout = layout.after({p: _filled(p, rules, ours, files) for p, rules in found.rules.items()})
+    candidates = candidates_for(place.checkout, layout) if common else []
+    candidates.sort(key=lambda path: (not has_marker(files.text(path)), files.text(path) is None))
+    filled = {path: _filled(path, common, ours, files) for path in candidates}
+    chosen = choose_files(layout, filled)
+    found.rules |= dict.fromkeys(chosen, common)
+    later = layout.after({path: filled[path] for path in chosen})
+    for path in files_with_a_block(place, layout, ours):
+        if path not in found.rules:
+            # A file that no host here needs may serve a teammate's, so it is kept up to date.
+            # But if all its readers get the rules from a chosen file, they would get them twice.
+            readers = later.readers_of([path])
+            repeats = bool(readers) and readers <= later.readers_of(chosen)
+            held = block.read_block(path, files.text(path) or "")
+            present = {item.short_id for item in held.rules} if held else set()
+            usual = path in candidates and not repeats
+            found.rules[path] = [r for r in common if usual and short_id(r.rule_id) in present]
+    return found

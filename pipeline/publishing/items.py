@@ -1,0 +1,154 @@
+"""A rule as a list item in sca's block: how it is written, tagged and recognised again."""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from textwrap import dedent
+
+from pipeline.base import ids
+from pipeline.base.text import folded, markdown
+from pipeline.storage.records import Wording
+
+_ID_DIGITS, _HASH_DIGITS = 7, 4
+_TAG = re.compile(r"<!--\s*([0-9a-f]{7}):([0-9a-f]{4})\s*-->")
+"""Ends a rule: the start of its id, and a hash of its text."""
+_LONG_TAG = re.compile(r"\s*<!-- sca:rule-([0-9a-f]{16}) ([0-9a-f]{8}) -->\s*")
+"""Release 0.1.0 put this on the line before a rule."""
+_BULLET = re.compile(r"[ \t]*(?:[-+*]|\d+[.)])(?:[ \t]+|$)")
+_NEW_BLOCK = re.compile(r"#|<!--|```|~~~")
+_ENDS_IN_CODE = re.compile(r"\n(?: *(?:```|\|)| {6}).*\Z")
+
+_CODE = re.compile(r"(?P<fence>`{3,})(?P<block>.*?)(?P=fence)|(?<![\\`])`(?P<span>[^`]+)`", re.S)
+_LAYOUT = re.compile(r"^(?:[ \t]*+(?:(?:[-+*]|\d+[.)])(?=\s)|>))+|^[-|: \t]+$|[\\*_`]", re.M)
+_CODE_LAYOUT = re.compile(r"""["';,()]""")
+
+
+def short_id(rule_id: str) -> str:
+    """The digits by which a tag names a rule. Commands take them as its id."""
+    return rule_id.removeprefix("rule-")[:_ID_DIGITS]
+
+
+def _gist(text: str) -> str:
+    """What is left of a text without all that a Markdown formatter may change."""
+    parts, done = [], 0
+    text = text.replace("\r", "")
+    for code in _CODE.finditer(text):
+        parts.append(html.unescape(_LAYOUT.sub("", text[done : code.start()] + "`")))
+        # Prettier also formats the code in a fence.
+        parts.append(code["span"] or _CODE_LAYOUT.sub("", code["block"]))
+        done = code.end()
+    parts.append(html.unescape(_LAYOUT.sub("", text[done:])))
+    return "".join("".join(parts).split())
+
+
+def _hash(gist: str) -> str:
+    return ids.digest(gist.encode())[:_HASH_DIGITS]
+
+
+def _body(wording: Wording) -> str:
+    text = _TAG.sub(lambda tag: f"&lt;{tag[0][1:]}", markdown(wording.full_text, "  "))
+    return f"- {text}"
+
+
+@dataclass(frozen=True)
+class Item:
+    """Whole lines of the block: a rule with its tag, or anything else."""
+
+    text: str
+    digits: str = ""
+    """As much of the rule's id as the tag holds. Empty if this is not a rule."""
+    hash: str = ""
+
+    @property
+    def short_id(self) -> str:
+        return short_id(self.digits)
+
+    @property
+    def has_long_tag(self) -> bool:
+        return len(self.digits) > _ID_DIGITS
+
+    @cached_property
+    def _body(self) -> str:
+        return self.text.partition("\n")[2] if self.has_long_tag else _TAG.sub("", self.text)
+
+    @cached_property
+    def _gist(self) -> str:
+        return _gist(self._body)
+
+    @property
+    def matches_tag(self) -> bool:
+        """Whether the text is still the one that the tag was made for."""
+        if self.has_long_tag:
+            return ids.digest(folded(self._body).encode()).startswith(self.hash)
+        return _hash(self._gist) == self.hash
+
+    def says(self, wording: Wording) -> bool:
+        return self._gist == _gist(_body(wording))
+
+    @property
+    def words(self) -> str:
+        """The rule as a person reads it, without its bullet and its tag."""
+        first, _, rest = self._body.strip().partition("\n")
+        lines = [_BULLET.sub("", first, count=1) if _BULLET.match(first) else first]
+        lines += dedent(rest.replace("\r", "")).split("\n")
+        return "\n".join(line.rstrip() for line in lines).strip()
+
+
+def item_for(rule_id: str, wording: Wording, newline: str = "\n") -> Item:
+    body, digits = _body(wording), short_id(rule_id)
+    text_hash = _hash(_gist(body))
+    # After a closing fence or a table's row, the tag would become part of it.
+    gap = "\n\n  " if _ENDS_IN_CODE.search(body) else " "
+    text = f"{body}{gap}<!--{digits}:{text_hash}-->\n"
+    return Item(text.replace("\n", newline), digits, text_hash)
+
+
+def _indent(line: str) -> int:
+    return len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
+
+
+def _list_item_end(lines: list[str], start: int) -> int:
+    """The index after the last line of the list item that begins at `start`."""
+    end = start + 1
+    for index in range(end, len(lines)):
+        line = lines[index]
+        if not line.strip():
+            continue
+        runs_on = index == end and not (_BULLET.match(line) or _NEW_BLOCK.match(line.lstrip()))
+        if _LONG_TAG.fullmatch(line) or not (runs_on or _indent(line) > _indent(lines[start])):
+            break
+        end = index + 1
+    return end
+
+
+def _rule_with_long_tag(lines: list[str], start: int) -> Item | None:
+    tag = _LONG_TAG.fullmatch(lines[start])
+    first = next((n for n in range(start + 1, len(lines)) if lines[n].strip()), None)
+    if not tag or first is None or _LONG_TAG.fullmatch(lines[first]):
+        return None
+    text = "".join(lines[start : _list_item_end(lines, first)])
+    return None if _TAG.search(text) else Item(text, tag[1], tag[2])
+
+
+def _rule(lines: list[str], start: int) -> Item | None:
+    if not (_BULLET.match(lines[start]) or _TAG.search(lines[start])):
+        return None
+    end = _list_item_end(lines, start)
+    for index in range(start, end):
+        if tag := _TAG.search(lines[index]):
+            # An indented line after the tag goes on with the rule. A bullet is the user's own.
+            after = range(index + 1, end)
+            stops = (n for n in after if _BULLET.match(lines[n]) or not lines[n].startswith("  "))
+            return Item("".join(lines[start : next(stops, end)]), tag[1], tag[2])
+    return None
+
+
+def parse_items(lines: list[str]) -> Iterator[Item]:
+    """Each rule, and each other line, in order."""
+    index = 0
+    while index < len(lines):
+        item = _rule_with_long_tag(lines, index) or _rule(lines, index) or Item(lines[index])
+        index += item.text.count("\n")
+        yield item

@@ -1,0 +1,84 @@
+"""Chooses the files for a place's rules: the fewest that reach every host and hide nothing."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+from itertools import combinations
+from pathlib import Path
+
+from hosts.instructions import Files, Loaded
+from pipeline.publishing.markers import lines_outside_block
+from pipeline.publishing.readers import Reader
+
+
+@lru_cache(maxsize=128)
+def _own_length(text: str) -> int:
+    """How much of a text is the user's own."""
+    return sum(len(line) for _, line in lines_outside_block(text))
+
+
+class Layout:
+    """What each reader loads from a set of files."""
+
+    def __init__(self, readers: Sequence[Reader], files: Files) -> None:
+        self.readers = readers
+        self.files = files
+
+    @cached_property
+    def loaded(self) -> dict[Reader, dict[Path, Loaded]]:
+        return {r: {each.path: each for each in r.loaded(self.files)} for r in self.readers}
+
+    def after(self, planned: Mapping[Path, str]) -> "Layout":
+        return Layout(self.readers, self.files.after(planned)) if planned else self
+
+    def readers_of(self, paths: Collection[Path]) -> set[Reader]:
+        """The readers that load at least one of these files."""
+        return {reader for reader, loaded in self.loaded.items() if loaded.keys() & paths}
+
+    def hidden_in(self, later: "Layout") -> Iterator[tuple[Reader, Path]]:
+        """Each file of which a reader loads less of the user's text in `later` than it does now."""
+        for reader, loaded in self.loaded.items():
+            for path, now in loaded.items():
+                then = later.loaded[reader].get(path)
+                # A file that is left as it is may hold nothing but a teammate's rules.
+                skipped = then is None and now.text == later.files.text(path)
+                if skipped or _own_length(then.text if then else "") < _own_length(now.text):
+                    yield reader, path
+
+    def keeps_all_in(self, later: "Layout") -> bool:
+        return not any(self.hidden_in(later))
+
+
+def candidates_for(checkout: Path | None, layout: Layout) -> list[Path]:
+    """Every host's candidates, each host's first choice before any host's second."""
+    ranks: dict[Path, int] = {}
+    for reader in layout.readers:
+        if reader.folder == checkout:
+            for rank, path in enumerate(reader.model.candidates(checkout, layout.files)):
+                real = layout.files.real(path)
+                ranks[real] = min(rank, ranks.get(real, rank))
+    return [path for path in sorted(ranks, key=ranks.__getitem__) if not path.is_dir()]
+
+
+def choose_files(layout: Layout, filled: Mapping[Path, str]) -> set[Path]:
+    """The fewest files that reach the most readers without hiding anything.
+
+    `filled` has each candidate's text as it would be with the rules in it, the best file first.
+    """
+
+    def reached(paths: Collection[Path]) -> set[Reader]:
+        later = layout.after({path: filled[path] for path in paths})
+        return later.readers_of(paths) if layout.keeps_all_in(later) else set()
+
+    alone = {path: readers for path in filled if (readers := reached([path]))}
+    reachable = set[Reader]().union(*alone.values())
+    best: tuple[Path, ...] = ()
+    most = 0
+    for size in range(1, len(alone) + 1):
+        for paths in combinations(alone, size):
+            # One new file can hide another, so a promising set is tried as a whole.
+            hoped = set[Reader]().union(*(alone[path] for path in paths))
+            if len(hoped) > most and (count := len(reached(paths) if size > 1 else hoped)) > most:
+                best, most = paths, count
+        if most >= len(reachable):
+            break
+    return set(best)

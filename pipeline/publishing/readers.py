@@ -1,0 +1,61 @@
+"""Who reads a place's instruction files: each host, from each folder in which it may start."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from hosts.host import BasicHost
+from hosts.instructions import Files, InstructionFiles, Loaded, instruction_files_of
+from pipeline.publishing.selection import Place
+
+_DEPTH = 3
+_MOST_FOLDERS_SEARCHED = 2000
+_MOST_STARTS = 30
+_NOT_THE_USERS = ("node_modules", "vendor", "venv", "target", "dist", "build")
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """A host that starts in a folder. With no folder, it reads only the user's own files."""
+
+    host: BasicHost
+    model: InstructionFiles
+    folder: Path | None
+
+    def loaded(self, files: Files) -> list[Loaded]:
+        return self.model.loaded(self.folder, files)
+
+
+def _sub_folders(checkout: Path) -> Iterator[tuple[Path, list[str]]]:
+    """The checkout's folders, shallowest first, each with the names in it."""
+    queue = [(checkout, 0)]
+    for folder, depth in queue:
+        _, folders, files = next(os.walk(folder), ("", [], []))
+        if depth and ".git" in (*folders, *files):
+            continue
+        yield folder, folders + files
+        for name in sorted(folders) if depth < _DEPTH else ():
+            if name[0] != "." and name not in _NOT_THE_USERS and not (folder / name).is_symlink():
+                queue.append((folder / name, depth + 1))
+
+
+def _starts(checkout: Path, known: Sequence[Path], names: Collection[str]) -> list[Path]:
+    """The top, the folders that the user works in, and those with instructions of their own."""
+    starts = [checkout, *known]
+    # Searching the home folder would be slow, and on macOS it asks for permissions.
+    if (checkout / ".git").exists() and checkout != Path.home().resolve():
+        searched = islice(_sub_folders(checkout), _MOST_FOLDERS_SEARCHED)
+        starts += [folder for folder, entries in searched if any(n in names for n in entries)]
+    return list(dict.fromkeys(starts))[:_MOST_STARTS]
+
+
+def readers_of(place: Place) -> list[Reader]:
+    """Each host that has instruction files, at the top of the checkout first."""
+    models = [(host, model) for host in place.hosts if (model := instruction_files_of(host))]
+    if place.checkout is None:
+        return [Reader(host, model, None) for host, model in models]
+    names = {name for _, model in models for name in model.names}
+    starts = _starts(place.checkout, place.folders, names)
+    return [Reader(host, model, folder) for folder in starts for host, model in models]

@@ -1,0 +1,50 @@
+"""Reports on a place's instruction files as they are, and changes nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hosts.errors import ScaError
+from hosts.instructions import Files
+from pipeline.publishing.apply import plan
+from pipeline.publishing.block import read_block
+from pipeline.publishing.items import short_id
+from pipeline.publishing.layout import Layout, candidates_for
+from pipeline.publishing.readers import readers_of
+from pipeline.publishing.selection import Place
+from pipeline.storage.ledger import Rule
+from pipeline.storage.root import Root
+
+
+@dataclass(frozen=True)
+class TeammateRule:
+    """A rule in a block that is not in the user's ledger."""
+
+    rule_id: str
+    """With as many digits as its tag holds."""
+    content: str
+    path: Path
+
+
+def teammates_rules(place: Place, ledger: Sequence[Rule]) -> list[TeammateRule]:
+    """Each one once, in the files' order. A damaged block is passed over: `apply` reports it."""
+    seen, files, found = {short_id(rule.rule_id) for rule in ledger}, Files(), []
+    for path in candidates_for(place.checkout, Layout(readers_of(place), files)):
+        try:
+            block = read_block(path, files.text(path) or "")
+        except ScaError:
+            continue
+        for item in block.rules if block else ():
+            if item.short_id not in seen:
+                seen.add(item.short_id)
+                found.append(TeammateRule(f"rule-{item.digits}", item.words, path))
+    return found
+
+
+def is_due(root: Root, place: Place) -> bool:
+    """Whether `apply` has something to write here, to ask, or to report as an error."""
+    try:
+        planned = plan(root, place)
+    except (ScaError, OSError):
+        return True
+    return bool(planned.edits or planned.waiting)
