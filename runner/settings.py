@@ -98,6 +98,7 @@ class Settings(Model):
     effort: str | None = Field(None, description="The reasoning effort, for any host.")
     rule_language: str | None = Field(None, description="The language of rules. Unset: your own.")
     exclude: list[str] = Field([], description="Globs of folders whose sessions are never read.")
+    recap: bool = Field(True, description="Let a drain recap projects with three new sessions.")
     cron: str = Field("30 22 * * *", description="When `drain --if-due` is due.")
     notify: bool = Field(True, description="Notify on the desktop, or by `notify_command`.")
     notify_command: Command | None = Field(None, description="A program to notify on stdin.")

@@ -9,7 +9,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from benchmarks.judgement.trial import AnswerFolder, Unanswered, run_trial
+from benchmarks.judgement.answer_folder import Unanswered
+from benchmarks.judgement.trial import AnswerFolder, run_trial
 from hosts.agent import Agent, AgentCall, Reply
 from hosts.registry import HOSTS
 from pipeline.analysis.packet import Packet

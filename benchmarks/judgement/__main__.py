@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
+from benchmarks.judgement.answer_folder import Unanswered
 from benchmarks.judgement.labels import load_cases
 from benchmarks.judgement.score import details, score
-from benchmarks.judgement.trial import AnswerFolder, Unanswered, run_trial
+from benchmarks.judgement.trial import AnswerFolder, run_trial
 from hosts.agent import Agent
 from hosts.errors import ScaError
 from hosts.registry import HOSTS

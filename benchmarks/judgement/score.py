@@ -15,7 +15,7 @@ class Judged:
     linked: bool
 
 
-def _share(part: int, whole: int) -> str:
+def share(part: int, whole: int) -> str:
     return f"{part / whole:.2f} ({part}/{whole})" if whole else "none"
 
 
@@ -36,8 +36,8 @@ def _rates(judged: list[Judged], pair: Callable[[Judged], tuple[bool, bool]]) ->
     pairs = [pair(each) for each in judged]
     right = pairs.count((True, True))
     return {
-        "precision": _share(right, sum(found for found, _ in pairs)),
-        "recall": _share(right, sum(wanted for _, wanted in pairs)),
+        "precision": share(right, sum(found for found, _ in pairs)),
+        "recall": share(right, sum(wanted for _, wanted in pairs)),
     }
 
 
@@ -55,7 +55,7 @@ def _figures(results: list[tuple[Case, Trial]], borderline: bool) -> dict[str, o
         "messages": len(judged),
         "corrections": _rates(judged, lambda j: (j.correction, j.label.correction)),
         "messages with a candidate": _rates(judged, lambda j: (j.candidate, j.label.durable)),
-        "candidates that rest on a durable message": _share(sum(rests), len(rests)),
+        "candidates that rest on a durable message": share(sum(rests), len(rests)),
     }
 
 
@@ -67,8 +67,8 @@ def score(results: list[tuple[Case, Trial]]) -> dict[str, object]:
         "transcripts": len(results),
         "without borderline": _figures(results, borderline=False),
         "with borderline": _figures(results, borderline=True),
-        "linked as labelled": _share(sum(j.linked == j.label.repeat for j in links), len(links)),
-        "accepted first time": _share(sum(trial.accepted_first_time for trial in trials), packets),
+        "linked as labelled": share(sum(j.linked == j.label.repeat for j in links), len(links)),
+        "accepted first time": share(sum(trial.accepted_first_time for trial in trials), packets),
         "prompt bytes": sum(trial.prompt_bytes for trial in trials),
         "answer bytes": sum(trial.answer_bytes for trial in trials),
         "refusals and failures": [failure for trial in trials for failure in trial.failures],

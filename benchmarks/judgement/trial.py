@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from benchmarks.judgement.answer_folder import answer_in
 from hosts.agent import Agent, AgentCall, CallFailed, Reply, Usage, unfenced
 from hosts.command import whole_prompt
 from hosts.transcripts import read_head
 from pipeline.analysis.checks import Refused
 from pipeline.analysis.ingest import ingest
 from pipeline.analysis.prepare import Prepared, Preparer
-from pipeline.base import ids
 from pipeline.sessions.history import History
 from pipeline.sessions.projects import Projects
 from pipeline.sessions.register import Drafter, register
@@ -24,15 +24,8 @@ from runner.settings import Settings
 from skills import instructions
 
 
-class Unanswered(Exception):
-    """The folder of answers has none for this prompt."""
-
-
 class AnswerFolder:
-    """Reads NAME.json as the answer to NAME.prompt.md, which it writes if there is no answer yet.
-
-    NAME is the prompt's digest, so an answer is never scored against another prompt.
-    """
+    """An agent that takes its answers from a folder, as answer_folder.py describes."""
 
     name = "answers"
 
@@ -41,12 +34,7 @@ class AnswerFolder:
 
     def ask(self, request: AgentCall) -> Reply:
         prompt = whole_prompt(request.instructions or "", request.schema, request.prompt)
-        answer = self._folder / f"{ids.digest(prompt.encode())[:10]}.json"
-        if answer.exists():
-            return Reply(answer.read_text("utf-8-sig"))
-        self._folder.mkdir(parents=True, exist_ok=True)
-        answer.with_suffix(".prompt.md").write_text(prompt, "utf-8")
-        raise Unanswered(answer.with_suffix(".prompt.md"))
+        return Reply(answer_in(self._folder, prompt))
 
 
 @dataclass

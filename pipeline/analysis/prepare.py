@@ -1,9 +1,10 @@
 """Freezes a session, takes the record's lease, and writes the packet for one model call."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from hosts.command import whole_prompt
@@ -105,11 +106,19 @@ class Preparer:
             store.save(self.root, record)
             return prepared
 
-    def read(self, record: Record) -> Session:
-        """A long session takes many packets, and is read once for all of them."""
+    def locate(self, record: Record) -> list[FileState]:
+        """The files of a session that may be read. An excluded one is refused."""
         folders = self.catalog.projects.folders_of(self.catalog.entry_for(record))
         check_included(self.terms.exclude, *folders)
-        files = self.history.locate(record)
+        return self.history.locate(record)
+
+    def reading(self, record: Record, files: list[FileState]) -> Callable[[], Session]:
+        """The one way in which any packet gets a session. It can be run in another process."""
+        return partial(read_session, record, files)
+
+    def read(self, record: Record) -> Session:
+        """A long session takes many packets, and is read once for all of them."""
+        files = self.locate(record)
         session: Session | None = vars(self._last).pop(record.id, None)
         vars(self._last).clear()
         if session is None or session.files != files:
@@ -119,12 +128,12 @@ class Preparer:
 
     def _read_moving(self, record: Record, files: list[FileState]) -> Session:
         try:
-            return read_session(record, files)
+            return self.reading(record, files)()
         except ScaError as error:
             if error.code != "transcript_missing":
                 raise
             # The host may have archived or compressed the file since it was located.
-            return read_session(record, self.history.locate(record))
+            return self.reading(record, self.history.locate(record))()
 
     def done(self, record: Record) -> set[str]:
         """The keys that have a receipt anywhere in the record's project."""

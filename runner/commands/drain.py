@@ -11,24 +11,18 @@ import typer
 
 from hosts.errors import ScaError
 from hosts.process import stopping
-from hosts.registry import HOSTS
-from runner.commands.common import Invocation, check_host, command, failed, group, host_option
+from runner.commands import spending
+from runner.commands.common import Invocation, command, failed, group
 from runner.drain.report import Report
 from runner.drain.state import is_due
 from runner.output import Result
-from runner.settings import Settings, load_settings
+from runner.settings import load_settings
 
 if TYPE_CHECKING:
     from runner.drain.tick import Tick
     from runner.views.screen import Screen
 
 app = group()
-
-
-def _setting(name: str, metavar: str) -> typer.models.OptionInfo:
-    field = Settings.model_fields[name]
-    default = "" if field.default is None else f" Default: {field.default}."
-    return typer.Option(metavar=metavar, help=f"{field.description}{default}")  # type: ignore[no-any-return]
 
 
 def drain_result(report: Report, error: ScaError | None = None) -> Result:
@@ -50,7 +44,8 @@ def _print_news(lines: list[str]) -> None:
         Screen().verbatim(line)
 
 
-def _run(call: Invocation, tick: "Tick", quiet: bool) -> Result | None:
+def run_watched(call: Invocation, tick: "Tick", quiet: bool) -> Result | None:
+    """Run a drain with its log, its progress bar on a terminal, and a clean stop on a signal."""
     from runner.drain.tick import stopped_by_signals
     from runner.drain.time_limit import time_limit
     from runner.logs import start_logging
@@ -73,17 +68,13 @@ def _run(call: Invocation, tick: "Tick", quiet: bool) -> Result | None:
 @command(app)
 def drain(
     call: Invocation,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show what would go to each agent. Write nothing.")
-    ] = False,
-    since: Annotated[str | None, _setting("since", "TIME")] = None,
-    idle: Annotated[str | None, _setting("idle", "TIME")] = None,
-    limit: Annotated[str | None, _setting("limit", "N")] = None,
-    discover_limit: Annotated[str | None, _setting("discover_limit", "N")] = None,
-    host: Annotated[str | None, host_option("Only this host's sessions.")] = None,
-    workspace: Annotated[
-        str | None, typer.Option(metavar="DIR", help="Only sessions in this folder or project.")
-    ] = None,
+    dry_run: spending.DryRun = False,
+    since: Annotated[str | None, spending.setting_option("since", "TIME")] = None,
+    idle: spending.Idle = None,
+    limit: Annotated[str | None, spending.setting_option("limit", "N")] = None,
+    discover_limit: Annotated[str | None, spending.setting_option("discover_limit", "N")] = None,
+    host: spending.OnlyHost = None,
+    workspace: spending.OnlyWorkspace = None,
     record: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Only this record. Repeatable.")
     ] = None,
@@ -93,40 +84,37 @@ def drain(
     retry_failed: Annotated[
         bool, typer.Option("--retry-failed", help="Try failed records again.")
     ] = False,
-    agent: Annotated[str | None, _setting("agent", "|".join(["auto", *HOSTS]))] = None,
-    model: Annotated[str | None, _setting("model", "NAME")] = None,
-    effort: Annotated[str | None, _setting("effort", "LEVEL")] = None,
-    agent_command: Annotated[str | None, _setting("agent_command", "CMD")] = None,
-    use_api_key: Annotated[
-        list[str] | None,
-        typer.Option(metavar="HOST", help="Let this host's CLI see the vendor's API key."),
-    ] = None,
-    jobs: Annotated[str | None, _setting("jobs", "N")] = None,
-    timeout: Annotated[str | None, _setting("timeout", "TIME")] = None,
-    max_bytes: Annotated[str | None, _setting("max_bytes", "N")] = None,
-    max_tokens: Annotated[str | None, _setting("max_tokens", "N")] = None,
-    max_cost: Annotated[str | None, _setting("max_cost", "USD")] = None,
-    max_time: Annotated[str | None, _setting("max_time", "TIME")] = None,
+    agent: spending.AgentName = None,
+    model: spending.ModelName = None,
+    effort: spending.Effort = None,
+    agent_command: spending.AgentCommand = None,
+    use_api_key: spending.UseApiKey = None,
+    jobs: spending.Jobs = None,
+    timeout: spending.Timeout = None,
+    max_bytes: spending.MaxBytes = None,
+    max_tokens: spending.MaxTokens = None,
+    max_cost: spending.MaxCost = None,
+    max_time: spending.MaxTime = None,
     if_due: Annotated[
         bool,
         typer.Option("--if-due", help="Only if --cron has fired since the last drain."),
     ] = False,
-    cron: Annotated[str | None, _setting("cron", "EXPR")] = None,
-    notify_command: Annotated[str | None, _setting("notify_command", "CMD")] = None,
+    cron: Annotated[str | None, spending.setting_option("cron", "EXPR")] = None,
+    notify_command: Annotated[str | None, spending.setting_option("notify_command", "CMD")] = None,
     quiet: Annotated[
         bool, typer.Option("--quiet", help="Print only news, as text. For cron.")
     ] = False,
-    kill_after: Annotated[str | None, _setting("kill_after", "TIME")] = None,
+    kill_after: Annotated[str | None, spending.setting_option("kill_after", "TIME")] = None,
+    no_recap: Annotated[
+        bool, typer.Option("--no-recap", help="Send only session packets.")
+    ] = False,
 ) -> Result | None:
     """Find corrections in your recent sessions, and propose rules.
 
     This sends masked extracts to the agent that wrote each session, and spends its quota. A TIME is
     written like 90s, 30m, 12h or 3d. Defaults can be set in config.toml in the data root.
     """
-    flags = {name: value for name, value in locals().items() if name in Settings.model_fields}
-    flags |= {str(check_host(name)): {"use_api_key": True} for name in use_api_key or ()}
-    if agent and not agent_command:
-        flags["agent_command"] = ""
+    flags = spending.settings_flags(locals(), use_api_key) | ({"recap": False} if no_recap else {})
     root, report, settings = call.root, Report(), None
     try:
         settings = load_settings(root, flags)
@@ -153,7 +141,7 @@ def drain(
         if dry_run:
             return drain_result(estimate(root, settings, selection))
         work = Drain(root, settings, selection, report=report)
-        return _run(call, Tick(work, if_due=False), quiet)
+        return run_watched(call, Tick(work, if_due=False), quiet)
     except (typer.TyperException, typer.Exit):
         raise
     except Exception as error:

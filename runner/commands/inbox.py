@@ -23,6 +23,8 @@ def _brief(lesson: Lesson) -> dict[str, object]:
         "record_id": entry.id,
         "candidate_id": mention.id,
         "project": entry.project,
+        "written": lesson.written and {"path": lesson.written[0], "line": lesson.written[1]},
+        "conflicts_with": sorted(lesson.conflicts_with),
     }
 
 

@@ -8,6 +8,7 @@ from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 MENU = {
     "Every day": {
+        "recap": "recap",
         "inbox": "inbox",
         "apply": "apply",
         "rules": "rules",

@@ -1,10 +1,11 @@
 """Takes one record through prepare, the model call and ingest, and reports what came of it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from hosts.agent import Agent, CallFailed
+from hosts.agent import Agent, CallFailed, Usage
 from hosts.errors import ScaError, classify
 from pipeline.analysis import attempts
 from pipeline.analysis.ingest import Ingested, ingest
@@ -41,6 +42,7 @@ class Analyst:
         self.budget = budget
         self.report = report
         self.caller = Caller(preparer.root, timeout, budget, report)
+        self._unexplained: list[tuple[str, ScaError, Attempt]] = []
 
     def analyse(self, entry: Entry) -> None:
         """Send a record's packets in turn, for as long as the budget lasts."""
@@ -90,33 +92,66 @@ class Analyst:
         return prepared
 
     def _report_result(self, prepared: Prepared, result: Ingested) -> None:
-        report, record_id = self.report, result.record.id
+        report, record = self.report, result.record
+        earlier = (each for each in record.candidates if each.run_id != result.run_id)
+        # A recap may have counted a message for its lesson already.
+        counted = {(each.lesson_id, source.key) for each in earlier for source in each.sources}
         for each in result.candidates:
-            if each.repeat:
+            if not each.repeat:
+                report.add(Found.of(record.id, each.id, each.wording.title))
+            elif any((each.lesson_id, source.key) not in counted for source in each.sources):
                 report.repeats += 1
-            else:
-                command = f"sca review {record_id[:12]} --candidate {each.id}"
-                report.candidates.append(Found(record_id, each.id, each.wording.title, command))
-        report.new_candidates = len(report.candidates)
-        warning = f"{result.record.header.project} has more lessons than a packet can list."
-        if prepared.packet.known_lessons_omitted and warning not in report.warnings:
-            report.warnings.append(warning)
+        if prepared.packet.known_lessons_omitted:
+            report.warn_of_overflow(self.preparer.catalog.entry_for(record).project)
 
     def _report_failure(
         self, record_id: str, run_id: str | None, attempt: Attempt, raised: Exception
     ) -> None:
         """Give the lease back, and count an attempt only if the record is to blame."""
-        root = self.preparer.root
         error, blame = self.caller.blame(raised, attempt)
         log.warning("setback", record=record_id[:12], run=run_id, code=error.code)
-        setback = Setback.of(record_id, error)
-        try:
-            if blame is Blame.TASK:
-                status = attempts.charge(root, record_id, run_id, error, attempt.usage)
-                setback = replace(setback, given_up=status == "failed")
-            elif run_id:
-                attempts.release(root, record_id, run_id, error.code, attempt.usage)
-        except (ScaError, OSError) as second:
-            # The lease stays, and the next drain takes it over.
-            log.warning("lease_kept", record=record_id[:12], code=classify(second).code)
-        (self.report.failed if blame is Blame.TASK else self.report.skipped).append(setback)
+        if blame in (Blame.TASK, Blame.UNKNOWN) and attempt.calls:
+            self.budget.note(attempt.agent.name, succeeded=False)
+        if blame is Blame.TASK:
+            self._charge(record_id, run_id, error, attempt.usage)
+            return
+        if run_id:
+            with _lease_may_stay(record_id):
+                attempts.release(self.preparer.root, record_id, run_id, error.code, attempt.usage)
+        if blame is Blame.UNKNOWN:
+            self._unexplained.append((record_id, error, attempt))
+        else:
+            self.report.skipped.append(Setback.of(record_id, error))
+
+    def settle_unexplained(self) -> None:
+        """Charge the records that got no answer, but only if their agent works for others."""
+        for record_id, error, attempt in self._unexplained:
+            working = self.caller.is_working(attempt)
+            if working:
+                self._charge(record_id, None, error, Usage())
+                self.preparer.catalog.update(record_id)
+                continue
+            error.next_step += " No attempt was counted."
+            # An agent's failure is retried every hour, and a call that times out may cost quota.
+            if working is None or error.code == "agent_timeout":
+                self.report.failed.append(Setback.of(record_id, error))
+            else:
+                self.report.agent_errors.setdefault(attempt.agent.name, error)
+                self.report.skipped.append(Setback.of(record_id, error))
+
+    def _charge(self, record_id: str, run_id: str | None, error: ScaError, usage: Usage) -> None:
+        status = None
+        with _lease_may_stay(record_id):
+            status = attempts.charge(self.preparer.root, record_id, run_id, error, usage)
+        self.report.failed.append(
+            replace(Setback.of(record_id, error), given_up=status == "failed")
+        )
+
+
+@contextmanager
+def _lease_may_stay(record_id: str) -> Iterator[None]:
+    """If a record cannot be written now, its lease stays, and the next drain takes it over."""
+    try:
+        yield
+    except (ScaError, OSError) as error:
+        log.warning("lease_kept", record=record_id[:12], code=classify(error).code)

@@ -5,7 +5,9 @@ attempts, is for the task's owner to decide from the `Blame`.
 """
 
 import json
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from enum import Enum, auto
 from pathlib import Path
@@ -16,6 +18,7 @@ from hosts.errors import ScaError, classify
 from hosts.failures import failure
 from hosts.process import stopping
 from pipeline.analysis.checks import Refused
+from pipeline.analysis.sample import sample_packet
 from pipeline.base.secrets import mask
 from pipeline.storage.root import Root
 from pipeline.storage.submission import MAX_BYTES
@@ -23,6 +26,7 @@ from runner.agents import call_folder
 from runner.drain.budget import Budget
 from runner.drain.report import Report
 from runner.logs import log
+from skills import instructions
 
 T = TypeVar("T")
 
@@ -55,6 +59,9 @@ class Attempt:
     agent: Agent
     usage: Usage = field(default_factory=Usage)
     calls: int = 0
+    unanswered: bool = False
+    """Its last call crashed, timed out or printed nothing."""
+    ended_at: float = 0
 
 
 class Blame(Enum):
@@ -62,6 +69,8 @@ class Blame(Enum):
     """Another task may well succeed."""
     AGENT = auto()
     """Any other task would fail too, so this agent gets no more calls in this run."""
+    UNKNOWN = auto()
+    """No answer came, for a reason that sca does not know. `Caller.is_working` can settle it."""
     NOBODY = auto()
 
 
@@ -74,12 +83,20 @@ def repair_prompt(prompt: str, answer: str, refusal: Refused) -> str:
     )
 
 
+def _test_task(folder: Path) -> Task[None]:
+    packet, path = sample_packet(), folder / "packet.json"
+    path.write_text(packet.model_dump_json(), "utf-8")
+    return Task(instructions(), packet.submission_schema, packet.prompt(), path, lambda *_: None)
+
+
 @dataclass
 class Caller:
     root: Root
     timeout: float
     budget: Budget
     report: Report
+    _answered_at: dict[str, float] = field(default_factory=dict)
+    _tested: set[str] = field(default_factory=set)
 
     def complete(self, task: Task[T], attempt: Attempt) -> T:
         """Ask, and ask once more if the answer is refused. Pass what it raises to `blame`."""
@@ -113,9 +130,24 @@ class Caller:
             return error, Blame.AGENT
         if error.code in _SOMEONE_STEPPED_IN:
             return error, Blame.NOBODY
-        if attempt.calls:
-            self.budget.note(attempt.agent.name, succeeded=False)
-        return error, Blame.TASK
+        return error, Blame.UNKNOWN if attempt.calls and attempt.unanswered else Blame.TASK
+
+    def is_working(self, failed: Attempt) -> bool | None:
+        """Whether the agent has answered since this attempt failed. None if that cannot be known.
+
+        If it has had no other call since, it is given a small one about a made-up session.
+        """
+        agent = failed.agent
+        if self._answered_at.get(agent.name, 0) < failed.ended_at:
+            if agent.name in self._tested:
+                return False
+            if agent.name in self.report.agent_errors or not self.budget.allows_call():
+                return None
+            self._tested.add(agent.name)
+            with suppress(CallFailed), call_folder(self.root) as folder:
+                task = _test_task(folder)
+                self._ask(task, task.prompt, Attempt(agent))
+        return self._answered_at.get(agent.name, 0) >= failed.ended_at
 
     def _ask(self, task: Task[T], prompt: str, attempt: Attempt) -> str:
         """Make one call, and return its answer, which is JSON."""
@@ -129,10 +161,14 @@ class Caller:
             except CallFailed as error:
                 if error.started:
                     self._spend(attempt, error.usage)
+                attempt.unanswered = error.code in ("agent_crashed", "agent_timeout")
                 raise
         self._spend(attempt, reply.usage)
         self.report.answered.add(agent.name)
         answer = unfenced(reply.text)
+        attempt.unanswered = not answer.strip()
+        if not attempt.unanswered:
+            self._answered_at[agent.name] = attempt.ended_at
         try:
             json.loads(answer)
         except (ValueError, RecursionError):
@@ -142,5 +178,6 @@ class Caller:
 
     def _spend(self, attempt: Attempt, usage: Usage) -> None:
         attempt.calls += 1
+        attempt.ended_at = time.monotonic()
         attempt.usage += usage
         self.budget.spend(usage)

@@ -31,6 +31,8 @@ class Discovered:
     until: dict[str, int] = field(default_factory=dict)
     entries: dict[str, Entry] = field(default_factory=dict)
     """For each draft, by its id: its entry, in the project that it will join."""
+    too_old: list[FileState] = field(default_factory=list)
+    """The files with no record that lie before the window."""
 
     def keep_in_window(self, host: str, file: FileState) -> None:
         """Make the next discovery look back as far as this session, however late it runs."""
@@ -59,7 +61,9 @@ def _new_files(
             continue
         found.until[host] = latest
         for file in new:
-            if earliest <= file[2] and is_at_rest(file, settings.idle):
+            if file[2] < earliest:
+                found.too_old.append(file)
+            elif is_at_rest(file, settings.idle):
                 files.append((file, host))
     return sorted(files, key=lambda each: (each[0][2], each[0][0]))
 

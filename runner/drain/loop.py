@@ -1,4 +1,4 @@
-"""The drain: take the lock, discover, queue, analyse, report."""
+"""The drain: take the lock, discover, queue, recap, analyse, report."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,11 +14,14 @@ from pipeline.sessions.projects import remember_checkouts
 from pipeline.sessions.register import mark_changed, register
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
+from pipeline.storage.recap_journal import finish_recap
 from pipeline.storage.root import Root
 from runner.drain.analyst import Analyst
 from runner.drain.budget import Budget
 from runner.drain.queue import Queue, make_queue
-from runner.drain.report import Report, Setback
+from runner.drain.recap_queue import RecapPolicy, RecapQueue
+from runner.drain.recapper import Recapper
+from runner.drain.report import Progress, Report, Setback
 from runner.drain.selection import Selection, is_waiting
 from runner.drain.state import State, load_state, save_state
 from runner.drain.sweep import sweep
@@ -26,9 +29,6 @@ from runner.drain.turns import Turns
 from runner.logs import log
 from runner.routing import router_for
 from runner.settings import Settings
-
-Progress = Callable[[int, int], None]
-"""Told how many records are done, and how many there are."""
 
 
 def drain_terms(settings: Settings) -> Terms:
@@ -43,6 +43,8 @@ class Drain:
     selection: Selection
     progress: Progress = lambda done, total: None
     report: Report = field(default_factory=Report)
+    recap_only: bool = False
+    """For `sca recap`: recap every project in the window, and send no session packet."""
 
     def run(self, finish: Callable[[State], None] = lambda state: None) -> None:
         """`finish` may add to the state while the lock is still held."""
@@ -52,15 +54,20 @@ class Drain:
             except ScaError:
                 self.report.busy = True
                 return
+            finish_recap(self.root)
+            self.report.recap_only = self.recap_only
             started, state, catalog = now(), load_state(self.root), Catalog(self.root)
             queue = make_queue(catalog, self.settings, self.selection, state, self.report)
             self._register(catalog, queue, state)
-            stored = (catalog.get(entry.id) for entry in queue.entries)
-            self._analyse(catalog, [e for e in stored if e and self.selection.takes(e)])
+            analyst = self._analyst(catalog)
+            self._recap(analyst, state)
+            if not self.recap_only:
+                stored = (catalog.get(entry.id) for entry in queue.entries)
+                self._analyse(analyst, [e for e in stored if e and self.selection.takes(e)])
+                state.last_run = started
+                if self.selection.is_whole and not (self.report.agent_errors or stopping.is_set()):
+                    state.last_whole_run = started
             self._close(catalog, state)
-            state.last_run = started
-            if self.selection.is_whole and not (self.report.agent_errors or stopping.is_set()):
-                state.last_whole_run = started
             finish(state)
             save_state(self.root, state)
 
@@ -83,14 +90,35 @@ class Drain:
                 mark_changed(self.root, record_id)
             catalog.update(record_id)
 
-    def _analyse(self, catalog: Catalog, queue: list[Entry]) -> None:
+    def _analyst(self, catalog: Catalog) -> Analyst:
+        settings, history = self.settings, self.selection.history
+        preparer = Preparer(self.root, catalog, drain_terms(settings), history)
+        budget = Budget(settings, self.report)
+        return Analyst(
+            preparer, router_for(settings, history), settings.timeout, budget, self.report
+        )
+
+    def _recap(self, analyst: Analyst, state: State) -> None:
+        """Recaps come first, so that the session packets list their lessons."""
+        policy = RecapPolicy.of(self.settings, self.selection, self.recap_only)
+        entries = self.selection.entries(analyst.preparer.catalog)
+        queue = RecapQueue(analyst.preparer, analyst.router, policy, entries, state.paused_recaps)
+        recapper = Recapper(queue, analyst.caller, self.progress)
+        recapper.run()
+        if self.recap_only:
+            self.report.failed += recapper.failures
+            self.report.skipped += queue.skipped
+            self.report.stopped_by = self.report.stopped_by or recapper.stopped_by
+        else:
+            # The session packets will meet the same sessions, and report those that are skipped.
+            again = "`sca recap` tries it again."
+            self.report.warnings += [f"{each.reason} {again}" for each in recapper.failures]
+
+    def _analyse(self, analyst: Analyst, queue: list[Entry]) -> None:
         """Projects run side by side. A project's records go in turn, to share its lessons."""
         if not queue:
             return
         settings = self.settings
-        preparer = Preparer(self.root, catalog, drain_terms(settings), self.selection.history)
-        budget = Budget(settings, self.report)
-        analyst = Analyst(preparer, router_for(settings), settings.timeout, budget, self.report)
         turns = Turns(queue)
 
         def work() -> None:
@@ -103,6 +131,7 @@ class Drain:
         with ThreadPoolExecutor(settings.jobs) as pool:
             for job in [pool.submit(work) for _ in range(settings.jobs)]:
                 job.result()
+        analyst.settle_unexplained()
 
     def _close(self, catalog: Catalog, state: State) -> None:
         report = self.report

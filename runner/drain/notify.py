@@ -28,7 +28,7 @@ def news(report: Report, state: State) -> list[str]:
     causes = {
         f"{agent}:{code}": f"{message} {step}"
         for agent, (code, message, step) in state.agent_failures.items()
-        if code in (*NEEDS_USER, "io_error")
+        if code in (*NEEDS_USER, "io_error", "agent_crashed", "answer_invalid")
     }
     for each in report.failed:
         if each.given_up:

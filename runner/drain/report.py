@@ -1,9 +1,13 @@
 """What a drain did."""
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field, fields
 
 from hosts.agent import Usage
 from hosts.errors import ScaError
+
+Progress = Callable[[int, int], None]
+"""Told how many records or projects are done, and how many there are."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,12 @@ class Found:
     candidate_id: str
     title: str
     review_command: str
+    sessions: int = 1
+
+    @classmethod
+    def of(cls, record_id: str, candidate_id: str, title: str, sessions: int = 1) -> "Found":
+        command = f"sca review {record_id[:12]} --candidate {candidate_id}"
+        return cls(record_id, candidate_id, title, command, sessions)
 
 
 @dataclass
@@ -42,6 +52,18 @@ class Share:
     bytes: int = 0
     destination: str = ""
     """The agent's home, and its provider or gateway if that is not the vendor."""
+    recaps: int = 0
+    """How many of the calls are recaps."""
+    estimated_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class OlderHistory:
+    """The transcripts with no record that lie before the window."""
+
+    transcripts: int
+    since: str
+    """The --since that would take them all in."""
 
 
 @dataclass
@@ -67,6 +89,12 @@ class DrainResult:
     """The limit or the signal that ended the calls early."""
     warnings: list[str] = field(default_factory=list)
     plan: list[Share] = field(default_factory=list)
+    _: KW_ONLY
+    older: OlderHistory | None = None
+    recaps: int = 0
+    """The model calls that recaps made. `model_calls` includes them."""
+    new_lessons: int = 0
+    """The lessons that recaps found. `new_candidates` includes them."""
 
 
 @dataclass
@@ -76,6 +104,16 @@ class Report(DrainResult):
     agent_errors: dict[str, ScaError] = field(default_factory=dict)
     answered: set[str] = field(default_factory=set)
     """The agents that were reached."""
+    recap_only: bool = False
+
+    def add(self, found: Found) -> None:
+        self.candidates.append(found)
+        self.new_candidates = len(self.candidates)
+
+    def warn_of_overflow(self, project: str) -> None:
+        warning = f"{project} has more lessons than a packet can list."
+        if warning not in self.warnings:
+            self.warnings.append(warning)
 
     def public(self) -> dict[str, object]:
         result = {each.name: getattr(self, each.name) for each in fields(DrainResult)}

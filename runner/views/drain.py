@@ -1,19 +1,18 @@
 """A drain on a terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
 from hosts.access import WAITS
 from hosts.agent import Usage
-from runner.drain import loop
 from runner.drain.report import Report, Setback
 from runner.views.screen import Screen, counted, short_path
 
 
 @contextmanager
-def progress_bar() -> Iterator[loop.Progress]:
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
     console = Screen(stderr=True).console
     spinner = SpinnerColumn("line" if console.options.ascii_only else "dots")
     columns = (spinner, "{task.description}", BarColumn(), MofNCompleteColumn())
@@ -49,17 +48,45 @@ def _show_plan(screen: Screen, report: Report) -> None:
     )
     for share in report.plan:
         amounts = f"{counted(share.sessions, 'session')}, {counted(share.calls, 'call')}"
+        size = f"about {counted(share.estimated_tokens, 'token')} ({share.bytes:,} bytes)"
         receiver = share.destination or share.agent
-        screen.say(
-            f"{receiver} would get {amounts} and {share.bytes:,} bytes, from:",
-            "bold",
-        )
+        screen.say(f"{receiver} would get {amounts} and {size}, from:", "bold")
         for project in share.projects:
             screen.say(short_path(project), indent=2)
+    if older := report.older:
+        screen.say(
+            f"Outside the window: {counted(older.transcripts, 'older transcript')}. "
+            f"Add --since {older.since} to include them."
+        )
+
+
+def _show_recap(screen: Screen, report: Report) -> None:
+    if report.model_calls:
+        tokens = f", {spent(report.usage)}" if report.usage.tokens else ""
+        found = counted(report.new_lessons, "new lesson")
+        screen.say(f"Found {found} with {counted(report.model_calls, 'model call')}{tokens}.")
+    elif not (report.stopped_by or report.skipped):
+        screen.say(
+            "Nothing to recap: a project needs two sessions, with something not yet read. "
+            "Add --since 90d for older sessions, or --idle 0s for the latest."
+        )
+    if report.candidates:
+        most_said = sorted(report.candidates, key=lambda each: -each.sessions)
+        rows = [(each.sessions, each.title) for each in most_said]
+        screen.table(("sessions", "what you keep saying"), rows, wraps="what you keep saying")
+    if report.repeats:
+        screen.say(f"{counted(report.repeats, 'repeat')} of known lessons.")
+    if report.candidates or report.repeats:
+        screen.say("Decide on them with `sca inbox`.")
+    if report.queued:
+        queued = counted(report.queued, "session")
+        screen.say(f"Waiting for `sca drain`, which finds what you said once: {queued}.", "dim")
 
 
 def _show_work(screen: Screen, report: Report) -> None:
-    if not (report.registered or report.completed or report.queued or report.failed):
+    if not (
+        report.registered or report.completed or report.queued or report.failed or report.recaps
+    ):
         screen.say("Nothing new. Add --since 30d for older sessions, or --idle 0s for the latest.")
         return
     tokens = f", {spent(report.usage)}" if report.usage.tokens else ""
@@ -82,7 +109,10 @@ def show_report(screen: Screen, report: Report) -> None:
     if report.busy or not report.due:
         screen.say("Another drain is running." if report.busy else "No drain is due.")
         return
-    (_show_plan if report.dry_run else _show_work)(screen, report)
+    if report.dry_run:
+        _show_plan(screen, report)
+    else:
+        (_show_recap if report.recap_only else _show_work)(screen, report)
     if report.stopped_by:
         screen.say(f"Stopped by {report.stopped_by}.")
     if report.undiscovered:

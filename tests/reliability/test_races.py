@@ -150,7 +150,7 @@ def test_however_a_call_ends_no_process_is_left(sca, home, ending):
     record_id = sca.register(corrected(Claude, sca.project))
     step = {"flood": {"flood": True}, "answer": {}}.get(ending, {"sleep": 120})
     pids = home / "pids"
-    sca.script(step | {"child": pids})
+    sca.script(step | {"child": pids}, {})
     timeout = "4s" if ending == "timeout" else "5m"
     with sca.start("drain", "--agent-command", sca.agent, "--timeout", timeout) as process:
         wait_until(lambda: pids.exists() and pids.read_text().endswith("\n"))

@@ -1,7 +1,8 @@
 """A stand-in for the model, as `--agent-command` or as a fake `claude` or `codex`.
 
 A message that starts with "No" is a correction. One that holds `RULE: text` also gives a candidate
-with that title, linked to the known lesson of the same title. Only the standard library is used.
+with that title, linked to the known lesson of the same title. In a recap, a message that
+starts with `Remember, ` is a reminder of the rest of its text. Only the standard library is used.
 
 Each call is appended to ~/calls.jsonl. ~/agent.json may hold `steps`, one for each call, with the
 last one repeated; `Harness.script` lists what a step may say.
@@ -9,6 +10,7 @@ last one repeated; `Harness.script` lists what a step may say.
 
 import json
 import os
+import re
 import sys
 import time
 from pathlib import Path
@@ -55,6 +57,29 @@ def answer(packet):
     return result
 
 
+def recap_answer(prompt):
+    def texts(pattern):
+        return {name: json.loads(text) for name, text in re.findall(pattern, prompt, re.MULTILINE)}
+
+    lines = texts(r'^(i\d+) (".*")$')
+    known = {t: name for name, t in texts(r'^(lesson-\w+) \(\w+\) ("(?:[^"\\]|\\.)*")').items()}
+    said = {}
+    for name, text in texts(r'^(m\d+) (".*")$').items():
+        if text.startswith("Remember, "):
+            said.setdefault(text.removeprefix("Remember, "), []).append(name)
+    patterns = [
+        {
+            "title": rule,
+            "proposed_content": rule,
+            "evidence": names,
+            "same_as": known.get(rule),
+            "written_as": next((name for name, line in lines.items() if rule in line), None),
+        }
+        for rule, names in said.items()
+    ]
+    return {"patterns": patterns}
+
+
 def next_step(call):
     home = Path(os.environ["HOME"])
     with (home / "calls.jsonl").open("a") as log:
@@ -85,6 +110,8 @@ def misbehave(step):
 
 
 def text_for(prompt, step):
+    if "say" not in step and "\n## Session s1\n" in prompt:
+        return json.dumps(recap_answer(prompt))
     if "say" in step or "## The packet" not in prompt:
         return step.get("say", "A reply.")
     result = answer(packet_in(prompt))
@@ -113,6 +140,8 @@ def main(name, arguments):
         return probe(name, arguments[-1])
     prompt = sys.stdin.buffer.read().decode()
     call = {"name": name, "argv": arguments, "env": dict(os.environ), "prompt": prompt}
+    if packet := os.environ.get("SCA_PACKET"):
+        call["packet"] = json.loads(Path(packet).read_bytes())
     step = next_step(call | {"cwd": str(Path.cwd())})
     if step:
         misbehave(step)

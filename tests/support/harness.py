@@ -75,7 +75,11 @@ class Harness:
         return error
 
     def drain(self, *arguments, **options):
-        return self("drain", "--agent-command", AGENT, *arguments, **options)
+        """A drain of session packets alone."""
+        return self("drain", "--agent-command", AGENT, "--no-recap", *arguments, **options)
+
+    def recap(self, *arguments, **options):
+        return self("recap", "--agent-command", AGENT, *arguments, **options)
 
     def register(self, session, *arguments):
         return self("register", "--transcript", session.save(), *arguments)["record_id"]

@@ -23,7 +23,7 @@ from pipeline.storage.root import Root
 
 _CONTENT_BYTES = 16_000
 _CONTENT_CHARS = 400
-_OLDER_SESSIONS = 200
+OLDER_SESSIONS = 200
 """The most that are read again to find older messages."""
 _LEAST_FOR_OLDER = 1 / 8
 _MOST_FOR_OLDER = 1 / 2
@@ -77,7 +77,7 @@ class Backlog:
         self._read = read
         self._project = waiting[0].project
         self._waiting = waiting
-        self._recapped = list(recapped[-_OLDER_SESSIONS:])
+        self._recapped = list(recapped)
         self._older: deque[Remark] = deque()
         """Messages that a recap has read, newest first."""
         self._unread: deque[Remark] = deque()

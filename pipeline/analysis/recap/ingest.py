@@ -84,7 +84,9 @@ class _Reading:
             self._join(note)
         named = [(self._add_pattern(pattern), pattern) for pattern in answer.patterns]
         by_title = {pattern.title: name for name, pattern in named}
-        for name, said in (*named, *((self._today(note.id), note) for note in notes)):
+        noted = [(self._today(note.id), note) for note in notes]
+        statements: list[tuple[str, Pattern | LessonNote]] = [*named, *noted]
+        for name, said in statements:
             finding = self._findings.setdefault(name, _Finding())
             finding.written = batch.lines.get(said.written_as or "", finding.written)
             if other := said.conflicts_with:

@@ -1,13 +1,17 @@
 """Reads what a recap needs of a session: the human's messages, masked and cut."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from hosts.errors import ScaError
 from hosts.events import CUT, Event
+from hosts.side_by_side import side_by_side
+from pipeline.analysis.prepare import Preparer
 from pipeline.base.secrets import mask
 from pipeline.base.text import folded
-from pipeline.sessions.session import read_session
-from pipeline.storage.records import FileState, Message, Record, stamp_of
+from pipeline.sessions.session import Session
+from pipeline.storage.entries import Entry
+from pipeline.storage.records import Message, Record, stamp_of
 
 _START_CHARS = 350
 _END_CHARS = 150
@@ -52,15 +56,23 @@ def _reply_before(events: list[Event], index: int) -> str:
     return ""
 
 
-def _read(located: tuple[Record, list[FileState]]) -> SessionRemarks | ScaError:
-    record, files = located
+@dataclass(frozen=True)
+class _Job:
+    record_id: str
+    reading: Callable[[], Session] | ScaError
+    size: int = 0
+
+
+def _read(job: _Job) -> SessionRemarks | ScaError:
+    if isinstance(job.reading, ScaError):
+        return job.reading
     try:
-        session = read_session(record, files)
+        session = job.reading()
     except ScaError as error:
         return error
     remarks = [
         Remark(
-            record.id,
+            job.record_id,
             said.message,
             said.keys,
             _cut(mask(session.events[said.index].text).strip()),
@@ -68,4 +80,20 @@ def _read(located: tuple[Record, list[FileState]]) -> SessionRemarks | ScaError:
         )
         for said in session.said
     ]
-    return SessionRemarks(record.id, remarks, stamp_of(session.files))
+    return SessionRemarks(job.record_id, remarks, stamp_of(session.files))
+
+
+def read_remarks(
+    preparer: Preparer, entries: Sequence[Entry], load: Callable[[Entry], Record]
+) -> Iterator[SessionRemarks | ScaError]:
+    """For each entry in turn: its messages, or why they cannot be read."""
+
+    def job_for(entry: Entry) -> _Job:
+        try:
+            record = load(entry)
+            files = preparer.locate(record)
+        except ScaError as error:
+            return _Job(entry.id, error)
+        return _Job(entry.id, preparer.reading(record, files), sum(file[1] for file in files))
+
+    return side_by_side(_read, list(map(job_for, entries)), lambda job: job.size)

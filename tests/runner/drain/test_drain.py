@@ -117,7 +117,7 @@ def test_three_failed_records_in_a_row_stop_that_agent_only(sca):
     sessions(sca, 5)
     corrected(Codex, sca.project).save()
     sca.script(*[{"say": "Sorry."}] * 3, {})
-    result = sca("drain", exit=1)
+    result = sca("drain", "--no-recap", exit=1)
     assert (len(result["failed"]), result["completed"], result["model_calls"]) == (3, 1, 4)
     assert [each["code"] for each in result["skipped"]] == ["agent_stopped"] * 2
 
@@ -158,7 +158,7 @@ def test_with_no_agent_it_registers_and_says_what_to_install(sca):
 def test_a_budget_stops_new_calls(sca, budget, calls):
     sca.install_hosts()
     sessions(sca, 4)
-    result = sca("drain", *budget)
+    result = sca("drain", "--no-recap", *budget)
     assert (result["model_calls"], result["queued"]) == (calls, 4 - calls)
     assert sca("status")["usage"] == {"tokens": 1050 * calls, "cost_usd": 0.01 * calls}
 
@@ -184,6 +184,39 @@ def test_an_error_that_sca_does_not_know_is_the_records_and_is_masked(sca):
     sca.script({"exit": 1, "stdout": json.dumps(said)}, {})
     result = sca("drain", exit=1)
     assert result["completed"] == 1 and "made-up-value" not in str(result)
+
+
+@pytest.mark.parametrize(
+    ("step", "status"),
+    [
+        ({"exit": 1, "stderr": "HTTP 400: the account is in a state with no known name"}, 2),
+        ({"say": ""}, 2),
+        ({"sleep": 30}, 1),
+    ],
+    ids=["crash", "silence", "timeout"],
+)
+def test_an_agent_that_answers_nothing_costs_no_attempt(sca, step, status):
+    sessions(sca, 1)
+    sca.script(step)
+    sca.drain("--timeout", "1s" if "sleep" in step else "1m", exit=status)
+    assert (only_record(sca)["attempts"], only_record(sca)["lease"]) == (0, None)
+    assert "Rule 0" not in sca.calls()[-1]["prompt"]
+    sca.script({})
+    assert sca.drain()["completed"] == 1
+
+
+def test_an_agent_that_breaks_down_in_mid_drain_costs_no_attempt(sca):
+    sessions(sca, 2)
+    sca.script({}, {"exit": 1})
+    result = sca.drain(exit=2)
+    assert (result["completed"], result["failed"]) == (1, [])
+    assert sca.header(result["skipped"][0]["record_id"])["attempts"] == 0
+
+
+def test_a_lone_record_that_crashes_a_working_agent_is_given_up(sca):
+    sessions(sca, 1)
+    sca.script(*[{"exit": 1}, {}] * 3)
+    assert [sca.drain(exit=1)["failed"][0]["given_up"] for _ in range(3)] == [False, False, True]
 
 
 def test_a_session_whose_files_are_gone_fails_at_once(sca):
@@ -222,7 +255,9 @@ def test_if_due_runs_once_and_again_after_an_agent_cut_it_short(sca):
 def test_a_flag_beats_a_variable_which_beats_the_file(sca):
     sca.install_hosts()
     sessions(sca, 7)
-    sca.configure('\ufefflimit = 1\r\n\r\nrule_language = "中文"\r\n[claude]\r\nmodel = "haiku"')
+    sca.configure(
+        '\ufeffrecap = false\r\nlimit = 1\r\n\r\nrule_language = "中文"\r\n[claude]\r\nmodel = "haiku"'
+    )
     variables = {"SCA_LIMIT": "2", "SCA_CLAUDE__EFFORT": "low"}
     assert sca("drain")["completed"] == 1
     assert sca("drain", env=variables)["completed"] == 2
