@@ -22,7 +22,7 @@ def paused(sca, home):
     def start(*arguments, calls=1):
         sca.script({"wait_for": home / "go"})
         before = len(sca.calls())
-        process = sca.start("drain", "--agent-command", sca.agent, *arguments)
+        process = sca.start("drain", "--agent-command", sca.agent, "--no-recap", *arguments)
         wait_until(lambda: len(sca.calls()) >= before + calls)
 
         def finish():

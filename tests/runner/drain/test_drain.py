@@ -231,7 +231,7 @@ def test_a_session_whose_files_are_gone_fails_at_once(sca):
 
 def test_logs_hold_no_transcript_text(sca):
     sessions(sca, 1)
-    sca.script({"exit": 1, "stderr": "Rule 0"})
+    sca.script({"exit": 1, "stderr": "Rule 0"}, {})
     _, _, stderr = sca.raw("drain", "--agent-command", sca.agent)
     logged = (sca.root / "runtime" / "logs" / "sca.jsonl").read_text()
     assert stderr == logged and "Rule 0" not in logged
@@ -255,13 +255,11 @@ def test_if_due_runs_once_and_again_after_an_agent_cut_it_short(sca):
 def test_a_flag_beats_a_variable_which_beats_the_file(sca):
     sca.install_hosts()
     sessions(sca, 7)
-    sca.configure(
-        '\ufeffrecap = false\r\nlimit = 1\r\n\r\nrule_language = "中文"\r\n[claude]\r\nmodel = "haiku"'
-    )
+    sca.configure('\ufefflimit = 1\r\n\r\nrule_language = "中文"\r\n[claude]\r\nmodel = "haiku"')
     variables = {"SCA_LIMIT": "2", "SCA_CLAUDE__EFFORT": "low"}
-    assert sca("drain")["completed"] == 1
-    assert sca("drain", env=variables)["completed"] == 2
-    assert sca("drain", "--limit", 3, env=variables)["completed"] == 3
+    assert sca("drain", "--no-recap")["completed"] == 1
+    assert sca("drain", "--no-recap", env=variables)["completed"] == 2
+    assert sca("drain", "--no-recap", "--limit", 3, env=variables)["completed"] == 3
     assert {"haiku", "low"} <= set(sca.calls()[-1]["argv"])
     assert sca.packets()[-1]["rule_language"] == "中文"
 
