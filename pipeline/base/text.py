@@ -4,7 +4,9 @@ import re
 
 from pipeline.base.invisible import replace_invisible
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+# Controls, surrogates and private-use characters. The last are icons in some fonts, and blanks in
+# others.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\uf8ff\U000f0000-\U0010ffff]")
 _BLANK_LINES = re.compile(r"\n{3,}")
 _WIDE_GAP = re.compile(r"([^\S\n]{32})[^\S\n]+")
 _BRAILLE_BLANK = "\u2800"

@@ -42,7 +42,7 @@ def test_emoji_and_scripts_that_need_joiners_are_kept(text):
     ("text", "shown"),
     [
         (DIRTY, CLEAN),
-        ("a\u200db\u200cc\xadd\u3164e\u202ef\ue000", "abcdef"),
+        ("a\u200db\u200cc\xadd\u3164e\u202ef\ue0b0", "abcdef\\ue0b0"),
         ("🏴" + tags("rm -rf\x7f"), "🏴"),
         ("😀\ufe0f\ufe0e\U000e0150\ufe0f", "😀\ufe0f"),
         ("😀\u200d\u200d\u200c😀", "😀😀"),
