@@ -17,7 +17,9 @@ import typer
 from benchmarks import workloads
 from pipeline.storage.root import Root
 from runner.schedule.job import job_command
+from tests.support import other_hosts
 from tests.support.harness import AGENT, RECORDED, SCA
+from tests.support.vault import save_chats
 
 Row = tuple[str, float, float, str]
 """What was measured, the figure, the most that it should be, and the raw numbers."""
@@ -118,6 +120,16 @@ def many_rules(folder: Path, source: Path) -> Iterator[Row]:
     yield _ratio("stats / inbox, 5,000 sessions, 1,000 rules", stats, inbox, 2)
 
 
+def large_database(folder: Path, source: Path) -> Iterator[Row]:
+    """The host is the tests' made-up one, so this measures sca's side of the seam."""
+    run: list[str | Path] = [sys.executable, other_hosts.__file__, "drain", "--host", "vault"]
+    chats = {f"ses_{number}": ["Go", "Done. " * 30] for number in range(10_000)}
+    save_chats(folder / "full", chats, "/shop", age=30 * 86400)
+    save_chats(folder / "empty", {}, "/shop")
+    large, small = _best((folder / "full", run), (folder / "empty", run))
+    yield _ratio("idle drain, 10,000 sessions in SQLite / none", large, small, 2)
+
+
 def memory(folder: Path, source: Path) -> Iterator[Row]:
     workloads.with_long_lines(folder, source, 500 * _MB, 20 * _MB)
     peak = int(_run(folder, sys.executable, "-c", _PEAK, *SCA, *_DRAIN))
@@ -151,6 +163,7 @@ MEASURES: list[Callable[[Path, Path], Iterator[Row]]] = [
     start_up,
     reading,
     large_root,
+    large_database,
     many_rules,
     memory,
     growth,

@@ -1,9 +1,12 @@
 """Sorts what a host CLI said into a record's failure or an agent's, with a next step."""
 
 import re
+from collections.abc import Mapping
+from importlib import import_module
 
 from hosts.agent import CallFailed
 from hosts.process import MAX_OUTPUT_BYTES, Finished
+from hosts.registry import DEFAULT_HOSTS
 
 _LATER = "No attempt was counted, and the next drain tries again."
 _STEPS = {
@@ -22,27 +25,24 @@ _STEPS = {
     "interrupted": _LATER,
 }
 
-# Codex reports failures only in prose, and Claude Code does for some. The first match wins. What
-# matches nothing is the record's failure, so that one bad prompt cannot hold up the queue for ever.
+# What the vendors' APIs and common libraries say, which any CLI may relay. The first code that
+# matches wins. A host's own wording is in its sub-package.
 _SIGNS = {
-    "session_expired": r"no conversation found|no rollout found|thread not found|no saved session",
     "prompt_too_long": r"prompt.is.too.long|prompt_too_long|context window|input exceeds",
     "model_refused": r"safeguards flagged|usage policy|content.(policy|filter)|flagged as",
-    "answer_invalid": r"valid structured output|maximum number of turns",
     "agent_out_of_quota": r"usage.limit|hit your .{0,30}limit|quota exceeded|credit balance|"
-    r"maximum budget|out of credits|status 402\b",
-    "agent_logged_out": r"no_credential|not logged in|status 40[13]\b|unauthorized|"
-    r"failed to authenticate|invalid api key|(log|sign) ?in again|missing environment variable",
-    "agent_offline": r"connection.(failed|refused|error)|waiting for network|unable to connect|"
-    r"error sending request|stream disconnected|request timed out",
+    r"out of credits|status 402\b",
+    "agent_logged_out": r"not logged in|status 40[13]\b|unauthorized|failed to authenticate|"
+    r"invalid api key|(log|sign) ?in again",
+    "agent_offline": r"connection.(failed|refused|error)|unable to connect|request timed out",
     "agent_unavailable": r"status:? (408|429|5\d\d)\b|high demand|at capacity|overloaded|"
     r"rate.limit",
     "agent_misconfigured": r"status 404\b|valid.json.schema|invalid schema|"
     r"unsupported.(value|param)|"
     r"model.{0,80}(not supported|not exist|not.found|invalid)|"
-    r"unknown (option|feature|configuration|variant)|unexpected argument|invalid value|"
-    r"is invalid|error loading config|model_providers|input must be provided|no prompt provided",
+    r"unknown option|unexpected argument|invalid value|is invalid",
 }
+_MOST_EXACT_FIRST = ("session_expired", "prompt_too_long", "model_refused", "answer_invalid")
 
 
 def failure(code: str, name: str, message: str, login: str = "") -> CallFailed:
@@ -57,8 +57,17 @@ def not_installed(name: str, cause: str, next_step: str) -> CallFailed:
     return error
 
 
-def recognise(said: str) -> str | None:
-    return next((code for code, sign in _SIGNS.items() if re.search(sign, said, re.I)), None)
+def recognise(said: str, own: Mapping[str, str] | None = None) -> str | None:
+    """The error code for what a CLI said, or None. `own` maps codes to that host's patterns.
+
+    With no `own`, Claude Code's and Codex's are tried, as in the first release.
+    """
+    defaults = (import_module(f"hosts.{name}.failures").SIGNS for name in DEFAULT_HOSTS)
+    tables = [_SIGNS, *(defaults if own is None else [own])]
+    for code in dict.fromkeys([*_MOST_EXACT_FIRST, *_SIGNS, *(own or ())]):
+        if any(code in table and re.search(table[code], said, re.I) for table in tables):
+            return code
+    return None
 
 
 def cut_short(name: str, finished: Finished) -> CallFailed | None:

@@ -90,7 +90,10 @@ class HasRetention(Protocol):
 @runtime_checkable
 class HasUnreadHistory(Protocol):
     def unread_history(self) -> Iterable[tuple[Path, str]]:
-        """Each folder of sessions that `transcripts()` leaves out, and what the user can do."""
+        """Each folder of sessions that `transcripts()` leaves out, and a notice for the user.
+
+        A folder that the user has listed in `homes` is not reported, and equal notices show once.
+        """
 
 
 class Host(

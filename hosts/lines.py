@@ -16,6 +16,7 @@ MAX_LINE_BYTES = 64 << 20
 MAX_FILE_BYTES = 8 << 30
 MAX_LINES = 10_000_000
 _BUFFER_BYTES = 1 << 18
+_TAIL_BYTES = 4096
 
 Observer = Callable[[bytes], object]
 
@@ -26,18 +27,18 @@ def _too_large(path: Path, what: str) -> ScaError:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[BinaryIO, os.stat_result]]:
-    """The file, and its state now: what it gains from here on waits for the next reading."""
+def _opened(path: Path) -> Iterator[tuple[BinaryIO, int]]:
+    """The file, and its size now: what it gains from here on waits for the next reading."""
     step = "Give the path of a session file that a coding agent wrote."
     try:
         # Opening a named pipe would wait for ever.
         if not stat.S_ISREG(path.stat().st_mode):
             raise ScaError("transcript_unreadable", f"{path} is not a regular file.", step)
         with path.open("rb", buffering=_BUFFER_BYTES) as file:
-            status = os.fstat(file.fileno())
-            if status.st_size > MAX_FILE_BYTES:
+            size = os.fstat(file.fileno()).st_size
+            if size > MAX_FILE_BYTES:
                 raise _too_large(path, f"is over the limit of {MAX_FILE_BYTES >> 30} GiB")
-            yield file, status
+            yield file, size
     except FileNotFoundError:
         raise ScaError("transcript_missing", f"{path} does not exist.", step) from None
     except (OSError, zstandard.ZstdError) as error:
@@ -45,18 +46,16 @@ def _opened(path: Path) -> Iterator[tuple[BinaryIO, os.stat_result]]:
         raise ScaError("transcript_unreadable", f"Cannot read {path}: {cause}.", step) from None
 
 
-def _check_not_rewritten(path: Path, file: BinaryIO, before: os.stat_result, end: bytes) -> None:
-    """A file may grow while it is read. After any other change, what was read may be a mixture.
+@contextmanager
+def _only_growing(path: Path, file: BinaryIO, size: int) -> Iterator[None]:
+    """A file may grow while it is read. After any other change, what was read may be a mixture."""
 
-    `end` is the last of the bytes that were read, which an append leaves where they were.
-    """
-    after, end = os.fstat(file.fileno()), end[-4096:]
-    if (after.st_size, after.st_mtime_ns) == (before.st_size, before.st_mtime_ns):
-        return
-    # An append sets the file's time before its size, so an equal size proves nothing.
-    if after.st_size < before.st_size or end != os.pread(
-        file.fileno(), len(end), before.st_size - len(end)
-    ):
+    def last_bytes() -> bytes:
+        return os.pread(file.fileno(), min(size, _TAIL_BYTES), max(size - _TAIL_BYTES, 0))
+
+    before = last_bytes()
+    yield
+    if last_bytes() != before or len(before) < min(size, _TAIL_BYTES):
         raise transcript_busy(f"{path} was rewritten while it was read.")
 
 
@@ -84,19 +83,15 @@ def check_compressed(path: Path) -> None:
 
 def read_lines(path: Path, observe: Observer | None = None) -> Generator[tuple[int, bytes]]:
     """Numbered lines, less the blank ones. `observe` sees every byte that was read."""
-    with _opened(path) as (file, before):
-        left, line = before.st_size, b""
+    with _opened(path) as (file, left), _only_growing(path, file, left):
         if path.suffix == ".zst":
             frames = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
             file, left = io.BufferedReader(frames, _BUFFER_BYTES), MAX_FILE_BYTES
         readline = file.readline
         for number in range(1, MAX_LINES + 2):
-            last = line
             line = readline(left if left <= MAX_LINE_BYTES else MAX_LINE_BYTES + 1)
             size = len(line)
             if not size:
-                if path.suffix != ".zst":
-                    _check_not_rewritten(path, file, before, last)
                 return
             if size > MAX_LINE_BYTES:
                 limit = MAX_LINE_BYTES >> 20

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from hosts.errors import ScaError
 from hosts.host import BasicHost, HasUnreadHistory
@@ -16,16 +17,19 @@ class Unread:
     """Where the history is, and how to have it read."""
 
 
-def unread_history(turned_on: Collection[str]) -> Iterator[Unread]:
-    """This loads every host's code, so only `doctor` and a dry run call it."""
+def unread_history(turned_on: Collection[str], homes: Collection[Path] = ()) -> Iterator[Unread]:
+    """This loads every host's code, so only `doctor` and a dry run call it.
+
+    `homes` are the real paths of the folders that are read.
+    """
     for name, host in HOSTS.items():
         if name not in turned_on and _has_sessions(host):
             step = f'Add "{name}" to `hosts` in config.toml, or pass --host {name}.'
             yield Unread(name, f"{host.title}'s sessions in {host.home()} are not read. {step}")
         if isinstance(host, HasUnreadHistory):
             with suppress(OSError):
-                for folder, step in host.unread_history():
-                    yield Unread(name, f"{host.title}'s sessions in {folder} are not read. {step}")
+                left = (text for path, text in host.unread_history() if path.resolve() not in homes)
+                yield from (Unread(name, notice) for notice in dict.fromkeys(left))
 
 
 def _has_sessions(host: BasicHost) -> bool:

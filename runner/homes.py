@@ -1,5 +1,6 @@
 """The homes that sca reads for each host, and the one that a session came from."""
 
+import glob
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -11,6 +12,7 @@ from hosts.agent import CallFailed, Tuning
 from hosts.homes import HostWithHomes
 from hosts.host import BasicHost, HasCli
 from hosts.registry import HOSTS
+from hosts.unread import Unread, unread_history
 from pipeline.sessions.history import History
 from pipeline.storage.entries import Entry
 from pipeline.storage.records import Record
@@ -24,9 +26,25 @@ def homes_of(settings: Settings, name: str) -> list[BasicHost]:
     host = HOSTS[name]
     found = {host.home().resolve(): host}
     if isinstance(host, HostWithHomes):
-        for folder in settings.of_host(name).homes:
-            found.setdefault(Path(folder).resolve(), host.at(Path(folder)))
+        for listed in settings.of_host(name).homes:
+            for folder in _matching(Path(listed)):
+                found.setdefault(folder.resolve(), host.at(folder))
     return list(found.values())
+
+
+def _matching(folder: Path) -> list[Path]:
+    """A `*` stands for any name, since an app may make a home for each session."""
+    if "*" not in str(folder):
+        return [folder]
+    pattern = glob.escape(str(folder)).replace("[*]", "*")
+    return sorted(map(Path, glob.glob(pattern)))  # noqa: PTH207
+
+
+def not_read(settings: Settings, also_on: str | None = None) -> list[Unread]:
+    """History that a drain with these settings passes over. `also_on` is the --host flag."""
+    turned_on = {*settings.hosts, *filter(None, [also_on])}
+    homes = {host.home().resolve() for name in turned_on for host in homes_of(settings, name)}
+    return list(unread_history(turned_on, homes))
 
 
 def history_for(settings: Settings) -> History:

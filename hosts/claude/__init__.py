@@ -7,6 +7,7 @@ from types import MappingProxyType
 
 from hosts.agent import Tuning
 from hosts.claude.cli import ClaudeCli
+from hosts.claude.cowork import cowork_homes
 from hosts.claude.head import HEAD_LINES, read_head
 from hosts.claude.hooks import ClaudeHooks
 from hosts.claude.instructions import ClaudeInstructions
@@ -42,6 +43,9 @@ class Claude(HostWithHomes):
         }
         paths = map(Path, self.transcripts())
         return [path for path in paths if path.parent.name[:200] in names]
+
+    def unread_history(self) -> Iterator[tuple[Path, str]]:
+        return cowork_homes()
 
     def retention_days(self) -> int | None:
         return read_settings(self.home()).cleanup_period_days

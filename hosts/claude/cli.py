@@ -17,6 +17,7 @@ from hosts.claude.access import (
     check_provider,
     read_replies,
 )
+from hosts.claude.failures import SIGNS
 from hosts.claude.settings import read_settings
 from hosts.failures import cut_short, failure, recognise
 from hosts.process import Finished
@@ -168,10 +169,12 @@ class ClaudeCli(Program):
         result = output[-1] if isinstance(output, list) and output else output
         if not isinstance(result, _Result):
             said = f"exit status {finished.status}. {finished.last_words}".strip()
-            raise failure(recognise(said) or "agent_crashed", self.name, said, self.in_home(_LOGIN))
+            raise failure(
+                recognise(said, SIGNS) or "agent_crashed", self.name, said, self.in_home(_LOGIN)
+            )
         if result.is_error or finished.status:
             said = " ".join([result.result or "", *result.errors]).strip()[:400]
-            code = recognise(f"{result.api_error} status {result.api_error_status} {said}")
+            code = recognise(f"{result.api_error} status {result.api_error_status} {said}", SIGNS)
             error = failure(code or "agent_crashed", self.name, said, self.in_home(_LOGIN))
             error.usage = result.spent()
             raise error

@@ -11,6 +11,7 @@ import msgspec
 from hosts.access import Access, HeldSession, must_wait
 from hosts.agent import AgentCall, Login, Reply, Usage
 from hosts.codex.access import provider_for
+from hosts.codex.failures import SIGNS
 from hosts.codex.provider import VENDOR, Provider, read_dotenv, read_profiles, read_provider, toml
 from hosts.failures import cut_short, failure, recognise
 from hosts.process import Finished
@@ -219,11 +220,11 @@ class CodexCli(Program):
             errors[-1][:400] if errors else f"exit status {finished.status}. {finished.last_words}"
         )
         # Some versions wait for the network without end.
-        offline = finished.cut == "timeout" and errors and recognise(said) == "agent_offline"
+        offline = finished.cut == "timeout" and errors and recognise(said, SIGNS) == "agent_offline"
         if not offline and (error := cut_short(self.name, finished)):
             raise error
         if finished.status or offline or any(event.type == "turn.failed" for event in events):
-            code = recognise(said) or "agent_crashed"
+            code = recognise(said, SIGNS) or "agent_crashed"
             raise failure(code, self.name, said.strip(), self.in_home(_LOGIN))
         used = next((event.usage for event in reversed(events) if event.usage), _Tokens())
         thread = next((event.thread_id for event in events if event.thread_id), None)

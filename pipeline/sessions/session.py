@@ -32,6 +32,7 @@ class Session:
     said: list[Said]
     files: list[FileState]
     digest: str
+    unreadable_lines: int = 0
 
 
 def _own_files(record: Record, located: list[FileState]) -> list[tuple[FileState, Head]]:
@@ -77,12 +78,17 @@ def _read(record: Record, located: list[FileState]) -> Session:
     own = _own_files(record, located)
     digest = hashlib.sha256()
     transcripts: list[Transcript] = []
+    histories: dict[str, Path] = {}
     by_name: dict[str, list[Event]] = {}
     for state, head in own:
         path = Path(state[0])
+        name = path.name.partition(".")[0]
+        # Another home may have another login, whose words must not join this one's.
+        if histories.setdefault(name, path.parent.parent) != path.parent.parent:
+            continue
         transcripts.append(read_transcript(path, head, _MESSAGE_CHARS, digest.update))
         # One name in two folders or formats is a copy, which may have gone on from there.
-        earlier = by_name.setdefault(path.name.partition(".")[0], [])
+        earlier = by_name.setdefault(name, [])
         earlier += _beyond(earlier, transcripts[-1].events) if earlier else transcripts[-1].events
     if problem := format_problem(transcripts):
         raise problem
@@ -90,7 +96,8 @@ def _read(record: Record, located: list[FileState]) -> Session:
     files = [state for state, _ in own]
     written = min(max(state[2] for state in files) / 1e9, time.time())
     modified = datetime.fromtimestamp(written, UTC)
-    return Session(events, _said(own[0][1], events, modified), files, digest.hexdigest())
+    lost = sum(transcript.unreadable_lines for transcript in transcripts)
+    return Session(events, _said(own[0][1], events, modified), files, digest.hexdigest(), lost)
 
 
 def _beyond(earlier: list[Event], events: list[Event]) -> list[Event]:

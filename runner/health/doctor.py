@@ -14,13 +14,12 @@ from hosts.errors import ScaError, classify
 from hosts.homes import HostWithHomes
 from hosts.host import BasicHost, HasCli, HasRetention
 from hosts.registry import HOSTS
-from hosts.unread import unread_history
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.root import Root
 from pipeline.storage.validate import Problem, shared_problems
 from runner.agents import call_folder, choose_agents, host_clis
 from runner.health.routes import routes_of_queue
-from runner.homes import homes_of
+from runner.homes import homes_of, not_read
 from runner.routing import router_for
 from runner.schedule import installer
 from runner.schedule.cron_setting import parse_schedule
@@ -215,7 +214,7 @@ def examine(root: Root, live: bool) -> Iterator[Check]:
             yield Check(name, "fail", f"{argv_of(given)[0]} is not a program. Mend that setting.")
     for name in settings.hosts:
         yield from _host_checks(HOSTS[name], settings)
-    for unread in unread_history(settings.hosts):
+    for unread in not_read(settings):
         yield Check(f"{unread.host} unread history", "warn", unread.notice)
     logins = list(login_checks(settings))
     yield from logins
