@@ -1,8 +1,15 @@
 """What masking finds, and what it leaves. Every secret here is made up, in parts."""
 
+import subprocess
+import sys
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pipeline.base.secrets import mask
+from scripts import secret_patterns
+from tests.support.secret_samples import leaks, samples
 
 RANDOM = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kL6"
 BODY = "\n".join([(RANDOM * 2)[:64]] * 4)
@@ -27,6 +34,14 @@ KEY_LINE = "-----{} RSA PRIVATE " + "KEY-----"
         ('{{"api_key": "{}"}}', "correcthorse"),
         ("export DB_PASSWORD={}", "Ab1$horse$battery"),
         ("postgres://app:{}@db/app", "horse$battery"),
+        ("postgres://app:{}@db/app", "s3cret_pass"),
+        ("API_KEY={}", "our-own-key-value"),
+        ("PASSWORD={} make", "horse&battery=<staple>"),
+        ('password = "{}"', "my_secret_pass"),
+        ('password = "{}"', r"horse\"battery9"),
+        ('JWT_SECRET="{}"', "keyboard horse"),
+        ("\ufeffpassword: {}\r\n", "correcthorse"),
+        ("token: {}", RANDOM * 20),
         ("SECRET_KEY   = '{}'", "horse$(battery)"),
         ("**Password:** `{}`", "hunter2hunter"),
         ("curl -s -u admin:{} localhost", "correcthorse"),
@@ -60,3 +75,36 @@ def test_a_secret_is_masked_whole_and_only_once(form, secret):
 )
 def test_ordinary_text_is_left(text):
     assert mask(text) == text
+
+
+@pytest.mark.parametrize(("name", "floor"), [("tuning", 0.98), ("held-out", 0.9)])
+def test_nearly_all_secrets_of_a_set_are_masked_whole(name, floor):
+    found = [not leaks(mask(text), values) for text, values in samples(f"{name}-secrets")]
+    assert len(found) >= 800 and sum(found) / len(found) >= floor
+
+
+@pytest.mark.parametrize(("name", "ceiling"), [("tuning", 0.02), ("held-out", 0.1)])
+def test_few_look_alikes_of_a_set_are_masked(name, ceiling):
+    changed = [mask(text) != text for text, _ in samples(f"{name}-look-alikes")]
+    assert len(changed) >= 800 and sum(changed) / len(changed) <= ceiling
+
+
+@given(st.lists(st.sampled_from([*"=:'\" \n\\İ密", "password", "token", "://", "@", RANDOM])))
+def test_what_is_not_masked_stays_as_it_was_and_in_order(parts):
+    text = "".join(parts)
+    rest = text
+    for kept in mask(text).split("[secret masked]"):
+        rest = rest[rest.index(kept) + len(kept) :]
+
+
+@pytest.mark.parametrize("unit", ["PRIVATE KEY ", "eyJ ", "eyJ", "sk-", "://a:", "curl ", "key"])
+def test_a_long_repetition_is_no_secret_and_does_not_hang(unit):
+    text = unit * 50_000
+    assert mask(text) == text
+
+
+def test_the_librarys_patterns_are_current_and_masking_does_not_import_it():
+    assert secret_patterns.MODULE.read_text("utf-8") == secret_patterns.module_text()
+    code = "import sys; from pipeline.base.secrets import mask; mask('a' * 20); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"detect_secrets", "requests", "socket"}.isdisjoint(modules)

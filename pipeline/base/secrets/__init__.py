@@ -1,0 +1,33 @@
+"""Masks secrets before any text is put in a packet or a record.
+
+A secret is found by its own format (`formats`), by the name beside it (`named`), or by its place in
+a login (`logins`). Every search takes time in proportion to the length of the text.
+"""
+
+import re
+
+from pipeline.base.secrets.formats import formatted_secrets
+from pipeline.base.secrets.logins import login_secrets
+from pipeline.base.secrets.named import named_secrets
+
+MASK = "[secret masked]"
+
+_ESCAPES = re.compile(r"\\[nrt]|(?:\x1b|\\u001b)\[[\d;]{0,20}m")
+"""An escaped line end or a colour code ends in a letter, which would hide where a token starts."""
+
+
+def _blank(escape: re.Match[str]) -> str:
+    return " \n" if escape[0] == r"\n" else " " * len(escape[0])
+
+
+def mask(text: str) -> str:
+    # Each replacement keeps the length, so that a span in `plain` is a span in `text`.
+    plain = _ESCAPES.sub(_blank, text).replace(MASK, "*" * len(MASK))
+    parts, position = [], 0
+    for start, end in sorted(
+        [*formatted_secrets(plain), *named_secrets(plain), *login_secrets(plain)]
+    ):
+        if start >= position:
+            parts += [text[position:start], MASK]
+        position = max(position, end)
+    return "".join([*parts, text[position:]])
