@@ -12,6 +12,7 @@ If a step fails the session waits, and the error says why.
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from hosts.access import HeldSession, Routable, must_wait
@@ -34,6 +35,8 @@ class Route:
     """Its `name` is the host's for the host's usual destination, and else the destination."""
     destination: str
     """Names who receives the text. Only sessions with one destination may share a call."""
+    held_with: str = ""
+    """The session's own provider and model, if it was traced to any but the vendor's."""
 
 
 @dataclass
@@ -81,6 +84,7 @@ class OriginRouter(Router):
         super().__init__(choose_agents(settings) if settings.agent_command else {})
         self._settings = settings
         self._history = history
+        self._homes_of = cache(partial(homes_of, settings))
         self._clis: dict[tuple[str, Path], HostCli] = {}
 
     def route(self, entry: Entry) -> Route:
@@ -104,26 +108,31 @@ class OriginRouter(Router):
         has_evidence = entry.host in HOSTS and (entry.episodes or entry.mentions)
         if not (locators or has_evidence):
             raise ScaError("transcript_missing", "It has no transcript that sca can read.", "")
-        host = home_of(entry, locators or known, homes_of(self._settings, entry.host))
-        return self.route_to(
-            host,
-            HeldSession(entry.session_id, locators, entry.workspace, entry.project, entry.provider),
+        host = home_of(entry, locators or known, self._homes_of(entry.host))
+        session = HeldSession(
+            entry.session_id, locators, entry.workspace, entry.project, entry.provider
         )
+        route = self.route_to(host, session)
+        if not locators and entry.held_with not in (None, route.held_with):
+            raise must_wait(f"It was held with {entry.held_with}, and its transcript is gone.")
+        return route
 
     def route_to(self, host: BasicHost, session: HeldSession | None = None) -> Route:
         """To the CLI in this home: set to the session's provider, or else to its default one."""
         usual = self._cli(host)
         is_first_home = host.home() == HOSTS[host.name].home()
         try:
-            cli, details = _set_for(usual, session)
+            cli, provider = _set_for(usual, session)
         except CallFailed as error:
             # Damaged settings in the usual home are that agent's failure, as in any other call.
             if is_first_home:
                 raise
             raise must_wait(error.message, "Mend that file.") from None
-        destination = f"{host.name} in {_short(host.home())}{details}"
+        destination = f"{host.name} in {_short(host.home())}" + (
+            f" via {provider}" if provider else ""
+        )
         agent: Agent = cli if is_first_home and cli is usual else _Elsewhere(destination, cli)
-        return Route(agent, destination)
+        return Route(agent, destination, provider if session else "")
 
     def _cli(self, host: BasicHost) -> HostCli:
         """One for each home, since a CLI remembers what it has learnt of its own version."""
@@ -150,8 +159,8 @@ def _set_for(cli: HostCli, session: HeldSession | None) -> tuple[HostCli, str]:
     chosen = cli.for_session(session) if session else cli
     access = chosen.checked_access()
     check_not_left_behind(cli.name, access, os.environ)
-    provider = "" if access.is_vendor else f" via {access.describe()}"
-    return chosen, provider + (f", model {chosen.session_model}" if chosen.session_model else "")
+    model = chosen.session_model and f"model {chosen.session_model}"
+    return chosen, ", ".join(filter(None, (access.describe(), model)))
 
 
 def _short(home: Path) -> str:

@@ -132,6 +132,12 @@ def register(root: Root, draft: Record, move_project: bool = False) -> tuple[Rec
         return record, False
 
 
+def note_held_with(root: Root, record_id: str, held_with: str) -> None:
+    with store.locked(root, record_id) as record:
+        record.header.held_with = held_with
+        store.save(root, record)
+
+
 def mark_changed(root: Root, record_id: str) -> None:
     """Make a completed record stale if its files have changed."""
     with store.locked(root, record_id) as record:

@@ -57,6 +57,7 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     trigger: Trigger = "scheduled_drain"
     home: str | None = None
     provider: str | None = None
+    held_with: str | None = None
 
     def was_checked_against(self, lesson_id: str) -> bool:
         """False if the model that read this session was not shown this adopted lesson."""
@@ -119,4 +120,5 @@ def entry_of(record: Record) -> Entry:
         trigger=header.trigger,
         home=header.home,
         provider=header.provider,
+        held_with=header.held_with,
     )

@@ -60,6 +60,11 @@ class Header(Model):
     """The host's folder that the session ran under, if it was registered from inside itself."""
     provider: str | None = None
     """The provider or gateway that its hook's environment named. Empty for the host's vendor."""
+    held_with: str | None = None
+    """The provider and model that a drain found for it, if not the vendor's.
+
+    It keeps the record's quotes from going elsewhere once the host has deleted the transcript.
+    """
     title: str | None = None
     trigger: Trigger
     analysis_status: Status = "pending"

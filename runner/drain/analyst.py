@@ -10,6 +10,7 @@ from hosts.errors import ScaError, classify
 from pipeline.analysis import attempts
 from pipeline.analysis.ingest import Ingested, ingest
 from pipeline.analysis.prepare import Prepared, Preparer
+from pipeline.sessions.register import note_held_with
 from pipeline.storage.entries import Entry
 from pipeline.storage.root import Root
 from runner.drain.budget import Budget
@@ -49,12 +50,15 @@ class Analyst:
         if self.report.stopped_by:
             return  # Routing reads the transcript, which is wasted if no call can follow.
         try:
-            agent = self.router.route(entry).agent
+            route = self.router.route(entry)
+            if route.held_with and route.held_with != entry.held_with:
+                note_held_with(self.preparer.root, entry.id, route.held_with)
         except (ScaError, OSError) as error:
             if isinstance(error, CallFailed):
                 self.report.agent_errors.setdefault(entry.host, error)
             self.report.skipped.append(Setback.of(entry.id, classify(error)))
             return
+        agent = route.agent
         if stopped := self.budget.why_stopped(agent.name):
             self.report.skipped.append(Setback.of(entry.id, stopped))
             return

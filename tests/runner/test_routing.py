@@ -1,6 +1,7 @@
 """A session goes back only to the provider, gateway and login that held it, or else it waits."""
 
 import json
+import re
 import tomllib
 
 import pytest
@@ -180,7 +181,7 @@ def test_a_gateway_users_own_model_is_kept(sca, home):
     write(home / ".claude/settings.json", {"model": "from-file"})
     for env in ({}, GATEWAY, GATEWAY | {"ANTHROPIC_MODEL": "from-shell"}):
         corrected(Claude, sca.project).save()
-        sca("drain", env=env)
+        sca("drain", "--no-recap", env=env)
     assert list(map(model_of, sca.calls())) == ["sonnet", "from-file", "from-shell"]
 
 
@@ -269,6 +270,30 @@ def test_a_conversation_about_a_record_stays_with_the_records_provider(sca):
     assert [codex_settings(call)["model_provider"] for call in sca.calls()[1:]] == ["ollama"] * 2
     other = sca.analysed(codex_session(sca, "openai"))
     assert sca.error("run", "This?", "-s", "talk", "--record", other)["code"] == "agent_mismatch"
+
+
+def test_a_records_quotes_keep_to_their_gateway_after_the_transcript_is_gone(sca):
+    path = corrected(Claude, sca.project).save()
+    record_id = sca("drain", env=GATEWAY)["candidates"][0]["record_id"]
+    path.unlink()
+    assert "127.0.0.1:7" in sca.error("run", "Shorter?", "--record", record_id)["message"]
+    sca("run", "Shorter?", "--record", record_id, env=GATEWAY)
+    assert all(GATEWAY.items() <= call["env"].items() for call in sca.calls())
+
+
+def test_each_provider_gets_a_recap_of_its_own_sessions(sca):
+    for provider in ("ollama", "openai", "gone") * 3:
+        session = Codex(sca.project, model_provider=provider).row("turn_context", model="m")
+        session.talk("Add a total.", f"Said to {provider}.").save()
+    sca("recap")
+    heard = {
+        codex_settings(call).get("model_provider", "openai"): set(
+            re.findall(r"Said to (\w+)", call["prompt"])
+        )
+        for call in sca.calls()
+    }
+    assert heard == {"ollama": {"ollama"}, "openai": {"openai"}}
+    assert [each["code"] for each in sca("drain")["skipped"]] == ["route_unavailable"] * 3
 
 
 def test_with_an_agent_command_a_record_goes_to_no_vendor_unless_one_is_named(sca):
