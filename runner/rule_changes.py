@@ -6,7 +6,7 @@ from pathlib import Path
 from hosts.errors import ScaError
 from pipeline.decisions import rules
 from pipeline.decisions.changes import ChangeReceipt, Request
-from pipeline.sessions.projects import checkout_of, project_of
+from pipeline.sessions.projects import checkout_of
 from pipeline.storage.catalog import open_catalog
 from pipeline.storage.ledger import Rule, load_ledger
 from pipeline.storage.records import Scope, Wording
@@ -31,9 +31,9 @@ class Typed:
 
 def _project_at(root: Root, workspace: str | None) -> str:
     """A folder that is neither here nor in any record is a slip, and would get an unused rule."""
-    entries = open_catalog(root).entries()
-    project = project_of(workspace or Path.cwd(), entries)
-    if not Path(project).is_dir() and all(entry.project != project for entry in entries):
+    catalog = open_catalog(root)
+    project = catalog.projects.of_folder(workspace or Path.cwd())
+    if not Path(project).is_dir() and project not in catalog.by_project():
         step = "Give a checkout of the project as --workspace."
         raise ScaError("workspace_missing", f"{project} is not a folder.", step)
     return project

@@ -11,8 +11,8 @@ from hosts.errors import ScaError
 from pipeline.base.text import folded
 from pipeline.decisions.lessons import Lesson, gather, readable_rules
 from pipeline.storage import store
-from pipeline.storage.catalog import Catalog
-from pipeline.storage.entries import Entry, entry_of
+from pipeline.storage.catalog import Catalog, current_catalog
+from pipeline.storage.entries import Entry
 from pipeline.storage.records import Episode, Record
 from pipeline.storage.root import Root
 
@@ -53,7 +53,7 @@ def _lesson_of(root: Root, entries: Iterable[Entry]) -> _LessonOf:
     return {(entry.id, each.id): lesson for lesson in lessons for entry, each in lesson.live()}
 
 
-def _brief(record: Record, episode: Episode, lesson_of: _LessonOf) -> EpisodeBrief:
+def _brief(record: Record, project: str, episode: Episode, lesson_of: _LessonOf) -> EpisodeBrief:
     # A source that names no episode stands for its whole message.
     lessons = (
         lesson_of.get((record.id, candidate.id))
@@ -69,7 +69,7 @@ def _brief(record: Record, episode: Episode, lesson_of: _LessonOf) -> EpisodeBri
         kind="correction" if episode.finding.correction.detected else "intervention",
         record_id=record.id,
         episode_id=episode.id,
-        project=record.header.project,
+        project=project,
         lesson_id=lesson.id if lesson else None,
         rule_id=lesson.rule.rule_id
         if lesson and lesson.rule and lesson.state == "adopted"
@@ -93,8 +93,10 @@ def _mentions(episode: Episode, words: Sequence[str]) -> bool:
 
 def episodes_in(root: Root, record: Record) -> list[EpisodeBrief]:
     """One record's episodes, in order."""
-    lesson_of = _lesson_of(root, [entry_of(record)])
-    return [_brief(record, episode, lesson_of) for episode in record.analysis.episodes]
+    catalog = current_catalog(root)
+    entry = catalog.entry_for(record)
+    lesson_of = _lesson_of(root, [entry])
+    return [_brief(record, entry.project, each, lesson_of) for each in record.analysis.episodes]
 
 
 def find_corrections(catalog: Catalog, search: Search) -> list[EpisodeBrief]:
@@ -112,7 +114,7 @@ def find_corrections(catalog: Catalog, search: Search) -> list[EpisodeBrief]:
         with suppress(ScaError):
             record = store.load(catalog.root, entry.id)
             found += [
-                _brief(record, episode, lesson_of)
+                _brief(record, entry.project, episode, lesson_of)
                 for episode in record.analysis.episodes
                 if episode.message.at.timestamp() >= search.since
                 and _mentions(episode, search.words)

@@ -4,7 +4,7 @@ from hosts.errors import ScaError
 from pipeline.base import ids
 from pipeline.decisions.lessons import Lesson, gather, readable_rules
 from pipeline.storage import store
-from pipeline.storage.catalog import open_catalog
+from pipeline.storage.catalog import current_catalog, open_catalog
 from pipeline.storage.ledger import load_ledger
 from pipeline.storage.records import Record
 from pipeline.storage.root import Root
@@ -109,5 +109,6 @@ def lesson_to_link(root: Root, record: Record, given: str, request_id: str) -> s
     # A replayed request is a duplicate even if its lesson has since been merged away.
     if any(decision.request_id == request_id for decision in record.decisions):
         return next((lessons[name].id for name in ids.starting_with(given, lessons)), given)
-    known = [name for name, each in lessons.items() if each.belongs_to(record.header.project)]
+    project = current_catalog(root).entry_for(record).project
+    known = [name for name, each in lessons.items() if each.belongs_to(project)]
     return lessons[ids.resolve("lesson", given, known, "sca inbox --json")].id

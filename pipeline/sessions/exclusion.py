@@ -3,12 +3,14 @@
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from hosts.errors import ScaError
 from pipeline.base import ids
 from pipeline.base.paths import comparable
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.entries import Entry
 
 
 def _globs(pattern: str) -> set[str]:
@@ -40,6 +42,14 @@ class Exclusion:
 
     def covers(self, *folders: str) -> bool:
         return any(self.pattern_for(folder) is not None for folder in folders)
+
+
+def included(catalog: Catalog, entries: Iterable[Entry], patterns: Sequence[str]) -> list[Entry]:
+    """The entries whose workspace and project are not excluded."""
+    if not patterns:
+        return list(entries)
+    exclusion, projects = Exclusion(patterns), catalog.projects
+    return [entry for entry in entries if not exclusion.covers(*projects.folders_of(entry))]
 
 
 def check_included(patterns: Sequence[str], *folders: str) -> None:

@@ -15,6 +15,7 @@ from pipeline.base import ids
 from pipeline.sessions.projects import Projects, is_present, workspace_from
 from pipeline.sessions.register import Drafter, check_identity, register
 from pipeline.storage.catalog import open_catalog
+from pipeline.storage.entries import entry_of
 from pipeline.storage.records import Trigger
 from pipeline.storage.root import Root
 from runner.commands.common import Invocation, command, group, host_option
@@ -40,9 +41,10 @@ def _register(
 ) -> Result:
     path, head = one_session_in(transcript.expanduser().resolve(), *expected[:2])
     check_identity(path, head, *expected)
-    # Other records matter only for a removed worktree, and a hook has little time.
-    entries = [] if is_present(ids.canonical(head.workspace)) else open_catalog(root).entries()
-    drafter = Drafter(Projects(entries), load_settings(root).exclude)
+    # A hook has little time, and needs other records only to place a removed worktree.
+    hurried = trigger == "session_end" and is_present(ids.canonical(head.workspace))
+    projects = Projects() if hurried else open_catalog(root).projects
+    drafter = Drafter(projects, load_settings(root).exclude)
     file = next(iter(stamps_of(head.host, [str(path)])), (str(path), 0, 0))
     draft = drafter.draft(file, head, trigger, title, project and workspace_from(project))
     note_origin(draft)
@@ -53,7 +55,7 @@ def _register(
         "created": created,
         "analysis_status": status,
         "record_dir": root.records / record.id,
-        "project": record.header.project,
+        "project": projects.of_entry(entry_of(record)),
     }
     line = f"{'Registered' if created else 'Already registered:'} {record.id[:12]} ({status})."
     return Result(data, lambda screen: screen.say(line))

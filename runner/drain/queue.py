@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from hosts.errors import ScaError
 from hosts.registry import HOSTS
 from pipeline.decisions.lessons import ledger_warnings
+from pipeline.sessions.exclusion import included
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
@@ -82,4 +83,6 @@ def make_queue(
         # A draft of a completed record brings it a new file, which makes it stale.
         if known is None or known.status == "completed":
             queued.setdefault(draft.id, known or found.entries[draft.id])
-    return Queue(in_order(list(queued.values())), found, outdated)
+    # A record that the user names stays, so that they are told why it is not analysed.
+    allowed = included(catalog, queued.values(), () if named else settings.exclude)
+    return Queue(in_order(allowed), found, outdated)

@@ -14,6 +14,7 @@ from hosts.registry import HOSTS
 from hosts.transcripts import stamps_of
 from pipeline.base.model import now
 from pipeline.decisions.lessons import gather, readable_rules, waiting_lessons
+from pipeline.sessions.exclusion import included
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
 from pipeline.storage.records import Status
@@ -77,6 +78,10 @@ def overview(catalog: Catalog) -> Overview:
     root, entries = catalog.root, catalog.entries()
     state, installed = load_state(root), load_installed(root)
     counts = Counter(entry.status for entry in entries)
+    waiting = [entry for entry in entries if entry.status in ("pending", "stale")]
+    # `doctor` reports a config.toml that cannot be read.
+    with suppress(ScaError):
+        waiting = waiting and included(catalog, waiting, load_settings(root).exclude)
     failures = [Setback(None, *failure) for failure in state.agent_failures.values()]
     for entry in entries:
         if entry.error:
@@ -88,7 +93,7 @@ def overview(catalog: Catalog) -> Overview:
     failures += [Setback(*vars(problem).values()) for problem in shared_problems(root)]
     return Overview(
         queue={status: counts[status] for status in get_args(Status)},
-        queued=counts["pending"] + counts["stale"],
+        queued=len(waiting),
         last_run=state.last_run,
         next_run=next_run(installed.cron or load_settings(root).cron, state) if installed else None,
         usage={

@@ -25,7 +25,15 @@ def step():
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
+def deletes_something(path, folder):
+    """`shutil.rmtree` names each file by its open folder, which is then not -1."""
+    return folder != -1 or (str(path).startswith(os.environ["HOME"]) and os.path.lexists(path))
+
+
 def audit(event, arguments):
+    # A full disk does not stop a deletion.
+    if event in ("os.remove", "os.rmdir") and mode == "kill" and deletes_something(*arguments):
+        step()
     if event not in ("open", "os.rename", "os.mkdir") or not isinstance(arguments[0], (str, Path)):
         return
     ours = str(arguments[0]).startswith(os.environ["HOME"]) and "/locks" not in str(arguments[0])

@@ -11,6 +11,7 @@ from pipeline.storage.ledger import load_ledger
 from pipeline.storage.root import Root
 from pipeline.storage.validate import record_problems
 from tests.support.agent import answer
+from tests.support.harness import snapshot
 from tests.support.transcripts import Claude, corrected
 
 
@@ -90,6 +91,36 @@ def revoke_rule(sca):
     return [*command, "--request", "r"], lambda: histories(sca) == [["adopt", "revoke"]]
 
 
+def has_private_words(sca):
+    return any(b"HUSH" in data for data in snapshot(sca.root, skip=()).values())
+
+
+def forget(sca):
+    decided(sca)
+    session = corrected(Claude, "/private", "HUSH")
+    record_id = sca.analysed(session)
+    session.talk("HUSH again").save()
+    sca.prepare(record_id)
+
+    def whole():
+        return not has_private_words(sca) and len(store.record_ids(Root(sca.root))) == 1
+
+    return ["forget", record_id, "--yes"], whole
+
+
+def merge_projects(sca):
+    sca.accept(sca.analysed(corrected(Claude, "/old")))
+    for folder in ("/older", sca.project):
+        sca.register(corrected(Claude, folder))
+    sca("projects", "merge", "/older", "/old")
+
+    def whole():
+        listed = [(e["path"], e["sessions"], e["rules"]) for e in sca("projects")["projects"]]
+        return listed == [(str(sca.project), 3, 1)]
+
+    return ["projects", "merge", "/old", sca.project], whole
+
+
 def apply(sca):
     sca.accept(sca.analysed(corrected(Claude, sca.project)))
     (sca.home / ".codex").mkdir()
@@ -107,7 +138,10 @@ def apply(sca):
 @pytest.mark.parametrize("mode", ["kill", "full"])
 @pytest.mark.parametrize(
     "scene",
-    [register, prepare, ingest, drain, review, adopt, add_rule, edit_rule, revoke_rule, apply],
+    [
+        *(register, prepare, ingest, drain, review, adopt, add_rule, edit_rule, revoke_rule),
+        *(forget, merge_projects, apply),
+    ],
 )
 def test_no_decision_is_lost_and_no_candidate_is_doubled(sca, tmp_path, scene, mode):
     command, is_whole = scene(sca)
@@ -134,3 +168,19 @@ def test_no_decision_is_lost_and_no_candidate_is_doubled(sca, tmp_path, scene, m
         assert is_whole() and not problems(), step
     assert step > 4
     sca("validate", "--all")
+
+
+def test_the_next_drain_finishes_a_killed_forget_or_finds_that_it_never_began(sca, tmp_path):
+    for _ in range(2):
+        sca.analysed(corrected(Claude, "/private", "HUSH"))
+    saved = shutil.copytree(sca.root, tmp_path / "saved")
+    outcomes = set()
+    for step in count(1):
+        shutil.rmtree(sca.root)
+        shutil.copytree(saved, sca.root)
+        command = "forget", "--project", "/private", "--yes"
+        if "FAULT" not in sca.raw("kill", step, *command, module="tests.reliability.faults")[2]:
+            break
+        assert sca.drain()["model_calls"] == 0
+        outcomes.add((len(list(sca.root.glob("records/*"))), has_private_words(sca)))
+    assert outcomes == {(2, True), (0, False)}
