@@ -61,7 +61,7 @@ def _plain_id(session_id: str) -> str:
 
 def log(root: str, name: LogName, subject: str, session_id: str = "") -> None:
     """Add a line to a log. A full log first loses its older half."""
-    line = json.dumps(LogLine(round(time.time()), subject, _plain_id(session_id)))
+    line = json.dumps(LogLine(time.time(), subject, _plain_id(session_id)))
     with _locked(os.path.join(_made_hook_folder(root), f"{name}.jsonl")) as file:
         if file.seek(0, os.SEEK_END) > MAX_LOG_BYTES:
             file.seek(-MAX_LOG_BYTES // 2, os.SEEK_END)

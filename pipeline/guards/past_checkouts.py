@@ -1,0 +1,49 @@
+"""Finds the checkout that held a path in a past session, though its folder may be gone."""
+
+import re
+from collections.abc import Callable, Iterable
+
+from hosts.tool_calls import full_path
+from pipeline.base import git
+from pipeline.base.paths import is_present
+from pipeline.guards.checkouts import is_inside
+from pipeline.storage.entries import Entry
+from pipeline.storage.projects.layouts import enclosing_repository
+
+_INNER_WORKTREE = re.compile(r".+/(?:\.claude/|\.)worktrees/[^/]+")
+
+
+def _top_of_workspace(entry: Entry) -> str:
+    workspace = full_path(entry.workspace)
+    if is_present(entry.workspace):
+        return git.top_of(workspace) or workspace
+    project = full_path(entry.project)
+    is_subfolder = is_inside(workspace, project) and not enclosing_repository(workspace)
+    return project if is_subfolder else workspace
+
+
+class PastCheckouts:
+    """The checkouts of one project, or of all, as its sessions' workspaces and the disk show them.
+
+    `is_own` says whether a checkout that is on this machine belongs to the project.
+    """
+
+    def __init__(self, entries: Iterable[Entry], is_own: Callable[[str], bool]) -> None:
+        one_each = {entry.workspace: entry for entry in entries}.values()
+        tops = {top for e in one_each for top in (_top_of_workspace(e), full_path(e.project))}
+        self._tops = sorted(tops, key=len, reverse=True)
+        self._is_own = is_own
+        self._found: dict[str, str | None] = {}
+
+    def _find(self, path: str) -> str | None:
+        top = next((top for top in self._tops if is_inside(path, top)), None)
+        on_disk = git.top_of(path)
+        if on_disk and len(on_disk) > len(top or ""):
+            top = on_disk if self._is_own(on_disk) else None
+        inner = _INNER_WORKTREE.match(path)
+        return inner[0] if top and inner and len(inner[0]) > len(top) else top
+
+    def top_of(self, path: str) -> str | None:
+        if path not in self._found:
+            self._found[path] = self._find(path)
+        return self._found[path]

@@ -1,0 +1,1 @@
+"""Trying, proposing and enabling guards, and installing the hook that enforces them."""

@@ -1,0 +1,140 @@
+"""Reads the past calls of a project from the hosts' transcripts. Nothing is written."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from hosts.errors import ScaError
+from hosts.events import Head
+from hosts.hooks import Hooks
+from hosts.lines import check_compressed, read_lines
+from hosts.side_by_side import side_by_side
+from hosts.source import file_stamp
+from hosts.tool_calls import PastCalls
+from hosts.transcripts import read_head
+from pipeline.guards.backtest import PastSession, TimedCall, TopOf
+from pipeline.guards.past_checkouts import PastCheckouts
+from pipeline.sessions.exclusion import Exclusion, check_included
+from pipeline.sessions.register import Drafter
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.entries import Entry, entry_of
+from pipeline.storage.forget import forgotten_ids
+from pipeline.storage.projects.joining import Projects
+from pipeline.storage.records import FileState
+from runner.guards.homes import hook_homes
+from runner.settings import Settings
+
+SessionKey = tuple[str, str]
+"""A host's name and a session's id."""
+
+
+class _File(NamedTuple):
+    state: FileState
+    head: Head
+    hooks: Hooks
+
+
+@dataclass(frozen=True)
+class CallHistory:
+    sessions: list[PastSession]
+    """Oldest first."""
+    entries: dict[SessionKey, Entry]
+    """For each session whose own transcript was read, its record or the one that it would get."""
+    top_of: TopOf
+    unreadable: list[str]
+
+
+def _recent_files(catalog: Catalog, settings: Settings, since: float) -> Iterator[_File]:
+    earliest = (time.time() - since) * 1e9
+    seen: set[str] = set()
+    for home in hook_homes(settings):
+        # `register` takes a transcript from anywhere, and its record remembers the place.
+        recorded = (file[0] for e in catalog.entries() if e.host == home.host for file in e.files)
+        for path in sorted({*home.hooks.transcripts(), *recorded} - seen):
+            seen.add(path)
+            state = file_stamp(path)
+            # While Codex compresses a file, both forms exist.
+            is_second_form = path.endswith(".zst") and path.removesuffix(".zst") in seen
+            if state and state[2] >= earliest and not is_second_form:
+                with suppress(ScaError):
+                    head = read_head(Path(path), home.host)
+                    yield from [_File(state, head, home.hooks)] * (head.host == home.host)
+
+
+def _with_entries(catalog: Catalog, files: Iterator[_File]) -> Iterator[tuple[_File, Entry]]:
+    drafter = Drafter(catalog.projects, exclude=())
+    for file in files:
+        # A subagent's file is placed in a project as a session's would be.
+        head = msgspec.structs.replace(file.head, kind="interactive")
+        try:
+            draft = drafter.draft(file.state, head, "scheduled_drain")
+        except ScaError:
+            continue
+        yield file, catalog.get(draft.id) or entry_of(draft)
+
+
+def _read(file: _File) -> PastCalls | None:
+    path = Path(file.state[0])
+    try:
+        check_compressed(path)
+        return file.hooks.past_calls(file.head, read_lines(path))
+    except ScaError:
+        return None
+
+
+def _timed(file: _File, read: PastCalls) -> Iterator[TimedCall]:
+    """A call with no time of its own gets that of the call before it, or else the file's."""
+    at = file.state[2] / 1e9
+    for past in read.calls:
+        with suppress(ValueError, OverflowError):
+            at = datetime.fromisoformat(past.at or "").timestamp()
+        yield TimedCall(at, file.state[0], past)
+
+
+def _sessions(
+    files: list[_File], unwanted: set[SessionKey], unreadable: list[str]
+) -> list[PastSession]:
+    calls: dict[SessionKey, list[TimedCall]] = defaultdict(list)
+    for file, read in zip(files, side_by_side(_read, files, lambda f: f.state[1]), strict=True):
+        if read is None:
+            unreadable.append(file.state[0])
+        elif read.calls and (file.head.host, read.session_id) not in unwanted:
+            calls[file.head.host, read.session_id] += _timed(file, read)
+    sessions = [PastSession(*key, sorted(own, key=lambda c: c.at)) for key, own in calls.items()]
+    return sorted(sessions, key=lambda each: (each.calls[0].at, each.calls[-1].at, each.id))
+
+
+def read_history(
+    catalog: Catalog, settings: Settings, project: str | None, since: float
+) -> CallHistory:
+    """The calls of the sessions that changed in the last `since` seconds. None is every project."""
+    check_included(settings.exclude, *filter(None, [project]))
+    found = list(_with_entries(catalog, _recent_files(catalog, settings, since)))
+    # A removed worktree is placed by what all the other sessions show, as in a drain.
+    projects = Projects([*catalog.entries(), *(e for _, e in found)], catalog.projects.notes)
+    wanted = project and projects.of_place(catalog.projects.place_meant(project))
+    exclusion, forgotten = Exclusion(settings.exclude), forgotten_ids(catalog.root)
+    chosen: list[tuple[_File, Entry]] = []
+    unwanted: set[SessionKey] = set()
+    for file, entry in found:
+        if entry.id in forgotten or exclusion.covers(*projects.folders_of(entry)):
+            unwanted.add((entry.host, entry.session_id))
+        elif wanted in (None, projects.of_entry(entry)):
+            chosen.append((file, msgspec.structs.replace(entry, project=projects.of_entry(entry))))
+    checkouts = PastCheckouts(
+        (entry for _, entry in chosen), lambda top: wanted in (None, projects.of_folder(top))
+    )
+    unreadable: list[str] = []
+    return CallHistory(
+        _sessions([file for file, _ in chosen], unwanted, unreadable),
+        {(e.host, e.session_id): e for file, e in chosen if file.head.kind != "subagent"},
+        checkouts.top_of,
+        unreadable,
+    )

@@ -1,0 +1,127 @@
+"""Plans and makes the changes to the hosts' hook files: one fixed entry for each event."""
+
+import difflib
+import shlex
+import shutil
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from hosts.errors import ScaError
+from hosts.hooks_file import HooksFile
+from pipeline.base import durable
+from pipeline.base.secrets import mask
+from pipeline.storage.root import Root
+from runner.guards.homes import ONLY_TWO_HOSTS, HookHome
+
+_MODULE = " -m runner.hook "
+# Python exits 2 when it cannot start a program, and to a host that status refuses the call.
+_NEVER_FAILS = " || true"
+
+
+def hook_argv(root: Root) -> list[str]:
+    """A hook starts in the user's project. -E and -P keep that project's modules out of it."""
+    return [sys.executable, "-EP", *_MODULE.split(), str(root.path)]
+
+
+def hook_command(root: Root) -> str:
+    return shlex.join(hook_argv(root)) + _NEVER_FAILS
+
+
+def hooks_file(home: HookHome) -> HooksFile:
+    return HooksFile(home.hooks.file, lambda command: _MODULE in command)
+
+
+@dataclass(frozen=True)
+class FileChange:
+    home: HookHome
+    before: str | None
+    after: str | None
+    """None if the file is absent."""
+    containers: set[str] | None = None
+    """For a first install, what the file had already: see `HooksFile.containers`."""
+    note: str | None = None
+
+    @property
+    def diff(self) -> str:
+        """Masked, since a settings file may hold keys next to its hooks."""
+        path = str(self.home.hooks.file)
+        old, new = ((text or "").splitlines() for text in (self.before, self.after))
+        return mask("\n".join(difflib.unified_diff(old, new, path, path, n=2, lineterm="")))
+
+
+def _notes_path(root: Root) -> Path:
+    return root.runtime / "guards" / "found_in_hook_files.json"
+
+
+def _containers_found(root: Root) -> dict[str, set[str]]:
+    """What each file had before the install. Without this, an uninstall drops what is empty."""
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode(_notes_path(root).read_bytes(), type=dict[str, set[str]])
+    return {}
+
+
+def _in_use(homes: list[HookHome]) -> list[HookHome]:
+    """Those whose host is on this machine. If none is, all: it may be installed later."""
+    used = [h for h in homes if h.hooks.file.parent.is_dir() or shutil.which(h.host)]
+    return used or homes
+
+
+def plan_install(root: Root, homes: list[HookHome]) -> list[FileChange]:
+    """The changes that an install needs. If one file cannot be parsed, there is no plan."""
+    if not homes:
+        raise ScaError("hooks_unsupported", ONLY_TWO_HOSTS, "Name one of them with --host.")
+    changes = []
+    for home in _in_use(homes):
+        file = hooks_file(home)
+        containers = None if file.entries() else file.containers()
+        file.install(hook_command(root))
+        note = (
+            f"{home.title} will ask you to trust the hooks at its next interactive start. Until "
+            "you do, it skips them without a word. Sessions that are open now do not get them."
+        )
+        if file.text != file.original:
+            shown = note if home.hooks.asks_for_trust else None
+            changes.append(FileChange(home, file.original, file.text, containers, shown))
+    return changes
+
+
+def plan_uninstall(root: Root, homes: list[HookHome]) -> list[FileChange]:
+    changes = []
+    for home in homes:
+        file = hooks_file(home)
+        if not (entries := file.entries()):
+            continue
+        stays = file.uninstall(keep=_containers_found(root).get(str(file.path), ()))
+        moves_others = home.hooks.asks_for_trust and not all(each.is_last for each in entries)
+        note = f"The hooks after sca's move up, so {home.title} will ask you to trust them again."
+        after = file.text if stays else "{}\n" if file.path.is_symlink() else None
+        changes.append(FileChange(home, file.original, after, note=note if moves_others else None))
+    return changes
+
+
+def carry_out(root: Root, changes: Iterable[FileChange]) -> None:
+    """Make the changes, unless a file is no longer what the user was shown."""
+    with root.lock("hooks"):
+        found, written, removed = _containers_found(root), {}, []
+        for change in changes:
+            path = change.home.hooks.file
+            if hooks_file(change.home).original != change.before:
+                message = f"{path} changed while you were looking at the diff."
+                raise ScaError("file_changed", message, "Run it again.", retryable=True)
+            if change.containers is not None:
+                found[str(path)] = change.containers
+            if change.after is None:
+                removed.append(path)
+            else:
+                # A settings file is often a symlink into a repository of dotfiles.
+                written[path.resolve()] = change.after.encode()
+        root.make(_notes_path(root).parent)
+        durable.write(_notes_path(root), msgspec.json.encode(found))
+        durable.write_all(written)
+        for path in removed:
+            path.unlink()

@@ -1,0 +1,86 @@
+"""Whether each host's hook is installed, trusted and working."""
+
+import shlex
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hosts import process
+from hosts.errors import ScaError
+from hosts.hooks import Trust
+from hosts.hooks_file import EVENTS
+from pipeline.guards.traces import read_log
+from pipeline.storage.root import Root
+from runner.guards.homes import HookHome, live_homes
+from runner.guards.install import hook_argv, hooks_file
+from runner.hook.answer import SELF_TEST
+from runner.settings import Settings
+
+_SELF_TEST_SECONDS = 20
+_FAULT_DAYS = 7
+_INSTALL = "Run `sca hooks install`."
+
+
+@dataclass(frozen=True)
+class HookStatus:
+    host: str
+    path: Path
+    installed: bool
+    trust: Trust | None = None
+    working: bool = False
+    """It is this data root's hook, and it answered a self-test."""
+    detail: str = ""
+
+
+def _self_test_fault(root: Root, command: str) -> str | None:
+    """Run the entry's program as its host would, but with no shell."""
+    own = hook_argv(root)
+    try:
+        argv = shlex.split(command)[: len(own)]
+        if argv[1:] != own[1:]:
+            return "It is another data root's, or has been edited."
+        finished = process.run(argv, timeout=_SELF_TEST_SECONDS, stdin=SELF_TEST)
+    except (OSError, ValueError):
+        return "Its program is gone."
+    if finished.stdout == SELF_TEST:
+        return None
+    return f"It fails its self-test. {finished.last_words}".strip()
+
+
+def status_of(root: Root, home: HookHome) -> HookStatus:
+    path = home.hooks.file
+    try:
+        entries = hooks_file(home).entries()
+    except ScaError as error:
+        return HookStatus(home.host, path, False, detail=f"{error.message} {error.next_step}")
+    if {entry.event for entry in entries} != set(EVENTS):
+        return HookStatus(home.host, path, False, detail=f"Not installed. {_INSTALL}")
+    commands = dict.fromkeys(entry.command for entry in entries)
+    fault = next(filter(None, (_self_test_fault(root, each) for each in commands)), None)
+    trust = home.hooks.trust(entries[0].command)
+    details = {
+        "trusted": "Installed, trusted and working.",
+        "untrusted": f"{home.title} skips it until you trust it. Start it, and review its hooks.",
+        "disabled": f"Installed, but hooks are turned off in {home.title}'s settings.",
+        "unknown": f"Installed and working, but {home.title} did not say whether it is trusted.",
+    }
+    detail = f"{fault} {_INSTALL}" if fault else details[trust]
+    return HookStatus(home.host, path, True, trust, fault is None, detail)
+
+
+def recent_faults(root: Root) -> dict[str, int]:
+    """How often the hook let a call through unchecked in the last week, by the kind of fault."""
+    earliest = time.time() - _FAULT_DAYS * 24 * 3600
+    log = read_log(str(root.path), "faults")
+    return dict(Counter(line.subject for line in log if line.at >= earliest))
+
+
+def install_advice(settings: Settings) -> str | None:
+    """What to tell a user whose new guard or local rule no host would enforce. It is quick."""
+    for home in live_homes(settings):
+        with suppress(ScaError):
+            if hooks_file(home).entries():
+                return None
+    return "It takes effect in Claude Code and Codex once you run `sca hooks install`."
