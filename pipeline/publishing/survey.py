@@ -1,7 +1,7 @@
 """Reports on a place's instruction files as they are, and changes nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hosts.errors import ScaError
@@ -10,8 +10,9 @@ from pipeline.publishing.apply import plan
 from pipeline.publishing.block import read_block
 from pipeline.publishing.items import short_id
 from pipeline.publishing.layout import Layout, candidates_for
+from pipeline.publishing.reach import NotLoaded, not_loaded
 from pipeline.publishing.readers import readers_of
-from pipeline.publishing.selection import Place
+from pipeline.publishing.selection import Place, goes_to_a_file
 from pipeline.storage.ledger import Rule
 from pipeline.storage.root import Root
 
@@ -39,6 +40,27 @@ def teammates_rules(place: Place, ledger: Sequence[Rule]) -> list[TeammateRule]:
                 seen.add(item.short_id)
                 found.append(TeammateRule(f"rule-{item.digits}", item.words, path))
     return found
+
+
+def loading(place: Place, ledger: Sequence[Rule]) -> tuple[int, list[NotLoaded]]:
+    """How many rules the hosts should load in a checkout, the user's too, and which they miss."""
+    steps = {"sca apply": place, "sca apply --scope user": replace(place, checkout=None)}
+    total, missed = 0, []
+    for command, scope in steps.items():
+        if rules := [rule for rule in ledger if goes_to_a_file(rule, scope)]:
+            reason = f"not found in the files that it reads. Run `{command}`."
+            missed += not_loaded(place, Layout(readers_of(place), Files()), rules, reason)
+            total += len(rules)
+    return total, missed
+
+
+def may_be_due(rule: Rule) -> bool:
+    """Whether the rule has changed since `apply` last wrote it."""
+    changed = rule.history[-1].at
+    if rule.status == "revoked":
+        return bool(rule.applied_to)
+    written = max(rule.applied_to.values(), default=rule.applied_at)
+    return written is None or written < changed
 
 
 def is_due(root: Root, place: Place) -> bool:

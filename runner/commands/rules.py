@@ -1,5 +1,6 @@
 """`adopt` and `rules`: the ledger."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -22,6 +23,10 @@ from runner.commands.common import (
     group,
 )
 from runner.output import Result
+from runner.places import place_for
+from pipeline.publishing.survey import TeammateRule, teammates_rules
+from pipeline.sessions.projects import is_present, workspace_from
+from pipeline.storage.catalog import Catalog
 from runner.rule_changes import Typed, add_rule, edit_rule
 from runner.scope import project_in_view, repository_in_view
 from runner.views import rules as view
@@ -41,6 +46,13 @@ def _one(ledger: Ledger, rule: Rule) -> Result:
     detail = _brief(rule) | {"history": rule.history, "receipts": receipts}
     data = {"revision": ledger.header.revision, "rules": [detail]}
     return Result(data, lambda screen: view.show_history(screen, rule))
+
+
+def _teammates_rules(catalog: Catalog, ledger: Ledger, workspace: str | None) -> list[TeammateRule]:
+    folder = Path(workspace or ".")
+    if not is_present(workspace_from(folder)):
+        return []
+    return teammates_rules(place_for(catalog, folder), ledger.body.rules)
 
 
 def _changed(root: Root, rule: Rule, receipt: ChangeReceipt) -> Result:
@@ -149,10 +161,12 @@ def rules_command(
     data = {"revision": ledger.header.revision, "rules": [_brief(each) for each in listed]}
     here = project or (None if everything else repository_in_view(catalog))
     warnings = rules_elsewhere(catalog, ledger.body.rules, here) if here else []
+    theirs = _teammates_rules(catalog, ledger, workspace)
 
     def show(screen: Screen) -> None:
         view.show_rules(screen, listed)
+        view.show_teammates_rules(screen, theirs)
         for warning in warnings:
             screen.verbatim(warning, "yellow")
 
-    return Result(data | {"warnings": warnings}, show)
+    return Result(data | {"warnings": warnings, "teammates_rules": theirs}, show)

@@ -37,6 +37,9 @@ def _show(screen: Screen, state: Overview, listed: list[Entry]) -> None:
         "Inbox": counted(state.lessons_waiting, "lesson") + " waiting",
     }
     screen.table(("", ""), facts.items())
+    for each in state.waiting_for_apply:
+        place = short_path(each.project) if each.project else "all your projects"
+        screen.trouble(f"Rules for {place} wait to be applied.", f"Run `{each.command}`.")
     show_setbacks(screen, "Failed", state.failures)
     if state.expiring:
         first = when(state.expiring[0].deleted_after)

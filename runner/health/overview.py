@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import get_args
 
@@ -21,6 +21,7 @@ from pipeline.storage.records import Status
 from pipeline.storage.validate import shared_problems
 from runner.drain.report import Setback
 from runner.drain.state import State, load_state
+from runner.health.rules_loaded import WaitingForApply, waiting_for_apply
 from runner.schedule.cron_setting import parse_schedule
 from runner.schedule.job import load_installed
 from runner.settings import load_settings
@@ -47,6 +48,7 @@ class Overview:
     failures: list[Setback]
     lessons_waiting: int
     expiring: list[Expiring]
+    waiting_for_apply: list[WaitingForApply] = field(default_factory=list)
 
     @property
     def spent(self) -> Usage:
@@ -103,4 +105,5 @@ def overview(catalog: Catalog) -> Overview:
         failures=sorted(failures, key=lambda each: each.record_id or ""),
         lessons_waiting=len(waiting_lessons(gather(entries, readable_rules(root)).values())),
         expiring=_expiring(entries),
+        waiting_for_apply=waiting_for_apply(catalog),
     )

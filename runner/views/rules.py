@@ -1,5 +1,6 @@
 """Rules on a terminal."""
 
+from pipeline.publishing.survey import TeammateRule
 from pipeline.storage.ledger import Rule
 from runner.views.review import publish_command, show_wording
 from runner.views.screen import Screen, when
@@ -12,6 +13,13 @@ def show_rules(screen: Screen, rules: list[Rule]) -> None:
         return
     rows = [(r.rule_id, r.status, r.version, r.wording.scope, r.wording.title) for r in rules]
     screen.table(("rule", "status", "v", "scope", "title"), rows, wraps="title")
+
+
+def show_teammates_rules(screen: Screen, rules: list[TeammateRule]) -> None:
+    if rules:
+        screen.say("\nYour teammates' rules, which `sca apply` leaves alone:", "bold")
+        rows = [(each.rule_id, each.path.name, each.content) for each in rules]
+        screen.table(("rule", "file", "text"), rows, wraps="text")
 
 
 def show_history(screen: Screen, rule: Rule) -> None:

@@ -1,0 +1,56 @@
+"""Whether the rules have reached the agents: for `doctor` and `status`."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from hosts.errors import ScaError
+from pipeline.publishing.survey import is_due, loading, may_be_due
+from pipeline.sessions.projects import is_present
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.ledger import load_ledger
+from runner.places import place_for
+from runner.views.screen import counted, short_path
+
+
+@dataclass(frozen=True)
+class WaitingForApply:
+    project: str | None
+    """None is the user's own files."""
+    command: str
+
+
+def _waiting(catalog: Catalog) -> Iterator[WaitingForApply]:
+    root = catalog.root
+    if not (rules := load_ledger(root).body.rules):
+        return
+    here = place_for(catalog, Path.cwd())
+    if any(rule.project == here.project for rule in rules) and is_due(root, here):
+        yield WaitingForApply(here.project, "sca apply")
+    if is_due(root, place_for(catalog, None)):
+        yield WaitingForApply(None, "sca apply --scope user")
+    # Another project's files are read only if the ledger shows a change since they were written.
+    for project in sorted({rule.project for rule in rules if may_be_due(rule)} - {here.project}):
+        if is_present(project) and is_due(root, place_for(catalog, Path(project))):
+            yield WaitingForApply(project, shlex.join(["sca", "apply", "--workspace", project]))
+
+
+def waiting_for_apply(catalog: Catalog) -> list[WaitingForApply]:
+    """Each place in which `apply` has something to do. A damaged ledger is reported elsewhere."""
+    try:
+        return list(_waiting(catalog))
+    except ScaError:
+        return []
+
+
+def rule_checks(catalog: Catalog) -> Iterator[tuple[str, bool, str]]:
+    """For each host in use: its name, whether it loads every active rule here, and the details."""
+    rules = load_ledger(catalog.root).body.rules
+    place = place_for(catalog, Path.cwd())
+    total, missed = loading(place, rules)
+    for host in place.hosts if total else ():
+        own = [each for each in missed if each.host == host.name]
+        loaded = total - sum(len(each.rule_ids) for each in own)
+        summary = f"loads {loaded} of {counted(total, 'rule')} in {short_path(place.checkout or '')}"
+        yield host.name, not own, " ".join([f"{summary}.", *(each.message for each in own)])
