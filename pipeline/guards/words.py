@@ -90,8 +90,9 @@ def has_flag(command: Command, flag: str) -> bool:
 
 def _names_argument(wanted: str, word: str) -> bool:
     """Compare a path or a pattern with a word. A folder stands for all that is in it."""
-    wanted, word = wanted.removeprefix("./").rstrip("/"), word.removeprefix("./")
-    return fnmatchcase(word, wanted or "/") or bool(wanted and fnmatchcase(word, f"{wanted}/*"))
+    is_folder = wanted != "/" and (wanted.endswith("/") or "*" not in wanted)
+    wanted, word = wanted.removeprefix("./").rstrip("/") or "/", word.removeprefix("./")
+    return fnmatchcase(word, wanted) or (is_folder and fnmatchcase(word, f"{wanted}/*"))
 
 
 def is_run_of(command: Command, phrase: Sequence[str]) -> bool:

@@ -172,7 +172,7 @@ ON_MAIN = {"runs": ["git commit"], "on_branch": ["main", "release/*"]}
         ({"runs": ["npx"]}, "npx tsc", "bunx tsc"),
         ({"runs": ["git merge main"]}, "git merge --no-edit main", "git merge origin/main"),
         ({"runs": ["git add docs/plans/"]}, "git add a.py ./docs/plans/x.md", "git add docs/a"),
-        ({"runs": ["gh api */comments"]}, "gh api repos/a/pulls/1/comments", "gh api user"),
+        ({"runs": ["gh api */comments"]}, "gh api a/1/comments", "gh api a/comments/2/replies"),
         ({"runs": ["./deploy.sh"]}, "bash scripts/deploy.sh", "cat deploy.sh"),
         ({"runs": ["gh"], "without_flags": ["--base dev"]}, "gh --base main", "gh --base=dev"),
         (LINT, "git commit && make lint", "make lint && git commit"),

@@ -1,0 +1,238 @@
+"""The hook, run as a host runs it."""
+
+import json
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from pipeline.guards import traces
+from tests.support.guards import (
+    NO_PYTEST,
+    add_rule,
+    git,
+    guard_file,
+    guarded_rule,
+    repository,
+    worktree,
+)
+from tests.support.harness import snapshot
+from tests.support.transcripts import Claude, corrected, patch
+
+
+def faults(sca):
+    return sca("hooks", "status", "--host", "claude")["faults"]
+
+
+def test_a_refusal_gives_the_rule_and_is_counted_without_the_command(sca, hook):
+    rule_id = guarded_rule(sca, NO_PYTEST, "测试请用 make test。")
+    assert hook.run("ls && echo pytest") is None
+    for _ in range(2):
+        assert "测试请用 make test。" in hook.run("uv run pytest -k private_words")
+    [listed] = sca("guard", "ls")["guards"]
+    assert (listed["rule_id"], listed["fired"], listed["guard"]) == (rule_id, 2, NO_PYTEST)
+    assert sca("stats")["guards"] == [listed]
+    assert "guard fired" in sca.raw("stats", "--text")[1]
+    assert not any(b"private_words" in data for data in snapshot(sca.root, skip=()).values())
+
+
+def test_codex_gets_the_reason_as_context_too_since_a_script_may_catch_it(sca, hook):
+    guarded_rule(sca, {"edits": ["migrations/**"], "action": "deny"}, "Leave migrations alone.")
+    given = {"command": patch("migrations/1.sql")}
+    answer = hook.event("PreToolUse", tool_name="apply_patch", tool_input=given, turn_id="t")
+    assert "Leave migrations alone." in answer["additionalContext"]
+
+
+def test_a_pause_refuses_each_session_once_in_ten_minutes(sca, hook):
+    guarded_rule(sca, {"runs": ["pytest"]})
+    assert hook.run("pytest") and not hook.run("pytest") and not hook.run("pytest -x")
+    [state] = (sca.root / "runtime" / "guards" / "sessions").iterdir()
+    edited, paused_at = json.loads(state.read_text())
+    state.write_text(json.dumps([edited, {name: at - 601 for name, at in paused_at.items()}]))
+    assert hook.run("pytest")
+    assert hook.run("pytest", session_id="another")
+
+
+def test_parallel_calls_pause_once_for_each_session(sca, hook):
+    guarded_rule(sca, {"runs": ["pytest"]})
+    sessions = ["a", "../b"] * 6
+    with ThreadPoolExecutor(6) as pool:
+        answers = list(pool.map(lambda name: hook.run("pytest", session_id=name), sessions))
+    refused = [name for name, answer in zip(sessions, answers, strict=True) if answer]
+    assert sorted(refused) == ["../b", "a"]
+    assert sca("guard", "ls")["guards"][0]["fired"] == 2 and not faults(sca)
+
+
+def test_unless_ran_follows_the_edits_of_this_checkout(sca, hook):
+    guarded_rule(sca, {"runs": ["git commit"], "unless_ran": ["make lint"], "action": "deny"})
+    hook.write("../notes.md")
+    assert not hook.run("git commit")
+    hook.write("cart.py")
+    assert hook.run("git commit")
+    # A call that is refused runs no part of itself.
+    assert hook.run("git commit; make lint") and hook.run("git commit")
+    assert not hook.run("make lint") and not hook.run("git commit")
+    hook.write("cart.py")
+    assert not hook.run("make lint && git commit")
+
+
+def test_a_write_is_compared_with_the_disk_and_followed_through_a_symlink(sca, hook):
+    guarded_rule(sca, {"edits": ["src/*.ts"], "adds": ": any", "action": "deny"})
+    (sca.project / "src").mkdir()
+    (sca.project / "src" / "a.ts").write_bytes(b"let a: any\r\n\xff\r\n")
+    (sca.home / "link").symlink_to(sca.project / "src")
+    assert not hook.write("src/a.ts", "let a: any\nlet b = 1\n")
+    assert hook.write("src/a.ts", "let a: any\nlet b: any\n")
+    assert hook.write("../link/new.ts", "let b: any\n")
+
+
+def test_a_guard_holds_in_every_checkout_of_its_project_and_no_other(sca, hook):
+    guarded_rule(sca, NO_PYTEST)
+    (sca.project / "api").mkdir()
+    linked = worktree(sca.project, sca.home / "fix")
+    clone = repository(sca.home / "clone", "https://example.test/dev/shop")
+    other = repository(sca.home / "shop2", "https://example.test/dev/blog")
+    nested = repository(sca.project / "vendor")
+    assert all(hook.run("pytest", cwd) for cwd in (sca.project / "api", linked, clone))
+    assert not any(hook.run("pytest", cwd) for cwd in (other, nested, sca.home))
+    assert hook.run("cd ~/shop && pytest", other) and not hook.run("cd ../shop2 && pytest")
+    guarded_rule(sca, {"runs": ["tox"], "action": "deny"}, "No tox.", "--scope", "user")
+    assert hook.run("tox", other) and hook.run("tox", sca.home)
+
+
+def test_a_project_outside_git_is_guarded_too(sca, hook):
+    notes = sca.home / "notes"
+    (notes / "old").mkdir(parents=True)
+    guarded_rule(sca, {"edits": ["/old/"], "action": "deny"}, project=notes)
+    assert hook.write(notes / "old" / "a.md") and not hook.write("old/a.md")
+
+
+def test_on_branch_reads_each_worktrees_own_branch(sca, hook):
+    guarded_rule(sca, {"runs": ["git commit"], "on_branch": ["main"], "action": "deny"})
+    linked = worktree(sca.project, sca.home / "fix")
+    assert hook.run("git commit") and not hook.run("git commit", linked)
+    git(sca.project, "checkout", "-q", "--detach")
+    assert not hook.run("git commit")
+
+
+def test_the_hook_follows_each_change_of_the_ledger_and_the_projects(sca, hook):
+    rule_id = guarded_rule(sca, NO_PYTEST)
+    (sca.home / "text").write_text("Use tox.")
+    sca("rules", "--edit", rule_id, "--content-file", sca.home / "text")
+    assert "Use tox." in hook.run("pytest")
+    fork = repository(sca.home / "fork", "https://example.test/me/fork")
+    sca.register(corrected(Claude, fork))
+    assert not hook.run("pytest", fork)
+    sca("projects", "merge", fork, sca.project)
+    assert hook.run("pytest", fork)
+    shutil.rmtree(sca.root / "runtime")
+    assert hook.run("pytest")
+    sca("guard", "off", rule_id)
+    assert not hook.run("pytest") and not faults(sca)
+
+
+def test_revoking_a_rule_ends_its_guard_for_good(sca, hook):
+    rule_id = guarded_rule(sca, NO_PYTEST, "No pytest.")
+    sca("rules", "--revoke", rule_id)
+    assert not hook.run("pytest")
+    refused = sca.error("guard", "set", rule_id, "--file", guard_file(sca, NO_PYTEST))
+    assert refused["code"] == "action_not_allowed"
+    assert add_rule(sca, "No pytest.") == rule_id
+    assert not hook.run("pytest") and not sca("guard", "ls")["guards"]
+
+
+def test_odd_payloads_and_huge_commands_go_through_and_leave_a_trace(sca, hook):
+    guarded_rule(sca, NO_PYTEST)
+    for data in (b"", b"\xff", b"[]", b'{"hook_event_name": "PreToolUse"}', b"[" * 100_000):
+        assert hook.send(data) is None
+    assert not hook.call("Bash", {"command": ["pytest"]}) and not hook.call("Bash", "pytest")
+    assert not hook.run("pytest " + "x" * 2_000_000)
+    assert not hook.call("Read", {"file_path": "pytest"})
+    assert faults(sca) == {"odd_payload": 7, "command_too_large": 1}
+    checks = json.loads(sca.raw("doctor")[1])["checks"]
+    assert any(c["status"] == "warn" and "odd_payload (7)" in c["detail"] for c in checks)
+
+
+@pytest.mark.parametrize("damage", [b"", b"\0\xff", b"[1, [1, 2, 3, 4]]"])
+@pytest.mark.parametrize("name", ["compiled.json", "sessions/s.json"])
+def test_a_damaged_file_costs_at_most_one_check(sca, hook, name, damage):
+    guarded_rule(sca, NO_PYTEST)
+    hook.run("pytest", session_id="s")
+    (sca.root / "runtime" / "guards" / name).write_bytes(damage)
+    assert bool(hook.run("pytest", session_id="s")) != bool(faults(sca))
+    assert hook.run("pytest", session_id="s")
+
+
+def test_a_damaged_ledger_lets_calls_through_and_doctor_says_so(sca, hook):
+    guarded_rule(sca, NO_PYTEST)
+    (sca.root / "accepted_rules.md").write_text("Oops")
+    assert not hook.run("pytest")
+    assert "No guard or local rule is in force" in sca.raw("doctor")[1]
+
+
+def test_an_uninstalled_sca_lets_calls_through(sca, hook):
+    guarded_rule(sca, NO_PYTEST)
+    command = hook.command
+    hook.command = command.replace(sys.executable, "/gone/python")
+    assert not hook.run("pytest")
+    hook.command = command
+    shutil.rmtree(sca.root)
+    assert not hook.run("pytest") and not sca.root.exists()
+
+
+def test_the_hook_loads_neither_the_rest_of_sca_nor_the_projects_modules(sca, hook, monkeypatch):
+    guarded_rule(sca, NO_PYTEST)
+    for name in ("runner", "json"):
+        (sca.project / f"{name}.py").write_text("raise SystemExit(2)")
+    monkeypatch.setenv("PYTHONPATH", str(sca.project))
+    assert hook.run("pytest")
+    event = {"hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(sca.project)}
+    event |= {"tool_name": "Bash", "tool_input": {"command": "pytest"}}
+    command = hook.command.replace("-EP", "-EP -X importtime")
+    done = subprocess.run(command, shell=True, input=json.dumps(event), capture_output=True, text=1)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "pipeline.guards.matcher" in loaded and "deny" in done.stdout
+    assert not loaded & {"pydantic", "typer", "msgspec", "pipeline.storage", "hosts.registry"}
+
+
+def test_the_log_is_bounded_and_keeps_its_newest_lines(tmp_path, monkeypatch):
+    monkeypatch.setattr(traces, "MAX_LOG_BYTES", 2000)
+    for number in range(200):
+        traces.log(str(tmp_path), "fired", str(number))
+    kept = [int(line.subject) for line in traces.read_log(str(tmp_path), "fired")]
+    assert kept == list(range(kept[0], 200)) and 20 < len(kept) < 100
+
+
+def test_a_local_rule_reaches_each_worktree_and_no_file(sca, hook):
+    record = sca.analysed(corrected(Claude, sca.project, "My database is on port 5433"))
+    rule_id = sca.accept(record, "--scope", "local")
+    add_rule(sca, "Keep money in cents.")
+    linked, other = worktree(sca.project, sca.home / "fix"), repository(sca.home / "blog")
+    assert "port 5433" in hook.start() and "cents" not in hook.start()
+    assert hook.start(linked) == hook.start() and hook.start(other) is None
+    sca("apply", "--yes", cwd=sca.project)
+    sca("apply", "--yes", "--scope", "user")
+    written = b"".join(path.read_bytes() for path in sca.project.glob("*.md"))
+    assert b"cents" in written and b"5433" not in written
+    sca("rules", "--edit", rule_id, "--scope", "project")
+    sca("apply", "--yes", cwd=sca.project)
+    assert hook.start() is None
+    sca("rules", "--edit", rule_id, "--scope", "local")
+    sca("apply", "--yes", cwd=sca.project)
+    assert b"".join(path.read_bytes() for path in sca.project.glob("*.md")) == written
+
+
+def test_review_can_make_a_candidate_local(sca, hook):
+    record = sca.analysed(corrected(Claude, sca.project, "Use my own venv"))
+    sca.review(record, "edit_content", "--scope", "local")
+    sca.accept(record)
+    assert sca("rules")["rules"][0]["scope"] == "local" and "my own venv" in hook.start()
+
+
+def test_local_rules_that_a_host_would_cut_are_left_out_whole_and_reported(sca, hook):
+    add_rule(sca, "a " * 3000 + "FIRST", "--scope", "local")
+    second = add_rule(sca, "b " * 3000 + "SECOND", "--scope", "local")
+    assert hook.start().endswith("FIRST")
+    assert f"{second} does not reach the agent" in sca.raw("doctor")[1]
