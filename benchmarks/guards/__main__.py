@@ -8,14 +8,15 @@ from typing import Annotated
 import typer
 
 from benchmarks.guards.histories import LabelledHistory, Lesson, load_histories
-from benchmarks.judgement.trial import AnswerFolder, Unanswered
+from benchmarks.judgement.answer_folder import Unanswered
+from benchmarks.judgement.trial import AnswerFolder
 from hosts.errors import ScaError
 from hosts.registry import HOSTS
 from pipeline.analysis.guard.packet import guard_packet
 from pipeline.base.text import printable
+from pipeline.guards.backtest import back_test
 from pipeline.guards.checks import compiled
 from pipeline.guards.plain_words import describe
-from pipeline.guards.backtest import back_test
 from pipeline.storage.guard import Guard
 from pipeline.storage.root import Root
 from runner.drain.caller import Attempt

@@ -36,7 +36,10 @@ def rule_to_reword(ledger: Ledger, given: str) -> Rule:
     return rule
 
 
-def _commit(root: Root, ledger: Ledger, change: Change, rule: Rule) -> tuple[Rule, ChangeReceipt]:
+def commit_change(
+    root: Root, ledger: Ledger, change: Change, rule: Rule
+) -> tuple[Rule, ChangeReceipt]:
+    """Save a locked ledger, with the receipt of the change that was made to this rule."""
     decision = change.decision(ledger.header.revision + 1)
     decision.rule_id = rule.rule_id
     ledger.body.receipts.append(decision)
@@ -104,9 +107,10 @@ def adopt(
         by_lesson = {each.lesson_id: each for each in ledger.body.rules}
         lesson_id = lesson_id_in(project, candidate.lesson_id, by_lesson)
         rule = _rule_to_version(ledger, lesson_id, change.subject)
-        # A repeat in one project must not take a user-wide rule away from the others.
-        wide = rule and rule.status == "active" and rule.wording.scope == "user"
-        reach = scope or ("user" if wide else candidate.wording.scope)
+        # A repeat must not take a user-wide rule away from the other projects, nor put a local
+        # rule into the team's file.
+        held = rule.wording.scope if rule and rule.status == "active" else "project"
+        reach = scope or (candidate.wording.scope if held == "project" else held)
         event = RuleEvent(
             action="adopt",
             at=now(),
@@ -120,7 +124,7 @@ def adopt(
         else:
             _put_in_force(rule, event, project)
             rule.lesson_id = lesson_id
-        return _commit(root, ledger, change, rule)
+        return commit_change(root, ledger, change, rule)
 
 
 def add(
@@ -152,7 +156,7 @@ def add(
             # Teammates share an instruction file, so the id must not follow from the text alone.
             origin = ids.fresh("rule")
             rule = _start_rule(ledger, origin, "", ids.lesson_id(origin), project, event)
-        return _commit(root, ledger, change, rule)
+        return commit_change(root, ledger, change, rule)
 
 
 def edit(
@@ -177,7 +181,7 @@ def edit(
             edits = {"title": title_for(content), **edits}
         event = RuleEvent(action="edit", at=now(), version=1, wording=reworded(old, edits))
         _put_in_force(rule, event, project if project and old.scope == "user" else rule.project)
-        return _commit(root, ledger, change, rule)
+        return commit_change(root, ledger, change, rule)
 
 
 def revoke(root: Root, given: str, request: Request) -> tuple[Rule, ChangeReceipt]:
@@ -189,4 +193,4 @@ def revoke(root: Root, given: str, request: Request) -> tuple[Rule, ChangeReceip
         if rule.status == "active":
             update = {"action": "revoke", "at": now()}
             rule.history.append(rule.history[-1].model_copy(update=update))
-        return _commit(root, ledger, change, rule)
+        return commit_change(root, ledger, change, rule)

@@ -19,7 +19,8 @@ from pipeline.storage.findings import StoredFinding
 Status = Literal["pending", "running", "completed", "stale", "failed"]
 Trigger = Literal["manual_skill", "scheduled_drain", "session_end", "explicit_import"]
 CandidateStatus = Literal["proposed", "approved", "rejected", "superseded"]
-Scope = Literal["project", "user"]
+Scope = Literal["project", "user", "local"]
+"""`local` is one project, for this user only. The hook gives such a rule to the agent."""
 TargetKind = Literal["harness", "memory"]
 
 MAX_TITLE_CHARS = 200

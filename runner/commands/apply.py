@@ -1,7 +1,7 @@
 """`apply`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,7 +10,6 @@ from pipeline.publishing.survey import is_due
 from pipeline.sessions.elsewhere import rules_elsewhere
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import load_ledger
-from pipeline.storage.records import Scope
 from runner.commands.common import Invocation, Yes, command, group, needs_yes
 from runner.output import Result
 from runner.places import place_for
@@ -42,7 +41,8 @@ def apply(
         Path | None, typer.Option(metavar="FILE", help="Write this file, and no other.")
     ] = None,
     scope: Annotated[
-        Scope, typer.Option(help="`user`: the rules for all your projects, in your own files.")
+        Literal["project", "user"],
+        typer.Option(help="`user`: the rules for all your projects, in your own files."),
     ] = "project",
     restore: Annotated[
         bool, typer.Option("--restore", help="Undo your edits and deletions of rules in the files.")

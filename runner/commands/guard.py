@@ -11,6 +11,7 @@ from pipeline.guards.checks import read_guard
 from pipeline.guards.firings import guards_in_force
 from pipeline.storage.catalog import Catalog, open_catalog
 from pipeline.storage.ledger import load_ledger
+from runner.commands import spending
 from runner.commands.common import (
     Invocation,
     Note,
@@ -87,16 +88,22 @@ def propose(
     call: Invocation,
     rule: RuleId,
     since: Since = "30d",
-    agent: Annotated[str | None, typer.Option(metavar="NAME", help="As for `drain`.")] = None,
+    agent: spending.AgentName = None,
+    model: spending.ModelName = None,
+    effort: spending.Effort = None,
+    agent_command: spending.AgentCommand = None,
+    use_api_key: spending.UseApiKey = None,
+    timeout: spending.Timeout = None,
 ) -> Result:
     """Ask a model for a rule's guard, and back-test it. This enables nothing.
 
     One call sends the rule, your words and the agent's calls around them, masked, to the agent that
     held those sessions.
     """
+    flags = spending.settings_flags(locals() | {"since": None}, use_api_key)
     from runner.guards.propose import propose_guard
 
-    settings = load_settings(call.root, {"agent": agent})
+    settings = load_settings(call.root, flags)
     catalog = open_catalog(call.root)
     found = find_rule(load_ledger(call.root), rule)
     proposed = propose_guard(catalog, settings, found, _window(since))

@@ -12,6 +12,7 @@ MENU = {
         "inbox": "inbox",
         "apply": "apply",
         "rules": "rules",
+        "guard": "guard",
         "stats": "stats",
         "drain": "drain",
         "status": "status",
@@ -19,6 +20,7 @@ MENU = {
     "Setting up": {
         "demo": "demo",
         "schedule": "schedule",
+        "hooks": "hooks",
         "skill": "skill",
         "doctor": "doctor",
     },

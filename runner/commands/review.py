@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
@@ -11,7 +11,7 @@ from pipeline.decisions.corrections import episodes_in
 from pipeline.decisions.lookup import find_subject, lesson_to_link
 from pipeline.decisions.review import ALLOWED, Action, export, find_candidate, review
 from pipeline.storage import store
-from pipeline.storage.records import Candidate, Record, TargetKind
+from pipeline.storage.records import Candidate, Record, Scope, TargetKind
 from pipeline.storage.root import Root
 from runner.commands.common import (
     Invocation,
@@ -93,7 +93,7 @@ class _Edits:
     path: str | None
 
     def fields(self) -> dict[str, str | None]:
-        reach = "scope" if self.scope in ("project", "user") else "applicable_scope"
+        reach = "scope" if self.scope in get_args(Scope) else "applicable_scope"
         content = self.content_file and read_rule_text(self.content_file)
         needed = {"content": content, "title": self.title, "kind": self.kind}
         optional = {reach: self.scope, "path": self.path}
@@ -128,7 +128,7 @@ def review_command(
     scope: Annotated[
         str | None,
         typer.Option(
-            metavar="TEXT", help="edit_content: project, user, or what the rule applies to."
+            metavar="TEXT", help="edit_content: project, user, local, or what the rule applies to."
         ),
     ] = None,
     target_kind: Annotated[

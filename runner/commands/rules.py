@@ -8,8 +8,10 @@ import typer
 from pipeline.decisions import rules
 from pipeline.decisions.changes import ChangeReceipt
 from pipeline.decisions.lookup import find_subject
+from pipeline.publishing.survey import TeammateRule, teammates_rules
 from pipeline.sessions.elsewhere import rules_elsewhere
-from pipeline.storage.catalog import open_catalog
+from pipeline.sessions.projects import is_present, workspace_from
+from pipeline.storage.catalog import Catalog, open_catalog
 from pipeline.storage.ledger import Ledger, Rule, load_ledger
 from pipeline.storage.records import Scope
 from pipeline.storage.root import Root
@@ -24,9 +26,6 @@ from runner.commands.common import (
 )
 from runner.output import Result
 from runner.places import place_for
-from pipeline.publishing.survey import TeammateRule, teammates_rules
-from pipeline.sessions.projects import is_present, workspace_from
-from pipeline.storage.catalog import Catalog
 from runner.rule_changes import Typed, add_rule, edit_rule
 from runner.scope import project_in_view, repository_in_view
 from runner.views import rules as view
@@ -34,11 +33,13 @@ from runner.views.screen import Screen
 
 app = group()
 
+_SCOPES = "this project, all of yours, or this project for you alone (Claude Code and Codex only)."
+
 
 def _brief(rule: Rule) -> dict[str, object]:
     own = {"rule_id": rule.rule_id, "status": rule.status, "version": rule.version}
     place = {"project": rule.project, "lesson_id": rule.lesson_id, "applied_at": rule.applied_at}
-    return own | dict(rule.wording) | place
+    return own | dict(rule.wording) | place | {"guard": rule.guard and rule.guard.public()}
 
 
 def _one(ledger: Ledger, rule: Rule) -> Result:
@@ -76,7 +77,7 @@ def adopt(
     candidate: Annotated[
         str | None, typer.Option(metavar="ID", help="An approved candidate of the record.")
     ] = None,
-    scope: Annotated[Scope | None, typer.Option(help="For this project, or all of yours.")] = None,
+    scope: Annotated[Scope | None, typer.Option(help=f"For {_SCOPES}")] = None,
     request: RequestId = None,
     expected_revision: Revision = None,
     note: Note = None,
@@ -128,9 +129,7 @@ def rules_command(
     title: Annotated[
         str | None, typer.Option(metavar="TEXT", help="--add, --edit: the title.")
     ] = None,
-    scope: Annotated[
-        Scope | None, typer.Option(help="--add, --edit: for this project, or all of yours.")
-    ] = None,
+    scope: Annotated[Scope | None, typer.Option(help=f"--add, --edit: for {_SCOPES}")] = None,
     request: RequestId = None,
     expected_revision: Revision = None,
     note: Note = None,

@@ -9,11 +9,13 @@ from hosts.errors import ScaError
 from pipeline.base import durable
 from pipeline.decisions.lessons import Lesson, all_lessons
 from pipeline.decisions.stats import Stats, measure
+from pipeline.guards.firings import guards_in_force
 from pipeline.storage.catalog import open_catalog
 from pipeline.storage.root import Root
 from runner.commands.common import Invocation, command, group
 from runner.output import Result
 from runner.scope import project_in_view
+from runner.views.guards import show_firings
 from runner.views.screen import Screen
 from runner.views.stats import show_stats
 
@@ -48,11 +50,14 @@ def stats(
     project = project_in_view(catalog, workspace, everything=True)
     lessons = all_lessons(catalog)
     measured = measure(catalog.by_project(), lessons.values(), project)
+    rules = (each.rule for each in lessons.values() if each.rule)
+    guards = guards_in_force(call.root, (r for r in rules if r.holds_in(project or r.project)))
     if html:
         _write_page(call.root, html, measured, lessons)
 
     def show(screen: Screen) -> None:
         show_stats(screen, measured, everything)
+        show_firings(screen, guards)
         if html:
             screen.say(f"Wrote {html}. It holds your own words, so mind who gets it.")
 
@@ -60,6 +65,7 @@ def stats(
         "weeks": measured.weeks,
         "projects": measured.projects,
         "rules": measured.rules,
+        "guards": guards,
         "unanalysed": measured.unanalysed,
         "html": html and html.absolute(),
     }

@@ -18,6 +18,7 @@ from pipeline.storage.catalog import Catalog
 from pipeline.storage.root import Root
 from pipeline.storage.validate import Problem, shared_problems
 from runner.agents import call_folder, choose_agents, host_clis
+from runner.health.hooks import hook_findings
 from runner.health.routes import routes_of_queue
 from runner.homes import homes_of, not_read
 from runner.routing import router_for
@@ -223,6 +224,7 @@ def examine(root: Root, live: bool) -> Iterator[Check]:
             "agent", "fail", "No agent can answer a drain. Install a host's CLI, and log in."
         )
     yield from _queue_checks(root, settings)
+    yield from (Check(*finding) for finding in hook_findings(root, settings))
     job = _check("job", lambda: _job(root))
     yield job
     if job.status == "ok" and (installed := load_installed(root)):

@@ -15,6 +15,8 @@ def quote(text: str, full: bool = False) -> str:
 
 def destination(wording: Wording, project: str) -> str:
     reach = "all your projects" if wording.scope == "user" else short_path(project)
+    if wording.scope == "local":
+        return f"{reach}, for you alone, in Claude Code and Codex"
     if wording.kind == "memory":
         return f"{reach}, as a memory to export"
     return f"{reach}, in {wording.path}" if wording.path and wording.scope == "project" else reach
@@ -22,6 +24,8 @@ def destination(wording: Wording, project: str) -> str:
 
 def publish_command(rule: Rule) -> str:
     """The command that brings a change of this rule to where an agent reads it."""
+    if rule.wording.scope == "local" and not rule.applied_to:
+        return "sca hooks install"
     if rule.wording.kind == "memory" and rule.status == "active":
         last = rule.history[-1]
         if last.record_id is None:
