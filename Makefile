@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 HOSTS := .hosts/.ready
+NODE := $(CURDIR)/.hosts/node
 
 .PHONY: demo test test-newest test-hosts lint wheel-check docs bench
 
@@ -11,8 +12,9 @@ $(READY): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
 	touch $@
 
-$(HOSTS): Makefile
-	npm install --prefix .hosts --no-package-lock --no-audit --no-fund \
+$(HOSTS): Makefile scripts/node.sh
+	sh scripts/node.sh '$(NODE)'
+	PATH='$(NODE)/bin':"$$PATH" npm install --prefix .hosts --no-package-lock --no-audit --no-fund \
 		@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @earendil-works/pi-coding-agent@1.10.0 \
 		@github/copilot@1.0.102 opencode-ai@1.19.5 @google/gemini-cli@0.72.0
 	touch $@

@@ -9,7 +9,7 @@ from tests.support.harness import REPO, SCA
 from tests.support.model_server import host_env, model_server
 
 CLI_FOLDER = os.environ.get("SCA_TEST_CLIS") or REPO / ".hosts" / "node_modules" / ".bin"
-NODE = shutil.which("node")
+NODE = shutil.which("node", path=REPO / ".hosts" / "node" / "bin") or shutil.which("node")
 
 
 def strings(value):
@@ -43,7 +43,9 @@ def in_brief(full):
 def analyse(request):
     prompts = [text for text in strings(request) if "## The packet\n\n" in text]
     # Older versions of Claude Code ask once more after the structured answer.
-    answered = "tool_result" in strings([m["content"] for m in request.get("messages", ())][-1:])
+    answered = "tool_result" in strings(
+        [m.get("content") for m in request.get("messages", ())][-1:]
+    )
     return in_brief(answer(packet_in(prompts[-1]))) if prompts and not answered else "A reply."
 
 
