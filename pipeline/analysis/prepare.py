@@ -14,9 +14,10 @@ from pipeline.analysis.known_lessons import list_lessons
 from pipeline.analysis.packet import Packet, packet_path
 from pipeline.base import durable, ids
 from pipeline.base.model import now
-from pipeline.sessions.exclusion import check_included
+from pipeline.sessions.exclusion import check_included, included
 from pipeline.sessions.history import History
 from pipeline.sessions.session import Said, Session, read_session
+from pipeline.sessions.withheld import withheld_in
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
@@ -114,16 +115,17 @@ class Preparer:
 
     def reading(self, record: Record, files: list[FileState]) -> Callable[[], Session]:
         """The one way in which any packet gets a session. It can be run in another process."""
-        return partial(read_session, record, files)
+        return partial(read_session, record, files, withheld_in(self.root, self.terms.exclude))
 
     def read(self, record: Record) -> Session:
         """A long session takes many packets, and is read once for all of them."""
         files = self.locate(record)
-        session: Session | None = vars(self._last).pop(record.id, None)
-        vars(self._last).clear()
-        if session is None or session.files != files:
-            session = self._read_moving(record, files)
-        vars(self._last)[record.id] = session
+        key = record.id, files, withheld_in(self.root, self.terms.exclude)
+        if getattr(self._last, "key", None) != key:
+            vars(self._last).clear()
+            self._last.session = self._read_moving(record, files)
+            self._last.key = key
+        session: Session = self._last.session
         return session
 
     def _read_moving(self, record: Record, files: list[FileState]) -> Session:
@@ -153,7 +155,8 @@ class Preparer:
         )
         own = self.catalog.entry_for(record)
         texts = (item.excerpt for item in extract.evidence if item.id in targets)
-        lessons = list_lessons(self.root, [*self._kin(record), own], own.project, texts)
+        kin = included(self.catalog, self._kin(record), self.terms.exclude)
+        lessons = list_lessons(self.root, [*kin, own], own.project, texts)
         return Packet(
             **dict(extract),
             record_id=record.id,

@@ -2,8 +2,10 @@
 
 import hashlib
 import time
+from bisect import bisect_right
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from hosts.errors import ScaError, transcript_busy
 from hosts.events import Event, Head, Transcript
 from hosts.transcripts import format_problem, read_head, read_transcript, stamps_of
 from pipeline.base import ids
+from pipeline.sessions.withheld import NOTHING, Withheld, cut_out
 from pipeline.storage.records import FileState, Message, Record
 
 _MESSAGE_CHARS = 20_000
@@ -63,15 +66,34 @@ def _own_files(record: Record, located: list[FileState]) -> list[tuple[FileState
     )
 
 
-def read_session(record: Record, located: list[FileState]) -> Session:
+def read_session(record: Record, located: list[FileState], withheld: Withheld = NOTHING) -> Session:
     try:
-        return _read(record, located)
+        return _without(withheld, _read(record, located))
     except ScaError as error:
         # A file that its host is rewriting may be empty or cut short for a moment.
         present = stamps_of(record.header.source, (state[0] for state in located))
         if error.code != "transcript_missing" and not set(present) <= set(located):
             raise transcript_busy(f"{error.message} It changed while it was read.") from None
         raise
+
+
+def _without(withheld: Withheld, session: Session) -> Session:
+    """Keys are made before the cut, so a message's key does not depend on what is withheld."""
+    if not (cut := withheld.indexes(session.events, {e.index: e.keys for e in session.said})):
+        return session
+    events, moved = cut_out(session.events, cut)
+    said = [replace(each, index=moved[each.index]) for each in session.said if each.index in moved]
+    return replace(session, events=events, said=said)
+
+
+def withheld_lines(path: Path, host: str, withheld: Withheld) -> Callable[[int], bool]:
+    """Tells whether a line of this transcript lies in a stretch that `read_session` cuts out."""
+    head = read_head(path, host)
+    events = read_transcript(path, head, _MESSAGE_CHARS).events
+    said = _said(head, events, datetime.now(UTC))
+    cut = withheld.indexes(events, {each.index: each.keys for each in said})
+    lines = [event.line for event in events]
+    return lambda line: max(bisect_right(lines, line) - 1, 0) in cut
 
 
 def _read(record: Record, located: list[FileState]) -> Session:

@@ -4,11 +4,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from msgspec.structs import replace
+
 from hosts.events import Event
 from pipeline.base import ids
 from pipeline.base.paths import parents
 from pipeline.sessions.exclusion import Exclusion
+from pipeline.storage.forgotten import load_forgotten
 from pipeline.storage.projects.places import place_of
+from pipeline.storage.root import Root
 
 GAP = "[The user keeps this part of the session private.]"
 
@@ -20,15 +24,17 @@ class Withheld:
     message_keys: frozenset[str] = frozenset()
     """Of the messages of forgotten sessions, which a fork has copied."""
 
+    def __bool__(self) -> bool:
+        return bool(self.exclude or self.message_keys)
+
     def indexes(self, events: Sequence[Event], keys: Mapping[int, frozenset[str]]) -> set[int]:
         """The events to cut out. `keys` has the keys of each human message, by its index.
 
         An agent's turn goes whole, since its reply tells what it saw and did.
         """
-        if not (self.exclude or self.message_keys):
+        if not self:
             return set()
-        is_excluded = self._folder_test()
-
+        is_excluded = self.folder_test()
         by_name = {events[index].key: each for index, each in keys.items() if events[index].key}
 
         def is_private(index: int) -> bool:
@@ -50,7 +56,8 @@ class Withheld:
                 cut.update(steps)
         return cut
 
-    def _folder_test(self) -> Callable[[str | None], bool]:
+    def folder_test(self) -> Callable[[str | None], bool]:
+        """Tells whether a folder is excluded, by its own name, its real one or its checkout's."""
         exclusion = Exclusion(self.exclude)
 
         @cache
@@ -61,6 +68,29 @@ class Withheld:
             return exclusion.covers(folder, real, place_of(real).path)
 
         return is_excluded
+
+
+NOTHING = Withheld()
+
+
+def withheld_in(root: Root, exclude: Sequence[str]) -> Withheld:
+    """What is to be kept back at this moment."""
+    return Withheld(tuple(exclude), load_forgotten(root).message_keys)
+
+
+def cut_out(events: Sequence[Event], cut: set[int]) -> tuple[list[Event], dict[int, int]]:
+    """The events with a note for each stretch that is cut, and the new index of each kept one."""
+    kept: list[Event] = []
+    moved: dict[int, int] = {}
+    for index, event in enumerate(events):
+        after_gap = index - 1 in cut
+        if index not in cut:
+            moved[index] = len(kept)
+            # A message's note may quote the question that the agent asked before it.
+            kept.append(replace(event, note=None) if after_gap else event)
+        elif not after_gap:
+            kept.append(Event("assistant_text", event.line, GAP))
+    return kept, moved
 
 
 def _turns(events: Sequence[Event]) -> Iterator[tuple[int | None, range]]:

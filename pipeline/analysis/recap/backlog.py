@@ -16,6 +16,7 @@ from pipeline.base.secrets import mask
 from pipeline.base.text import shorten
 from pipeline.decisions.lessons import Lesson
 from pipeline.decisions.review import find_candidate
+from pipeline.sessions.exclusion import included
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
@@ -101,7 +102,7 @@ class Backlog:
         """Oldest first. Commit each before taking the next, which then lists its lessons."""
         lines = instruction_lines(self._project, self._waiting) if self._unread else []
         while self._unread:
-            entries = self._entries()
+            entries = included(self._catalog, self._entries(), self._terms.exclude)
             unread = self._take_unread()
             room = min(
                 self._terms.max_bytes - sum(map(_size, unread)),
