@@ -10,6 +10,7 @@ from hosts.errors import ScaError
 from hosts.process import stopping
 from pipeline.analysis.prepare import LEASE, Preparer, Terms
 from pipeline.base.model import now
+from pipeline.sessions.exclusion import included
 from pipeline.sessions.projects import remember_checkouts
 from pipeline.sessions.register import mark_changed, register
 from pipeline.storage.catalog import Catalog
@@ -135,7 +136,8 @@ class Drain:
 
     def _close(self, catalog: Catalog, state: State) -> None:
         report = self.report
-        report.queued = sum(map(is_waiting, self.selection.entries(catalog)))
+        waiting = filter(is_waiting, self.selection.entries(catalog))
+        report.queued = len(included(catalog, waiting, self.settings.exclude))
         # With nothing left to do, no agent's failure is in anyone's way.
         idle = self.selection.is_whole and not report.queued
         for agent in list(state.agent_failures) if idle else report.answered:

@@ -18,6 +18,7 @@ from pipeline.decisions.guarding import check_active
 from pipeline.guards.backtest import TimedCall
 from pipeline.guards.checks import read_guard
 from pipeline.sessions.exclusion import Exclusion
+from pipeline.sessions.withheld import Withheld, withheld_in
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
@@ -28,7 +29,8 @@ from runner.agents import call_folder, choose_agents
 from runner.drain.budget import Budget
 from runner.drain.caller import Attempt, Caller, Task
 from runner.drain.report import Report
-from runner.guards.history import CallHistory, read_history
+from runner.guards.history import read_history
+from runner.guards.shown_calls import shown_calls
 from runner.guards.trial import MONTH, Trial, corrections_of, lesson_of, reach_of, trial_on
 from runner.logs import start_logging
 from runner.routing import Route, router_for
@@ -96,26 +98,18 @@ def _named_agent(settings: Settings, waiting: ScaError | None) -> Agent:
     raise waiting or ScaError("agent_missing", message, "Name one with --agent.")
 
 
-def _own_calls(history: CallHistory, allowed: set[str]) -> dict[str, list[TimedCall]]:
-    """The calls of each allowed record. A subagent's are left out: its provider may differ."""
-    calls = {}
-    for session in history.sessions:
-        entry = history.entries.get((session.host, session.id))
-        if entry and entry.id in allowed:
-            paths = {file[0] for file in entry.files}
-            calls[entry.id] = [call for call in session.calls if call.path in paths]
-    return calls
-
-
 def _quotes(
-    root: Root, candidates: Iterable[tuple[str, str]], calls: dict[str, list[TimedCall]]
+    root: Root,
+    candidates: Iterable[tuple[str, str]],
+    calls: dict[str, list[TimedCall]],
+    withheld: Withheld,
 ) -> Iterator[Quote]:
-    seen = set()
+    passed_over = set(withheld.message_keys)
     for record_id, candidate_id in candidates:
         for candidate in store.load(root, record_id).candidates:
             for source in candidate.sources if candidate.id == candidate_id else ():
-                if source.key not in seen:
-                    seen.add(source.key)
+                if source.key not in passed_over:
+                    passed_over.add(source.key)
                     yield Quote(source.quote, source.at.timestamp(), calls.get(record_id, ()))
 
 
@@ -155,11 +149,12 @@ def propose_guard(
     ]
     said_in = [entry for entry, _ in members]
     agent, allowed = _choose_agent(settings, said_in, history.entries.values())
-    calls = _own_calls(history, allowed)
+    withheld = withheld_in(root, settings.exclude)
+    calls = shown_calls(history, allowed, withheld)
     candidates = [(entry.id, mention.id) for entry, mention in members if entry.id in allowed]
     packet = guard_packet(
         rule.wording.full_text,
-        list(_quotes(root, candidates, calls)),
+        list(_quotes(root, candidates, calls, withheld)),
         [call for own in calls.values() for call in own],
         history.top_of,
     )

@@ -20,6 +20,7 @@ from pipeline.sessions.exclusion import included
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
+from pipeline.storage.forgotten import load_forgotten
 from pipeline.storage.root import Root
 
 _CONTENT_BYTES = 16_000
@@ -101,7 +102,7 @@ class Backlog:
     def batches(self) -> Iterator[Batch]:
         """Oldest first. Commit each before taking the next, which then lists its lessons."""
         lines = instruction_lines(self._project, self._waiting) if self._unread else []
-        while self._unread:
+        while self._drop_forgotten():
             entries = included(self._catalog, self._entries(), self._terms.exclude)
             unread = self._take_unread()
             room = min(
@@ -127,6 +128,18 @@ class Backlog:
             packet = self._packet(remarks, {k: v.text for k, v in numbered_lines.items()}, lessons)
             yield Batch(packet, self._project, remarks, numbered_lines, lessons, unread, finished)
             self._older.extendleft(unread)
+
+    def _drop_forgotten(self) -> bool:
+        """The user may forget a session between two calls. Return whether any message is unread."""
+        gone = load_forgotten(self._catalog.root)
+
+        def is_kept(each: Remark) -> bool:
+            return each.record_id not in gone.record_ids and each.keys.isdisjoint(gone.message_keys)
+
+        if gone.record_ids:
+            self._unread = deque(filter(is_kept, self._unread))
+            self._older = deque(filter(is_kept, self._older))
+        return bool(self._unread)
 
     def _take_unread(self) -> list[Remark]:
         """All that are left if they fit, and else as many as leave room for older ones."""

@@ -18,9 +18,10 @@ _BEFORE_PASSWORD = re.compile(
     rf"|(?:login|sshpass|mongo\w{{0,7}}|twine){_ARGUMENTS}-p ?"
     rf"|(?:sqlcmd|bcp|zip|unzip|mosquitto_\w{{3}}|ipmitool){_ARGUMENTS}-P ?"
     rf"|redis-cli{_ARGUMENTS}-a |ldap\w{{3,6}}{_ARGUMENTS}-w "
+    rf"|openssl (?:enc|aes[\w-]{{0,12}}){_ARGUMENTS}-k |ssh-keygen{_ARGUMENTS}-[NP] "
     rf"|htpasswd -\w{{0,4}}b\w{{0,4}} \S{{1,80}} \S{{1,40}} "
     r"|(?i:identified (?:with \w{1,30} )?by) (?=['\"])"
-    r"|(?:auth ?= ?|BasicAuth|Credentials?|[lL]ogin|basic_auth)"
+    r"|(?:(?:auth|creds|credentials) ?= ?|BasicAuth|Credentials?|[lL]ogin|basic_auth)"
     r"""\(["'][^"'\n]{1,60}["'], ?(?=["'])"""
     r"|echo (?:-n )?(?=\S{1,100} ?\|[^\n]{0,100}(?:password-stdin|sudo -S|chpasswd|with-token)))",
     re.ASCII,

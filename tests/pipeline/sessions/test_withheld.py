@@ -65,6 +65,34 @@ def test_a_recap_gets_none_of_it(sca, client):
     assert "Thanks" in sent(sca) and "HUSH" not in sent(sca)
 
 
+def guard_prompt(sca):
+    rule_id = sca("rules", "--add", "Never run pytest", "--workspace", sca.project)["rule_id"]
+    sca.script({"say": '{"guard": null}'})
+    sca("guard", "propose", rule_id, "--agent-command", sca.agent)
+    return sca.calls()[-1]["prompt"]
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex])
+def test_a_guard_proposal_gets_none_of_it(sca, client, kind):
+    session = kind(sca.project).user("Test").run("pytest --here").user("Go there")
+    move(session, client).run("pytest -k HUSH")
+    move(session, sca.project).run("pytest --after HUSH").user("Mend it")
+    session.edit("../clients/acme/a.py").run("pytest --edited HUSH").save()
+    prompt = guard_prompt(sca)
+    assert "pytest --here" in prompt and "HUSH" not in prompt
+
+
+def test_no_kind_of_packet_gets_what_a_fork_copied_from_a_forgotten_session(sca):
+    session = Claude(sca.project).user("Always HUSH").run("pytest -k HUSH").agent("HUSH passes.")
+    sca("forget", sca.register(session), "--yes")
+    for _ in range(2):
+        session.fork().user("Go on").run("pytest --own").talk("Thanks").save()
+    assert "pytest --own" in guard_prompt(sca)
+    sca.script({})
+    assert (sca.recap()["model_calls"], sca.drain()["model_calls"]) == (1, 2)
+    assert "HUSH" not in sent(sca)
+
+
 def test_a_record_that_is_excluded_later_leaves_the_queue_until_it_is_included(sca):
     private = sca.project / "private"
     sca.register(corrected(Claude, private, "HUSH waiting"), "--project", sca.project)
