@@ -13,6 +13,9 @@ from types import ModuleType
 MOVED = {
     "deploy.job.Step": "deploy.job.SchedulerCommand",
     "hosts.agent.Request": "hosts.agent.AgentCall",
+    "hosts.codex.patches.absolute": "hosts.patches.absolute",
+    "hosts.codex.patches.changed_lines": "hosts.patches.changed_lines",
+    "hosts.codex.patches.files_in": "hosts.patches.files_in",
     "pipeline.apply": "pipeline.publishing.apply",
     "pipeline.attempts": "pipeline.analysis.attempts",
     "pipeline.block": "pipeline.publishing.block",

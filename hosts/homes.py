@@ -22,6 +22,10 @@ class HostWithHomes:
     """
 
     home_variable: str
+    variable_names_parent = False
+    """The variable names the folder above the home, which keeps its usual name."""
+    place_variables: tuple[str, ...] = ()
+    """Other variables that move its history or settings. A scheduled job gets them too."""
     usual_home: str
     """The home when the variable is not set, relative to the user's home folder."""
     history_folders: Mapping[str, tuple[int, ...]]
@@ -33,7 +37,11 @@ class HostWithHomes:
         self._home = home
 
     def home(self) -> Path:
-        return self._home or Path(os.environ.get(self.home_variable) or self._usual()).absolute()
+        if self._home:
+            return self._home
+        moved = os.environ.get(self.home_variable)
+        below = Path(self.usual_home).name if self.variable_names_parent else ""
+        return (Path(moved, below) if moved else self._usual()).absolute()
 
     def at(self, home: Path) -> Self:
         own = type(self)()
@@ -49,8 +57,9 @@ class HostWithHomes:
         """The variables that send the CLI to this home, if sca's own do not. Empty means unset."""
         if self._home is None:
             return {}
+        folder = self._home.parent if self.variable_names_parent else self._home
         # Claude Code looks for another keychain entry once the variable is set, even to ~/.claude.
-        return {self.home_variable: "" if self.is_usual() else str(self._home)}
+        return {self.home_variable: "" if self.is_usual() else str(folder)}
 
     def holds(self, locator: str) -> bool:
         """Whether a transcript lies in this home's history."""

@@ -13,6 +13,7 @@ from hosts.codex.calls import (
 )
 from hosts.codex.rows import Answers, Change, Content, Item, Payload, Row
 from hosts.events import Event, Head, clip
+from hosts.patches import absolute, changed_lines, files_in
 from hosts.reader import REPLY_CHARS, Reader, Timestamp, decode_or_none
 
 
@@ -155,16 +156,14 @@ class CodexReader(Reader[Row]):
             return
         call = read_call(payload)
         if call.patch:
-            files = patches.files_in(
-                call.patch, patches.absolute(call.workdir, self.folder), self.skimming
-            )
+            files = files_in(call.patch, absolute(call.workdir, self.folder), self.skimming)
             call.events = [self.add_edit(path, text) for path, text in files]
             self._unsettled += call.events
         if call.summary:
             call.events.append(self.add("tool_call", call.summary, self.call_chars))
         if call.workdir != ".":
             for event in call.events:
-                event.folder = patches.absolute(call.workdir, self.folder)
+                event.folder = absolute(call.workdir, self.folder)
         call.summary = None
         call.patch = ""
         self._open_calls[payload.call_id] = call
@@ -175,13 +174,11 @@ class CodexReader(Reader[Row]):
         """An event's id matches no call in code mode, so the newest edit of that path is meant."""
         call = self._open_calls.get(call_id)
         for name, change in (changes or {}).items():
-            path = patches.absolute(name, self.folder)
+            path = absolute(name, self.folder)
             same = (edit for edit in self._candidates(call) if edit.path == path)
             edit = next((edit for edit in same if edit.succeeded is None), None)
             if edit is None:
-                edit = self.add_edit(
-                    path, patches.changed_lines(change.unified_diff) or change.content
-                )
+                edit = self.add_edit(path, changed_lines(change.unified_diff) or change.content)
             edit.succeeded = ok
         if call and ok and changes:
             # A `cd` before the patch moved it: the event's paths are the true ones.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from deploy.job import Job, Machine
 from hosts.errors import ScaError
+from hosts.homes import HostWithHomes
 from hosts.registry import HOSTS
 from pipeline.base.model import Model
 from pipeline.storage.json_file import read_json
@@ -52,9 +53,11 @@ def job_environment(settings: Settings) -> tuple[dict[str, str], list[str]]:
         "USER": os.environ.get("USER") or pwd.getpwuid(os.getuid()).pw_name,
         "PATH": search_path(settings),
     }
-    env |= {
-        h.home_variable: str(h.home()) for h in HOSTS.values() if os.environ.get(h.home_variable)
-    }
+    for host in HOSTS.values():
+        if folder := os.environ.get(host.home_variable):
+            env[host.home_variable] = str(Path(folder).absolute())
+        if host.name in settings.hosts and isinstance(host, HostWithHomes):
+            env |= {name: os.environ[name] for name in host.place_variables if os.environ.get(name)}
     env |= {name: value for name, value in shared.items() if name not in left_out}
     return env | hosts.env, [*left_out, *hosts.left_out]
 
