@@ -177,9 +177,10 @@ def measure(projects: dict[str, list[Entry]], lessons: Iterable[Lesson], only: s
         if (rule := lesson.rule) and rule.status == "active" and rule.holds_in(only or rule.project)
     ]
     effects.sort(key=_worst_first)
+    # A recap counts no corrections, so a session that only a recap has read has no `days`.
     totals = [
         Project(
-            sum(n for e in entries for _, n in e.days), sum(bool(e.span) for e in entries), name
+            sum(n for e in entries for _, n in e.days), sum(bool(e.days) for e in entries), name
         )
         for name, entries in shown.items()
     ]

@@ -53,6 +53,18 @@ def drain(sca):
     return command, lambda: statuses(sca, record_id) == ["approved", "proposed"]
 
 
+def recap(sca):
+    for _ in range(2):
+        sca.register(Claude(sca.project).talk("Go.", "Remember, open drafts"))
+
+    def whole():
+        found = [store.load(Root(sca.root), each) for each in store.record_ids(Root(sca.root))]
+        lessons = [[each.lesson_id for each in record.candidates] for record in found]
+        return lessons[0] == lessons[1] and len(lessons[0]) == 1
+
+    return ["recap", "--agent-command", sca.agent], whole
+
+
 def review(sca):
     record_id = decided(sca)
     command = ["review", record_id, "--candidate", "learning-001", "--action", "reject"]
@@ -140,7 +152,7 @@ def apply(sca):
     "scene",
     [
         *(register, prepare, ingest, drain, review, adopt, add_rule, edit_rule, revoke_rule),
-        *(forget, merge_projects, apply),
+        *(recap, forget, merge_projects, apply),
     ],
 )
 def test_no_decision_is_lost_and_no_candidate_is_doubled(sca, tmp_path, scene, mode):

@@ -51,7 +51,9 @@ def test_a_reminder_in_several_sessions_becomes_one_ordinary_lesson(sca):
     detail = sca("review", lesson["record_id"], "--candidate", lesson["candidate_id"], "--full")
     assert [each["quote"] for each in detail["candidate"]["sources"]] == [f"Remember, {DRAFTS}"]
     sca.accept(lesson["record_id"])
-    assert sca("stats")["rules"][0]["before"] == {"corrections": 3, "sessions": 4}
+    stats = sca("stats")
+    assert stats["rules"][0]["before"] == {"corrections": 3, "sessions": 4}
+    assert (stats["projects"], stats["unanalysed"]) == ([], 4)
     sca("validate", "--all")
 
 

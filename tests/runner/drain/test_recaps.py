@@ -1,6 +1,8 @@
 """When a drain recaps, what a failed recap costs, and the dry run."""
 
 import json
+import shlex
+import sys
 
 from tests.support.harness import snapshot
 from tests.support.transcripts import HOUR, Claude
@@ -102,3 +104,18 @@ def test_a_recap_keeps_to_its_workspace_and_does_not_count_as_the_nightly_drain(
     assert sca.recap("--workspace", sca.project)["model_calls"] == 1
     assert sca.recap()["model_calls"] == 1
     assert drain(sca, "--if-due")["completed"] == 4
+
+
+def test_an_agent_command_that_knows_only_session_packets_still_completes_its_drain(sca):
+    """It reads the packet's file, and answers every call in the first release's form."""
+    script = sca.home / "old_agent.py"
+    script.write_text(
+        "import json, os\n"
+        "packet = json.load(open(os.environ['SCA_PACKET']))\n"
+        "assert all(each['excerpt'] and each['kind'] for each in packet['evidence'])\n"
+        "receipts = [each | {'status': 'reviewed'} for each in packet['user_coverage']]\n"
+        "print(json.dumps({'processed_users': receipts, 'episodes': [], 'candidates': []}))\n"
+    )
+    sessions(sca.project, 4)
+    result = sca("drain", "--agent-command", shlex.join([sys.executable, str(script)]))
+    assert (result["completed"], result["failed"], len(result["warnings"])) == (4, [], 1)
