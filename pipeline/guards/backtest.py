@@ -17,7 +17,7 @@ from pipeline.guards.matcher import (
     refusals,
     steps_of,
 )
-from pipeline.guards.shell import TooComplex
+from pipeline.guards.words import TooComplex
 
 _CALLS_BEFORE_CORRECTION = 30
 """A hit precedes a correction if it is among this many calls before it."""
@@ -136,7 +136,8 @@ def _example(session: PastSession, call: TimedCall, subject: str) -> Example:
 def _warnings(result: BackTest) -> list[str]:
     if not result.calls:
         return [
-            "No past calls were found, so nothing is known of this guard. Try a longer --since."
+            "No past calls of Claude Code or Codex were found, so nothing is known of this guard. "
+            "Try a longer --since."
         ]
     is_large_share = result.hits > _OFTEN_SHARE_OF_CALLS * result.calls
     if result.hits >= _OFTEN_HITS and (is_large_share or result.refusals >= result.sessions_read):

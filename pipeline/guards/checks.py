@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from hosts.errors import ScaError
 from pipeline.base.model import first_fault
+from pipeline.base.text import printable
 from pipeline.guards.matcher import CompiledGuard, searcher
 from pipeline.guards.words import is_flag, program_name
 from pipeline.storage.guard import Guard
@@ -44,6 +45,11 @@ def _phrase_fault(text: str) -> str | None:
     if not re.fullmatch(r"[\w.+@][\w.+@:-]*", program):
         return "it does not start with the plain name of a program"
     return None
+
+
+def _hidden_fault(text: str) -> str | None:
+    """A guard's text is shown to the agent, so it may hold nothing that its approver missed."""
+    return None if printable(text) == text else "it has a character that cannot be seen"
 
 
 def _flag_fault(text: str) -> str | None:
@@ -99,8 +105,9 @@ def faults_of(guard: Guard) -> Iterator[str]:
         ("on_branch", guard.on_branch, _branch_fault),
     ):
         for value in values or ():
-            if fault := fault_of(value):
-                yield f"`{key}` cannot use {json.dumps(value, ensure_ascii=False)}: {fault}"
+            if fault := _hidden_fault(value) or fault_of(value):
+                shown = printable(json.dumps(value, ensure_ascii=False))
+                yield f"`{key}` cannot use {shown}: {fault}"
         if values and not guard.runs and key in ("unless_ran", "with_flags", "without_flags"):
             yield f"`{key}` narrows `runs`, and the guard has no `runs`"
     if guard.edits and all(glob.startswith("!") for glob in guard.edits):

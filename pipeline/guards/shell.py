@@ -10,7 +10,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from hosts.tool_calls import full_path
-from pipeline.guards.words import Command, Quoted, after_git_options, program_name
+from pipeline.guards.words import Command, Quoted, TooComplex, after_git_options, program_name
 from pipeline.guards.wrappers import wrapped_by
 
 _MAX_CHARS = 1 << 20
@@ -27,10 +27,6 @@ _HAVE_LAST_COMMAND = frozenset({"list", "pipeline", "negated_command"})
 # after the start of a heredoc. Each is first rewritten in a form that runs the same commands.
 _LEADING_BACKSLASH = re.compile(rb"\n\\(?=\w)")
 _HEREDOC_THEN_SEMICOLON = re.compile(rb"""(<<-? ?['"]?\w{1,40}['"]?[^\n;'"]{0,200});(?= *\w)""")
-
-
-class TooComplex(Exception):
-    """A script is too large, or too deeply nested, to be checked in the time that a hook has."""
 
 
 @cache

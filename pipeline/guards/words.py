@@ -11,6 +11,10 @@ _PASS_FLAGS_ON = frozenset({"npm", "pnpm", "yarn", "bun", "cargo", "mise", "turb
 _GIT_OPTIONS_WITH_VALUE = frozenset({"-C", "-c", "--git-dir", "--work-tree", "--namespace"})
 
 
+class TooComplex(Exception):
+    """A script is too large, or too deeply nested, to be checked in the time that a hook has."""
+
+
 class Quoted(str):
     """A word that was written in quotes. After a flag it is that flag's value, even `"--force"`."""
 

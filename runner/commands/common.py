@@ -17,6 +17,7 @@ from hosts.errors import ScaError, classify
 from hosts.registry import HOSTS
 from pipeline.storage.root import Root
 from runner.commands.menu import PlainCommand
+from runner.guards.refresh import refreshing_compiled_file
 from runner.output import Result, emit, wants_json
 
 if TYPE_CHECKING:
@@ -100,9 +101,9 @@ def command(app: typer.Typer, name: str | None = None) -> Callable[[F], F]:
             root = Root.choose(data_root or before["data_root"])
             as_json = wants_json(json or before["json"], as_text or before["as_text"])
             try:
-                result = function(
-                    Invocation(root, as_json, before["session"], before["cwd"]), **options
-                )
+                with refreshing_compiled_file(root):
+                    call = Invocation(root, as_json, before["session"], before["cwd"])
+                    result = function(call, **options)
             except (typer.TyperException, typer.Abort, typer.Exit):
                 raise
             except Exception as error:

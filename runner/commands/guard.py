@@ -156,13 +156,17 @@ def set_command(
         if not typer.confirm("Enable this guard?"):
             return None
     asked = asked_for(request, expected_revision, note)
-    _, receipt = enable_guard(root, found.rule_id, chosen, asked)
+    changed, receipt = enable_guard(root, found.rule_id, chosen, asked)
     advice = install_advice(settings)
 
     def show(screen: Screen) -> None:
         if not asks:
             show_trial(screen, trial)
-        screen.say(f"The guard of {found.rule_id} is on. {advice or ''}", "green")
+        if changed.guard == chosen:
+            screen.say(f"The guard of {found.rule_id} is on. {advice or ''}", "green")
+        else:
+            now = "another guard" if changed.guard else "no guard"
+            screen.say(f"That request was made before, and {found.rule_id} has {now} now.")
 
     warnings = [*trial.back_test.warnings, *filter(None, [advice])]
     data = {"rule_id": found.rule_id, **trial.public(), "warnings": warnings, "receipt": receipt}

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from hosts.registry import HOSTS
 from runner.commands.common import Invocation, Yes, command, group, host_option, needs_yes
 from runner.guards.homes import ONLY_TWO_HOSTS, live_homes
 from runner.guards.install import FileChange, carry_out, plan_install, plan_uninstall
@@ -38,7 +39,9 @@ def _change(call: Invocation, changes: list[FileChange], yes: bool, dry_run: boo
 
     data = {
         "written": write,
-        "files": [{"host": c.home.host, "path": c.home.hooks.file, "diff": c.diff} for c in changes],
+        "files": [
+            {"host": c.home.host, "path": c.home.hooks.file, "diff": c.diff} for c in changes
+        ],
         "warnings": [change.note for change in changes if change.note],
     }
     lacks_yes = bool(changes) and not (write or dry_run or asks)
@@ -63,7 +66,9 @@ def uninstall(
     call: Invocation, yes: Yes = False, dry_run: DryRun = False, host: OneHost = None
 ) -> Result:
     """Remove sca's entries, after a diff and a yes. Your guards stay in the ledger."""
-    homes = live_homes(load_settings(call.root), host)
+    settings = load_settings(call.root)
+    # A host that has been turned off since the install still has the entries.
+    homes = [home for name in ([host] if host else HOSTS) for home in live_homes(settings, name)]
     return _change(call, plan_uninstall(call.root, homes), yes, dry_run)
 
 

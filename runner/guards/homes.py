@@ -31,6 +31,11 @@ def hook_homes(settings: Settings, only: str | None = None) -> list[HookHome]:
     return homes
 
 
+def hosts_without_hooks(settings: Settings) -> list[str]:
+    """The titles of the hosts that are turned on, and that no guard or local rule reaches."""
+    return [HOSTS[name].title for name in settings.hosts if not isinstance(HOSTS[name], HasHooks)]
+
+
 def live_homes(settings: Settings, only: str | None = None) -> list[HookHome]:
     """The homes in which an agent may run."""
     return [home for home in hook_homes(settings, only) if not home.is_copy]

@@ -13,7 +13,7 @@ from hosts.hooks import Trust
 from hosts.hooks_file import EVENTS
 from pipeline.guards.traces import read_log
 from pipeline.storage.root import Root
-from runner.guards.homes import HookHome, live_homes
+from runner.guards.homes import ONLY_TWO_HOSTS, HookHome, hosts_without_hooks, live_homes
 from runner.guards.install import hook_argv, hooks_file
 from runner.hook.answer import SELF_TEST
 from runner.settings import Settings
@@ -77,10 +77,17 @@ def recent_faults(root: Root) -> dict[str, int]:
     return dict(Counter(line.subject for line in log if line.at >= earliest))
 
 
+def _has_entries(home: HookHome) -> bool:
+    with suppress(ScaError):
+        return bool(hooks_file(home).entries())
+    return False
+
+
 def install_advice(settings: Settings) -> str | None:
-    """What to tell a user whose new guard or local rule no host would enforce. It is quick."""
-    for home in live_homes(settings):
-        with suppress(ScaError):
-            if hooks_file(home).entries():
-                return None
-    return "It takes effect in Claude Code and Codex once you run `sca hooks install`."
+    """What to tell a user whose new guard or local rule would not reach a host. It is quick."""
+    advice = []
+    if not any(map(_has_entries, live_homes(settings))):
+        advice.append("It takes effect in Claude Code and Codex once you run `sca hooks install`.")
+    if others := hosts_without_hooks(settings):
+        advice.append(f"It does not reach {', '.join(others)}. {ONLY_TWO_HOSTS}")
+    return " ".join(advice) or None

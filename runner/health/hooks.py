@@ -7,7 +7,7 @@ from hosts.errors import ScaError
 from pipeline.guards.compiling import needs_hook, rebuild
 from pipeline.storage.ledger import stored_ledger
 from pipeline.storage.root import Root
-from runner.guards.homes import live_homes
+from runner.guards.homes import ONLY_TWO_HOSTS, hosts_without_hooks, live_homes
 from runner.guards.status import recent_faults, status_of
 from runner.settings import Settings
 
@@ -38,6 +38,8 @@ def hook_findings(root: Root, settings: Settings) -> Iterator[Finding]:
             yield name, "ok", "not installed. Only guards and local rules need them."
     if needed and not installed:
         yield "guards", "warn", "No host has the hooks, so none holds. Run `sca hooks install`."
+    if needed and (others := hosts_without_hooks(settings)):
+        yield "guards", "warn", f"They do not reach {', '.join(others)}. {ONLY_TWO_HOSTS}"
     if root.ledger.exists() and (needed or installed):
         try:
             yield from (("guards", "warn", problem) for problem in rebuild(root).problems)

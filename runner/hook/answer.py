@@ -12,6 +12,7 @@ from pipeline.guards import traces
 from pipeline.guards.checkouts import Checkouts
 from pipeline.guards.compiled import LEDGER, Compiled, compiled_path, is_current, read_compiled
 from pipeline.guards.matcher import match, refusals, searcher, steps_of
+from pipeline.guards.words import TooComplex
 
 SELF_TEST = b"self-test"
 """`doctor` sends this in place of an event, and expects it back."""
@@ -72,7 +73,10 @@ def _as_on_disk(call: ToolCall) -> ToolCall:
 
 
 def _check_call(root: str, event: HookEvent, call: ToolCall, checkouts: Checkouts) -> str:
-    steps = steps_of(_as_on_disk(call), checkouts.locate)
+    try:
+        steps = steps_of(_as_on_disk(call), checkouts.locate)
+    except TooComplex:
+        raise Fault("command_too_large") from None
     if not steps:
         return ""
     with traces.session_state(root, event.session_id) as state:
@@ -104,7 +108,7 @@ def answer(root: str, data: bytes) -> str:
         return ""
     try:
         event = hook_protocol.read_event(data)
-    except (ValueError, TypeError, KeyError):
+    except (ValueError, TypeError, KeyError, RecursionError):
         raise Fault("odd_payload") from None
     checkouts = Checkouts(compiled, event.cwd)
     if event.name == hook_protocol.SESSION_START:

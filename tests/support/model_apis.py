@@ -15,7 +15,8 @@ Json = dict[str, Any]
 @dataclass
 class ToolCall:
     name: str
-    arguments: Json
+    arguments: Json | str
+    """Text for a tool that takes no JSON, such as Codex's `apply_patch`."""
 
 
 Reply = Json | str | ToolCall
@@ -62,7 +63,10 @@ def _openai_events(request: Json, answer: Reply) -> Iterator[Json]:
     response = {"id": _new_id("resp")}
     usage = {"input_tokens": 1000, "output_tokens": 50, "total_tokens": 1050}
     yield {"type": "response.created", "response": response}
-    if isinstance(answer, ToolCall):
+    if isinstance(answer, ToolCall) and isinstance(answer.arguments, str):
+        item = {"type": "custom_tool_call", "call_id": _new_id("call"), "name": answer.name}
+        item["input"] = answer.arguments
+    elif isinstance(answer, ToolCall):
         item = {"type": "function_call", "call_id": _new_id("call"), "name": answer.name}
         item["arguments"] = json.dumps(answer.arguments)
     else:

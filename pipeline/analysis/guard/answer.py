@@ -10,7 +10,7 @@ from pipeline.base.model import Model
 from pipeline.guards.checkouts import is_inside
 from pipeline.guards.checks import compiled, faults_of
 from pipeline.guards.matcher import Checkout, CompiledGuard, SessionState, match, steps_of
-from pipeline.guards.shell import TooComplex
+from pipeline.guards.words import TooComplex
 from pipeline.storage.guard import Guard
 
 _TOP = "/checkout"

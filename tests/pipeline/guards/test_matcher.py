@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from hosts.tool_calls import Edit, ToolCall, tool_call
 from pipeline.guards.checks import compiled
 from pipeline.guards.matcher import Checkout, SessionState, match, steps_of
-from pipeline.guards.shell import TooComplex, commands_in
+from pipeline.guards.shell import commands_in
+from pipeline.guards.words import TooComplex
 from pipeline.storage.guard import Guard
 
 
