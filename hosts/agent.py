@@ -47,6 +47,12 @@ class AgentCall:
     """Where a conversation lives. With None the host keeps no session."""
     resume: str | None = None
 
+    def instructions_with_schema(self) -> str:
+        """For a CLI that has no flag for the answer's schema."""
+        demand = "Answer with one JSON object and nothing else. It must match this JSON Schema:"
+        schema = f"\n\n{demand}\n{json.dumps(self.schema, separators=(',', ':'))}\n"
+        return (self.instructions or "") + (schema if self.schema else "")
+
 
 @dataclass(frozen=True)
 class Reply:

@@ -27,6 +27,8 @@ class Head(Struct, frozen=True):
     kind: SessionKind
     remote: str | None = None
     parent_id: str | None = None
+    workspace_unknown: bool = False
+    """`workspace` is empty although there is a conversation: nothing shows where it was held."""
 
 
 class Event(Struct, gc=False):

@@ -79,6 +79,13 @@ class Loaded:
     """The host asks the user before it loads this file, and has not asked yet."""
 
 
+def from_the_top(folder: Path, markers: Collection[str] = (".git",)) -> list[Path]:
+    """The folders from the top of the checkout down to this one. With no checkout, this alone."""
+    places = [folder, *folder.parents]
+    tops = (n for n, place in enumerate(places) if any((place / m).exists() for m in markers))
+    return places[next(tops, 0) :: -1]
+
+
 class InstructionFiles(Protocol):
     """One host's way of finding instructions. A host returns it from `instruction_files()`."""
 

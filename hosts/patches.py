@@ -15,7 +15,7 @@ _ADDED = re.compile(r"\n\+(.*)")
 
 def absolute(path: str, cwd: str) -> str:
     """By the rules of the machine that wrote the transcript, which may run Windows."""
-    rules = posixpath if cwd.startswith("/") else ntpath
+    rules = posixpath if cwd[:1] in ("/", "") else ntpath
     return str(rules.normpath(rules.join(cwd, path.strip())))
 
 

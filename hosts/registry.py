@@ -51,5 +51,7 @@ HOSTS = Registry(
     {
         "claude": "hosts.claude:Claude",
         "codex": "hosts.codex:Codex",
+        "gemini": "hosts.gemini:Gemini",
+        "cursor": "hosts.cursor:Cursor",
     }
 )

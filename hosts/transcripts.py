@@ -112,7 +112,8 @@ def read_outline(path: Path, head: Head, message_chars: int = sys.maxsize) -> Tr
 def format_problem(transcripts: list[Transcript]) -> ScaError | None:
     """A session that nobody prompted means that the host now stores prompts in a new way."""
     head = transcripts[0].head
-    if head.kind == "subagent" or not head.workspace or any(each.prompted for each in transcripts):
+    started = head.workspace or head.workspace_unknown
+    if head.kind == "subagent" or not started or any(each.prompted for each in transcripts):
         return None
     if not any(t.events or t.unreadable_lines > 1 or t.lines > _OPENING_LINES for t in transcripts):
         return None

@@ -7,20 +7,19 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from hosts.claude.imports import imported_names, is_blank, is_conditional
 from hosts.errors import ScaError
 from hosts.instructions import Files, Loaded
+from hosts.side_file import read_json
 
 _OWN_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _AGENTS_FILES = ("AGENTS.md", ".claude/AGENTS.md")
 _AGENTS_PLUGIN = ("agents-md@builtin", "cc-plugin-agents-md@builtin")
 _READS_AGENTS_FROM = (2, 1, 277)
 _IMPORT_DEPTH = 4
-_T = TypeVar("_T")
 
 
 class _Plugin(msgspec.Struct):
@@ -44,20 +43,13 @@ class _State(msgspec.Struct):
     projects: dict[str, _Answer] = {}
 
 
-def _decoded(path: Path, kind: type[_T]) -> _T:
-    """A JSON file of Claude Code's, or the defaults if it is missing or broken."""
-    with suppress(OSError, ValueError):
-        return msgspec.json.decode(path.read_text("utf-8-sig"), type=kind)
-    return kind()
-
-
 class ClaudeInstructions:
     names = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude")
 
     def __init__(self, home: Path, version: Callable[[], str]) -> None:
         self._home = home
         self._version = version
-        self._user_settings = _decoded(home / "settings.json", _Settings)
+        self._user_settings = read_json(home / "settings.json", _Settings)
 
     @cached_property
     def _is_recent(self) -> bool:
@@ -71,7 +63,7 @@ class ClaudeInstructions:
     def _answers(self) -> dict[str, _Answer]:
         inside = self._home / ".claude.json"
         path = inside if inside.exists() else self._home.with_name(f"{self._home.name}.json")
-        return _decoded(path, _State).projects
+        return read_json(path, _State).projects
 
     def _mode(self, settings: list[_Settings]) -> str:
         """The "Project instructions" setting. A project can only turn its plugin off."""
@@ -94,7 +86,7 @@ class ClaudeInstructions:
         settings = [self._user_settings]
         folders = [*reversed(folder.parents), folder] if folder else []
         for name in ("settings.json", "settings.local.json") if folder else ():
-            settings.append(_decoded(folders[-1] / ".claude" / name, _Settings))
+            settings.append(read_json(folders[-1] / ".claude" / name, _Settings))
         mode = self._mode(settings)
         if mode == "managed-only":
             return []

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from hosts.instructions import Files, Loaded
+from hosts.instructions import Files, Loaded, from_the_top
 
 _OVERRIDE, _AGENTS = "AGENTS.override.md", "AGENTS.md"
 
@@ -45,10 +45,7 @@ class CodexInstructions:
         return self._config.names
 
     def _folders(self, folder: Path) -> list[Path]:
-        """From the project's root down to `folder`."""
-        places, markers = [folder, *folder.parents], self._config.project_root_markers
-        roots = (n for n, place in enumerate(places) if any((place / m).exists() for m in markers))
-        return places[next(roots, 0) :: -1]
+        return from_the_top(folder, self._config.project_root_markers)
 
     def _trust(self, folders: list[Path]) -> str:
         projects = (self._config.projects.get(str(place)) for place in (folders[-1], folders[0]))

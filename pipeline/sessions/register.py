@@ -81,6 +81,10 @@ class Drafter:
         if not is_storable(file[0]):
             message = f"The path {printable(file[0])} is not UTF-8."
             raise ScaError("transcript_unreadable", message, "Rename the file or its folder.")
+        if head.workspace_unknown:
+            message = f"Nothing shows in which folder the session in {file[0]} was held."
+            step = "Name the folder: `sca register --transcript FILE --workspace DIR`."
+            raise ScaError("workspace_unknown", message, step)
         if not head.workspace:
             step = "Wait until the session has a message, or choose another file."
             raise ScaError("transcript_empty", f"{file[0]} holds no conversation yet.", step)

@@ -40,6 +40,10 @@ def _register(
     project: str | None = None,
 ) -> Result:
     path, head = one_session_in(transcript.expanduser().resolve(), *expected[:2])
+    if head.workspace_unknown and (given := expected[2]):
+        head = msgspec.structs.replace(
+            head, workspace=workspace_from(given), workspace_unknown=False
+        )
     check_identity(path, head, *expected)
     # A hook has little time, and needs other records only to place a removed worktree.
     hurried = trigger == "session_end" and is_present(ids.canonical(head.workspace))
@@ -91,7 +95,11 @@ def register_command(
         str | None, typer.Option(metavar="ID", help="Refuse a file with another session id.")
     ] = None,
     workspace: Annotated[
-        str | None, typer.Option(metavar="DIR", help="Refuse a file from another workspace.")
+        str | None,
+        typer.Option(
+            metavar="DIR",
+            help="Refuse a file from another workspace, or supply one.",
+        ),
     ] = None,
     trigger: Annotated[Trigger, typer.Option(help="What led to this.")] = "explicit_import",
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The record's heading.")] = None,

@@ -82,7 +82,7 @@ def discover(
                 found.keep_in_window(host, file)
     own = {alias.session_id for alias in all_aliases(catalog.root)}
     heads = [(f, h) for f, h in heads if h.kind == "interactive" and h.session_id not in own]
-    heads = [(file, head) for file, head in heads if head.workspace]
+    heads = [(file, head) for file, head in heads if head.workspace or head.workspace_unknown]
     if not heads:
         return found
     drafter = Drafter(catalog.projects, exclude=())

@@ -8,7 +8,8 @@ from runner.views.screen import Screen
 
 def show_transcript(screen: Screen, transcript: Transcript) -> None:
     head = transcript.head
-    place = f" in {head.workspace}" if head.workspace else ", not started"
+    nowhere = ", in an unknown folder" if head.workspace_unknown else ", not started"
+    place = f" in {head.workspace}" if head.workspace else nowhere
     screen.say(f"{head.host} session {head.session_id} ({head.kind}){place}", "bold")
     outcomes = {True: "edit", False: "failed edit", None: "unsettled edit"}
     rows = [

@@ -1,0 +1,67 @@
+"""Finds a Cursor file's session id and workspace. No row has either: only the file's path does."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+
+from hosts.cursor.reader import CursorReader
+from hosts.events import Head
+from hosts.lines import read_lines
+from hosts.mentioned_folders import mentioned_folders
+from hosts.reader import decode_or_none
+from hosts.side_file import read_json
+
+HEAD_LINES = 5
+TRANSCRIPTS = "agent-transcripts"
+
+
+class _Trust(msgspec.Struct, rename="camel"):
+    workspace_path: str = ""
+
+
+def _slug(path: str) -> str:
+    """A path as in a project folder's name, with all that versions or systems vary taken out."""
+    return re.sub(r"[^a-z0-9]+", "-", path.lower()).strip("-")
+
+
+def _on_disk(slug: str, folder: str = "/") -> Iterator[str]:
+    """The folders below `folder` whose paths from there give this slug."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            name = _slug(entry.name)
+            if name and f"{slug}-".startswith(f"{name}-") and entry.is_dir():
+                rest = slug[len(name) + 1 :]
+                yield from _on_disk(rest, entry.path) if rest else [entry.path]
+
+
+def _workspace(project: Path, transcript: Path) -> str:
+    """The one folder that a project's name stands for, or nothing.
+
+    The name is lossy: `a-b` may be `a/b`, `a_b` or `a-b`.
+    """
+    if trusted := read_json(project / ".workspace-trusted", _Trust).workspace_path:
+        return trusted
+    slug = _slug(project.name)
+    present = set(map(os.path.realpath, _on_disk(slug)))
+    if len(present) == 1:
+        return present.pop()
+    mentioned = (path for path in mentioned_folders(transcript) if _slug(path) == slug)
+    return next(mentioned, "")
+
+
+def read_head(path: Path) -> Head | None:
+    with closing(read_lines(path)) as lines:
+        rows = [decode_or_none(CursorReader.decoder, line) for _, line in islice(lines, HEAD_LINES)]
+    if not any(row and row.role and row.message and not row.type for row in rows):
+        return None
+    session_id = path.name.partition(".")[0]
+    project = next((each.parent for each in path.parents[:3] if each.name == TRANSCRIPTS), None)
+    workspace = _workspace(project, path) if project else ""
+    if path.parent.name == "subagents":
+        return Head("cursor", session_id, workspace, "subagent", parent_id=path.parent.parent.name)
+    return Head("cursor", session_id, workspace, "interactive", workspace_unknown=not workspace)

@@ -1,0 +1,58 @@
+"""Gemini CLI."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from types import MappingProxyType
+
+from hosts.agent import Tuning
+from hosts.gemini.chats import Chats
+from hosts.gemini.cli import GeminiCli
+from hosts.gemini.instructions import GeminiInstructions
+from hosts.gemini.project import chats_folder
+from hosts.gemini.settings import read_settings
+from hosts.homes import HostWithHomes
+from hosts.listing import list_files
+
+
+class Gemini(HostWithHomes):
+    name = "gemini"
+    title = "Gemini CLI"
+    home_variable = "GEMINI_CLI_HOME"
+    variable_names_parent = True
+    usual_home = ".gemini"
+    history_folders = MappingProxyType({"tmp": (2,)})
+    home_marks = ("oauth_creds.json", "installation_id")
+    session_variable = ""
+
+    def _sessions_in(self, chats: Path) -> Iterator[str]:
+        """The folders below hold subagents' sessions."""
+        return list_files(str(chats), 0, (".jsonl", ".json"))
+
+    def transcripts(self) -> Iterator[str]:
+        for chats in self.home().resolve().glob("tmp/*/chats"):
+            yield from self._sessions_in(chats)
+
+    def live_transcripts(self, workspace: Path) -> list[Path]:
+        # The command may run in a folder below the one that the session started in.
+        home = self.home().resolve()
+        folders = (chats_folder(home, folder) for folder in (workspace, *workspace.parents))
+        return [Path(path) for chats in filter(None, folders) for path in self._sessions_in(chats)]
+
+    def around(self, locator: str) -> "Gemini | None":
+        # Many a file that is no part of a home lies three folders below one named `tmp`.
+        return super().around(locator) if Path(locator).parent.name == "chats" else None
+
+    def source(self) -> Chats:
+        return Chats()
+
+    def retention_days(self) -> int | None:
+        return read_settings(self.home()).retention_days()
+
+    def cli(self, tuning: Tuning) -> GeminiCli:
+        return GeminiCli(self.home(), tuning, self.home_variables())
+
+    def instruction_files(self) -> GeminiInstructions:
+        return GeminiInstructions(self.home())
+
+    def skill_folder(self) -> Path:
+        return self.home().parent / ".agents" / "skills"

@@ -1,0 +1,116 @@
+"""Gemini CLI's session files: `tmp/<project>/chats/session-<minute>-<8 of the id>.jsonl`.
+
+Older versions keep one JSON document for a session, and rewrite it at each change.
+"""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import islice, takewhile
+from pathlib import Path
+
+import msgspec
+
+from hosts.errors import ScaError, transcript_busy
+from hosts.events import Head, SessionKind, Transcript
+from hosts.gemini.project import was_typed_into, workspace_of
+from hosts.gemini.reader import GeminiReader
+from hosts.gemini.rows import Header
+from hosts.gemini.words import OWN_PROMPT
+from hosts.lines import Observer, read_lines, read_whole
+from hosts.reader import OUTLINE, STEP_CHARS, Line, decode_or_none
+from hosts.source import Files, file_stamp
+
+_HEADER = msgspec.json.Decoder(Header)
+_ID_CHARS = 8
+_OPENING_LINES = 8
+_REWRITE_SECONDS = 60
+
+
+def _damaged(path: Path) -> ScaError:
+    stamp = file_stamp(str(path))
+    if stamp and abs(time.time() - stamp[2] / 1e9) < _REWRITE_SECONDS:
+        return transcript_busy(f"{path} is not whole: Gemini CLI may be writing it.")
+    return ScaError(
+        "transcript_unreadable",
+        f"{path} is a Gemini CLI session that is cut short, or in a format that sca does not know.",
+        "Restore the file from a backup, or upgrade sca.",
+    )
+
+
+def _messages(document: bytes, header: Header) -> Iterator[Line]:
+    """Each message of a JSON file, with the line that it starts on."""
+    line, position = 1, 0
+    for message in map(bytes, header.messages or ()):
+        start = max(document.find(message, position), position)
+        line += document.count(b"\n", position, start)
+        position = start
+        yield line, message
+
+
+def open_session(
+    path: Path, observe: Observer | None = None
+) -> tuple[Header, Iterable[Line]] | None:
+    """A session's header and its rows, from either format. None for any other file."""
+    with closing(read_lines(path)) as lines:
+        opening = [line for _, line in islice(lines, _OPENING_LINES)]
+    header = decode_or_none(_HEADER, opening[0]) if opening else None
+    if header and (header.messages is None or len(opening) > 1):
+        return header, read_lines(path, observe)
+    is_session = all(key in b"".join(opening)[:1000] for key in (b'"sessionId"', b'"projectHash"'))
+    if not (header or is_session):
+        return None
+    document = read_whole(path, observe)
+    if header := decode_or_none(_HEADER, document):
+        return header, _messages(document, header)
+    raise _damaged(path)
+
+
+def model_of(path: Path) -> str | None:
+    """The model that wrote a session's last reply."""
+    opened = open_session(path)
+    reader = GeminiReader(Head("gemini", "", "", "interactive"), STEP_CHARS, OUTLINE)
+    reader.read(opened[1] if opened else ())
+    return reader.model
+
+
+class Chats(Files):
+    def labels(self, locator: str) -> list[str]:
+        return [Path(locator).stem[-_ID_CHARS:]]
+
+    def label(self, session_id: str) -> str:
+        return session_id[:_ID_CHARS]
+
+    def head(self, locator: Path) -> Head | None:
+        if (opened := open_session(locator)) is None:
+            return None
+        header, rows = opened
+        session_id = header.session_id
+        workspace = workspace_of(locator, header.project_hash)
+        if header.kind == "subagent":
+            parent = locator.parent.name if locator.parent.parent.name == "chats" else None
+            return Head("gemini", session_id, workspace, "subagent", parent_id=parent)
+        reader = GeminiReader(Head("gemini", session_id, "", "interactive"), STEP_CHARS, OUTLINE)
+        opening = reader.read(takewhile(lambda _: reader.prompts < 2, rows))
+        if not (opening.prompted or opening.events or opening.unreadable_lines):
+            return Head("gemini", session_id, "", "interactive")
+        first = next((event.text for event in opening.events if event.kind == "user_text"), "")
+        # No row says that a session is headless. An editor's session is not in the log of typed
+        # prompts either, so only a session with a single prompt is judged by that log.
+        is_scripted = reader.prompts == 1 and was_typed_into(locator, session_id, first) is False
+        kind: SessionKind = (
+            "headless" if is_scripted or first.startswith(OWN_PROMPT) else "interactive"
+        )
+        return Head("gemini", session_id, workspace, kind, workspace_unknown=not workspace)
+
+    def read(
+        self,
+        locator: Path,
+        head: Head,
+        message_chars: int,
+        call_chars: int,
+        observe: Observer | None,
+    ) -> Transcript:
+        if (opened := open_session(locator, observe)) is None:
+            raise transcript_busy(f"{locator} was rewritten while it was read.")
+        return GeminiReader(head, message_chars, call_chars).read(opened[1])

@@ -1,0 +1,143 @@
+"""Calls `gemini`, with the prompt on stdin."""
+
+import re
+import uuid
+from collections.abc import Mapping
+from copy import copy
+from pathlib import Path
+
+import msgspec
+
+from hosts.access import Access, HeldSession, must_wait
+from hosts.agent import AgentCall, CallFailed, Login, Reply, Usage
+from hosts.failures import cut_short, failure, recognise
+from hosts.gemini import access
+from hosts.gemini.chats import model_of
+from hosts.gemini.failures import SIGNS
+from hosts.gemini.lockdown import delete_saved_session, lock_down
+from hosts.gemini.settings import read_settings
+from hosts.gemini.words import OWN_PROMPT
+from hosts.process import Finished
+from hosts.program import Program
+from hosts.reader import decode_or_none
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+class _Tokens(msgspec.Struct):
+    prompt: int = 0
+    candidates: int = 0
+    thoughts: int = 0
+
+
+class _Model(msgspec.Struct):
+    tokens: _Tokens
+
+
+class _Stats(msgspec.Struct):
+    models: dict[str, _Model] = {}
+
+
+class _Error(msgspec.Struct):
+    message: str = ""
+    code: int | str | None = None
+
+
+class _Result(msgspec.Struct):
+    response: str | None = None
+    session_id: str | None = None
+    stats: _Stats | None = None
+    error: _Error | None = None
+
+    def spent(self) -> Usage:
+        used = [model.tokens for model in self.stats.models.values()] if self.stats else []
+        return sum((Usage(each.prompt, each.candidates + each.thoughts) for each in used), Usage())
+
+
+_RESULT = msgspec.json.Decoder(_Result)
+
+
+def _last_object(output: bytes) -> _Result | None:
+    """The indented JSON that ends a stream, after any warnings and stack traces."""
+    return decode_or_none(_RESULT, output[output.rfind(b"\n{") + 1 :])
+
+
+class GeminiCli(Program):
+    name = "gemini"
+    package = "@google/gemini-cli"
+
+    def withheld(self, env: dict[str, str]) -> set[str]:
+        """None: a key is used only if it is the login that the user chose in Gemini CLI."""
+        return set()
+
+    def job_variables(self) -> tuple[str, ...]:
+        return access.PLAIN_VARIABLES
+
+    def secret_variables(self) -> tuple[str, ...]:
+        return access.SECRET_VARIABLES
+
+    def _with_stored(self, env: Mapping[str, str]) -> dict[str, str]:
+        return access.stored_variables(self.home) | dict(env)
+
+    def access(self, env: Mapping[str, str]) -> Access:
+        return access.access_of(self._with_stored(env), read_settings(self.home).login_type)
+
+    def for_session(self, session: HeldSession) -> "GeminiCli":
+        if self.home.name != ".gemini":
+            raise must_wait(f"It comes from {self.home}, and Gemini CLI runs only in a `.gemini`.")
+        access.check_project(session, self.environment(), self.home)
+        models = (model_of(Path(locator)) for locator in reversed(session.locators))
+        cli = copy(self)
+        cli.session_model = next(filter(None, models), None)
+        return cli
+
+    def login(self, env: dict[str, str]) -> Login:
+        """The CLI has no command for this, and it keeps some logins in the system's keychain."""
+        env = self._with_stored(self.environment(env))
+        kind = access.login_type(env, read_settings(self.home).login_type)
+        if kind is None:
+            return Login(False, f"not logged in: run `{self.in_home('gemini')}` and sign in")
+        if kind != access.API_KEY:
+            return Login(True, f"set to {kind}, which only `sca doctor --live` can test")
+        key = "GEMINI_API_KEY" if env.get("GEMINI_API_KEY") else "if Gemini CLI has one stored"
+        return Login(True, f"an API key ({key}) pays by the token")
+
+    def ask(self, request: AgentCall) -> Reply:
+        model = self.tuning.model or self.session_model
+        arguments = ["--output-format", "json", *([f"--model={model}"] if model else [])]
+        arguments += [f"--resume={request.resume}"] if request.resume else []
+        env, prompt = self.environment(), request.prompt
+        # The CLI lists each working folder for good, so all calls share one.
+        cwd = (request.cwd or request.folder.parent / self.name).resolve()
+        mark = f"{OWN_PROMPT}{uuid.uuid4().hex}."
+        if request.instructions is not None:
+            flags, variables = lock_down(cwd, request.folder, request.instructions_with_schema())
+            arguments += flags
+            env, prompt = self._with_stored(env) | variables, f"{mark}\n\n{prompt}"
+        cwd.mkdir(exist_ok=True)
+        try:
+            return self._reply(self.start(arguments, env, prompt, cwd, request.timeout))
+        finally:
+            if request.cwd is None:
+                delete_saved_session(self.home, cwd, mark)
+
+    def _reply(self, finished: Finished) -> Reply:
+        if error := cut_short(self.name, finished):
+            raise error
+        result = _last_object(finished.stdout) or _last_object(finished.stderr) or _Result()
+        if result.response is not None and not (finished.status or result.error):
+            return Reply(result.response, result.spent(), result.session_id)
+        said = result.error.message[:400] if result.error else finished.last_words
+        code = result.error.code if result.error else finished.status
+        error = self._failure(f"{_COLOUR.sub('', said)} (status {code})".strip())
+        error.usage = result.spent()
+        raise error
+
+    def _failure(self, said: str) -> CallFailed:
+        error = failure(recognise(said, SIGNS) or "agent_crashed", self.name, said)
+        if error.code == "agent_logged_out":
+            error.next_step = (
+                f"Run `{self.in_home('gemini')}` and sign in. A scheduled job finds an API key "
+                f"only if Gemini CLI has stored it, or in {self.home / '.env'}."
+            )
+        return error

@@ -1,0 +1,12 @@
+"""How Gemini CLI and Google's API word a failure. `hosts.failures` has the common texts."""
+
+SIGNS = {
+    "session_expired": r"invalid session identifier|no previous sessions|error resuming session",
+    "prompt_too_long": r"input token count.{0,40}exceeds",
+    "agent_out_of_quota": r"exhausted your|exceeded your current quota",
+    "agent_logged_out": r"api key (not valid|expired)|status 41\b|error authenticating|"
+    r"manual authorization is required|could not load the default credentials",
+    "agent_offline": r"fetch failed|econnrefused|enotfound|etimedout|eai_again",
+    "agent_misconfigured": r"not running in a trusted directory|status 52\b|"
+    r"requested entity was not found|location is not supported",
+}

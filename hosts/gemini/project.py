@@ -1,0 +1,64 @@
+"""What the files around a session show of it. The session holds only a hash of its workspace."""
+
+import hashlib
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+
+import msgspec
+
+from hosts.mentioned_folders import mentioned_folders
+from hosts.side_file import read_json
+
+_ROOT_FILE = ".project_root"
+
+
+class _Registry(msgspec.Struct):
+    projects: dict[str, str] = {}
+    """The name of each workspace's folder in `tmp/`."""
+
+
+class _Typed(msgspec.Struct, rename="camel"):
+    session_id: str = ""
+    message: str = ""
+
+
+def _project_folder(session: Path) -> Path | None:
+    return next((each.parent for each in session.parents[:2] if each.name == "chats"), None)
+
+
+def _registered(home: Path) -> dict[str, str]:
+    return read_json(home / "projects.json", _Registry).projects
+
+
+def chats_folder(home: Path, workspace: Path) -> Path | None:
+    """Where the CLI saves a workspace's sessions, once it has run there."""
+    name = _registered(home).get(str(workspace))
+    return home / "tmp" / name / "chats" if name else None
+
+
+def workspace_of(session: Path, project_hash: str) -> str:
+    """Empty if no file names it, and no folder that is known or mentioned has this hash."""
+    known: dict[str, str] = {}
+    if folder := _project_folder(session):
+        with suppress(OSError, ValueError):
+            if named := (folder / _ROOT_FILE).read_text("utf-8-sig").strip():
+                return named
+        known = _registered(folder.parent.parent)
+    for path in chain(known, mentioned_folders(session)):
+        is_listed = folder is not None and known.get(path) == folder.name
+        if is_listed or hashlib.sha256(path.encode()).hexdigest() == project_hash:
+            return path
+    return ""
+
+
+def was_typed_into(session: Path, session_id: str, prompt: str) -> bool | None:
+    """Whether the log of typed prompts has this session. None if the session has left its folder.
+
+    After /clear the log keeps the id of the session before, so the prompt's text counts too.
+    """
+    folder = _project_folder(session)
+    if folder is None or not any((folder / name).exists() for name in (_ROOT_FILE, "logs.json")):
+        return None
+    log = read_json(folder / "logs.json", list[_Typed])
+    return any(each.session_id == session_id or each.message.endswith(prompt) for each in log)
