@@ -6,10 +6,12 @@ from itertools import count
 
 import pytest
 
+from pipeline.guards.compiled import is_current, read_compiled
 from pipeline.storage import store
 from pipeline.storage.ledger import load_ledger
 from pipeline.storage.root import Root
 from pipeline.storage.validate import record_problems
+from tests.support import guards
 from tests.support.agent import answer
 from tests.support.harness import snapshot
 from tests.support.transcripts import Claude, corrected
@@ -103,6 +105,37 @@ def revoke_rule(sca):
     return [*command, "--request", "r"], lambda: histories(sca) == [["adopt", "revoke"]]
 
 
+def set_guard(sca):
+    rule_id = guards.guarded_rule(sca, {"runs": ["tox"]})
+    command = ["guard", "set", rule_id, "--file", guards.guard_file(sca, guards.NO_PYTEST)]
+
+    def whole():
+        compiled = read_compiled(str(sca.root))
+        phrases = [guard.runs for guard in compiled.projects[0].guards]
+        once = load_ledger(Root(sca.root)).header.revision == 3
+        return once and phrases == [[["pytest"]]] and is_current(compiled, str(sca.root))
+
+    return [*command, "--request", "r"], whole
+
+
+def install_hooks(sca):
+    """The hosts' folders are links into the project, so that each step starts with them anew."""
+    sca.root.mkdir()
+    files = {"claude/settings.json": '{"hooks": {}}', "codex/hooks.json": '{"mine": 1}\n'}
+    for name, text in files.items():
+        path = sca.project / name
+        path.parent.mkdir()
+        path.write_text(text)
+        (sca.home / f".{path.parent.name}").symlink_to(path.parent)
+
+    def whole():
+        entries = [(sca.project / name).read_text().count("runner.hook") for name in files]
+        sca("hooks", "uninstall", "--yes")
+        return entries == [2, 2] and files == {n: (sca.project / n).read_text() for n in files}
+
+    return ["hooks", "install", "--yes"], whole
+
+
 def has_private_words(sca):
     return any(b"HUSH" in data for data in snapshot(sca.root, skip=()).values())
 
@@ -152,7 +185,7 @@ def apply(sca):
     "scene",
     [
         *(register, prepare, ingest, drain, review, adopt, add_rule, edit_rule, revoke_rule),
-        *(recap, forget, merge_projects, apply),
+        *(recap, forget, merge_projects, apply, set_guard, install_hooks),
     ],
 )
 def test_no_decision_is_lost_and_no_candidate_is_doubled(sca, tmp_path, scene, mode):

@@ -121,6 +121,7 @@ def test_the_hook_follows_each_change_of_the_ledger_and_the_projects(sca, hook):
     rule_id = guarded_rule(sca, NO_PYTEST)
     (sca.home / "text").write_text("Use tox.")
     sca("rules", "--edit", rule_id, "--content-file", sca.home / "text")
+    assert "Use tox." in (sca.root / "runtime" / "guards" / "compiled.json").read_text()
     assert "Use tox." in hook.run("pytest")
     fork = repository(sca.home / "fork", "https://example.test/me/fork")
     sca.register(corrected(Claude, fork))

@@ -55,7 +55,14 @@ def test_an_install_keeps_all_else_and_an_uninstall_restores_every_byte(sca, fil
 
 @pytest.mark.parametrize(
     "data",
-    [b"{,}", b"// note\n{}", b"[]", b'{"hooks": []}', b'{"hooks": {"PreToolUse": 1}}', b"\xff\xfe{"],
+    [
+        b"{,}",
+        b"// note\n{}",
+        b"[]",
+        b'{"hooks": []}',
+        b'{"hooks": {"PreToolUse": 1}}',
+        b"\xff\xfe{",
+    ],
 )
 def test_a_file_that_cannot_be_parsed_is_refused_and_nothing_changes(sca, home, files, data):
     files[1].write_bytes(data)
@@ -111,3 +118,10 @@ def test_doctor_says_whether_each_hook_is_installed_trusted_and_working(sca, fil
     assert claude()[0] == "warn"
     files[0].write_text(text.replace("/bin/python", "/gone/python"))
     assert claude() == ("fail", "Its program is gone. Run `sca hooks install`.")
+
+
+def test_an_uninstall_reaches_a_host_that_has_been_turned_off(sca, files):
+    sca("hooks", "install", "--yes")
+    sca.configure('hosts = ["claude"]')
+    sca("hooks", "uninstall", "--yes")
+    assert not any(path.exists() for path in files)
