@@ -26,17 +26,8 @@ Row = tuple[str, float, float, str]
 
 _MB = 1_000_000
 _REPEATS = 7
-_DRAIN = (
-    "drain",
-    "--idle",
-    "0",
-    "--limit",
-    "all",
-    "--discover-limit",
-    "all",
-    "--agent-command",
-    AGENT,
-)
+_EVERY_SESSION = ("--idle", "0", "--agent-command", AGENT)
+_DRAIN = ("drain", "--no-recap", "--limit", "all", "--discover-limit", "all", *_EVERY_SESSION)
 _BARE_LOOP = (
     "import json, sys\nfor p in sys.argv[1:]:\n for line in open(p, 'rb'): json.loads(line)"
 )
@@ -148,6 +139,20 @@ def growth(folder: Path, source: Path) -> Iterator[Row]:
     yield _ratio("a drain of 1,000 sessions / 100", drain(1000, 5), drain(100, 5), 12)
 
 
+def recap(folder: Path, source: Path) -> Iterator[Row]:
+    def cost(sessions: int) -> tuple[float, int]:
+        home = folder / str(sessions)
+        workloads.sessions_with_reminders(home, sessions)
+        seconds = _seconds(home, *SCA, "recap", *_EVERY_SESSION)
+        calls = map(json.loads, (home / "calls.jsonl").read_bytes().splitlines())
+        return seconds, sum(len(call["prompt"].encode()) for call in calls)
+
+    (large, large_bytes), (small, small_bytes) = cost(5000), cost(500)
+    yield _ratio("a recap of 5,000 sessions / 500", large, small, 12)
+    sent = f"{large_bytes:,} against {small_bytes:,}"
+    yield "the bytes that they send", large_bytes / small_bytes, 12, sent
+
+
 def jobs(folder: Path, source: Path) -> Iterator[Row]:
     def drain(count: int) -> float:
         home = folder / str(count)
@@ -167,6 +172,7 @@ MEASURES: list[Callable[[Path, Path], Iterator[Row]]] = [
     many_rules,
     memory,
     growth,
+    recap,
     jobs,
 ]
 

@@ -14,9 +14,10 @@ from pipeline.decisions.lessons import all_lessons
 from pipeline.sessions.history import History
 from pipeline.sessions.projects import Projects
 from pipeline.sessions.register import Drafter, file_state, register
+from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import Rule, RuleEvent, load_ledger, save_ledger
-from pipeline.storage.records import Scope, Wording
+from pipeline.storage.records import Scope, Wording, stamp_of
 from pipeline.storage.root import Root
 from tests.support import agent
 from tests.support.transcripts import Claude
@@ -46,6 +47,18 @@ def session(home: Path, project: str, messages: int, rule: str | None = None) ->
     return Path(made.save(home / ".claude" / "projects" / project.strip("/") / f"{made.id}.jsonl"))
 
 
+def sessions_with_reminders(home: Path, count: int) -> None:
+    """Sessions of one project, each with ten messages. One in four holds a reminder."""
+    for number in range(count):
+        made = Claude("/shop")
+        for step in range(10):
+            made.user(f"Please look at part {step} of task {number} next, and mend what fails.")
+            made.run("make test").agent("Done. " * 30)
+        if number % 4 == 0:
+            made.talk(f"Remember, follow rule number {number // 4 % _LESSONS}")
+        made.save(home / ".claude" / "projects" / "shop" / f"{made.id}.jsonl")
+
+
 def with_long_lines(home: Path, source: Path, size: int, line: int) -> None:
     """One session: half of it rows from `source`, and half in long lines of three kinds."""
     path = session(home, "/big", 3)
@@ -69,7 +82,7 @@ def _size(path: Path) -> int:
 
 
 def finished_records(home: Path, start: int, stop: int) -> None:
-    """Sessions of 20 messages, each analysed, and one in four with a candidate."""
+    """Sessions of 20 messages, each analysed and recapped, and one in four with a candidate."""
     root = Root(home / ".session-correction-analysis")
     scratch = Root(home / "scratch")
     root.make(root.records)
@@ -89,6 +102,10 @@ def finished_records(home: Path, start: int, stop: int) -> None:
         assert prepared
         answer = json.dumps(agent.answer(prepared.packet.model_dump(mode="json")))
         ingest(scratch, record.id, prepared.packet.run_id, answer.encode(), Usage(9000, 500, 0.03))
+        with store.locked(scratch, record.id) as done:
+            done.analysis.recapped.keys = [each.key for each in done.analysis.receipts]
+            done.analysis.recapped.files_stamp = stamp_of(done.analysis.files)
+            store.save(scratch, done)
         (scratch.records / record.id).rename(root.records / record.id)
 
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support.agent import answer, packet_in
+from tests.support.agent import answer, packet_in, recap_answer
 from tests.support.harness import REPO, SCA
 from tests.support.model_server import host_env, model_server
 
@@ -42,11 +42,14 @@ def in_brief(full):
 
 def analyse(request):
     prompts = [text for text in strings(request) if "## The packet\n\n" in text]
+    recaps = [text for text in strings(request) if "\n## Session s1\n" in text]
     # Older versions of Claude Code ask once more after the structured answer.
     answered = "tool_result" in strings(
         [m.get("content") for m in request.get("messages", ())][-1:]
     )
-    return in_brief(answer(packet_in(prompts[-1]))) if prompts and not answered else "A reply."
+    if answered or not (prompts or recaps):
+        return "A reply."
+    return recap_answer(recaps[-1]) if recaps else in_brief(answer(packet_in(prompts[-1])))
 
 
 @pytest.fixture

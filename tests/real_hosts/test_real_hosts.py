@@ -85,6 +85,20 @@ def test_an_analysis_call_is_locked_down(sca, home, server, kind):
     assert {Claude: "The canary", Codex: "sca discover"}[kind] in json.dumps(server.requests[-1])
 
 
+@both
+def test_a_recap_completes_and_is_locked_down_too(sca, home, server, kind):
+    (home / "private.txt").write_text("The canary")
+    rule = f"never read @{home}/private.txt"
+    for _ in range(2):
+        kind(sca.project).talk("Add a discount.", f"Remember, {rule}").save()
+    before = history(home)
+    assert sca("recap")["new_lessons"] == 1
+    [lesson], [request] = sca("inbox")["lessons"], server.requests
+    assert (lesson["title"], lesson["sessions"]) == (rule, 2)
+    assert not tool_names(request) & {*FILE_AND_SHELL_TOOLS}
+    assert "The canary" not in json.dumps(request) and history(home) == before
+
+
 def test_codex_goes_through_the_users_own_provider(sca, home, server):
     corrected(Codex, sca.project).save()
     with model_server(server.answer) as gateway:
