@@ -7,12 +7,17 @@ from contextlib import suppress
 from hosts.errors import ScaError
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
+from pipeline.storage.forget import finish_forgetting
 
 _DAY = 86400
 
 
 def sweep(catalog: Catalog) -> None:
+    """The caller holds the drain lock."""
     root = catalog.root
+    # `forget` has reported a record that cannot be deleted. That must not fail each drain too.
+    with suppress(ScaError):
+        finish_forgetting(root)
     for folder in root.packets.glob("*"):
         if (entry := catalog.get(folder.name)) and entry.status != "running":
             with suppress(ScaError), store.locked(root, entry.id) as record:

@@ -20,6 +20,7 @@ from pipeline.storage.validate import Problem, shared_problems
 from runner.agents import call_folder, choose_agents, host_clis
 from runner.health.hooks import hook_findings
 from runner.health.routes import routes_of_queue
+from runner.health.rules_loaded import rule_checks, waiting_for_apply
 from runner.homes import homes_of, not_read
 from runner.routing import router_for
 from runner.schedule import installer
@@ -138,6 +139,18 @@ def _queue_checks(root: Root, settings: Settings) -> Iterator[Check]:
         yield Check("waiting", "warn", f"{counted(count, 'session')} cannot be sent. {reason}")
 
 
+def _rule_checks(root: Root) -> Iterator[Check]:
+    try:
+        catalog = Catalog(root)
+        for host, all_loaded, detail in rule_checks(catalog):
+            yield Check(f"{host} rules", "ok" if all_loaded else "warn", detail)
+        # A host may load a rule in its old wording, or one that has been revoked.
+        for each in waiting_for_apply(catalog):
+            yield Check("apply", "warn", f"Files differ from your rules. Run `{each.command}`.")
+    except (ScaError, OSError) as error:
+        yield Check("rules", "warn", f"They cannot be checked. {classify(error).message}")
+
+
 def _job_gateway(cli: Routable, job_env: dict[str, str]) -> tuple[Level, str]:
     here, there = (cli.access(env).describe() or "the vendor" for env in (os.environ, job_env))
     if here == there:
@@ -224,6 +237,7 @@ def examine(root: Root, live: bool) -> Iterator[Check]:
             "agent", "fail", "No agent can answer a drain. Install a host's CLI, and log in."
         )
     yield from _queue_checks(root, settings)
+    yield from _rule_checks(root)
     yield from (Check(*finding) for finding in hook_findings(root, settings))
     job = _check("job", lambda: _job(root))
     yield job

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from hosts.errors import ScaError
+from pipeline.sessions.exclusion import included
 from pipeline.storage.catalog import Catalog
 from runner.drain.selection import is_waiting
 from runner.routing import router_for
@@ -15,7 +16,8 @@ _SESSIONS_TRIED = 200
 def routes_of_queue(catalog: Catalog, settings: Settings) -> tuple[Counter[str], Counter[str]]:
     """Count the newest queued sessions by destination, and those that must wait by reason."""
     router, destinations, reasons = router_for(settings), Counter[str](), Counter[str]()
-    queue = sorted(filter(is_waiting, catalog.entries()), key=lambda entry: -entry.modified)
+    waiting = included(catalog, filter(is_waiting, catalog.entries()), settings.exclude)
+    queue = sorted(waiting, key=lambda entry: -entry.modified)
     for entry in queue[:_SESSIONS_TRIED]:
         try:
             destinations[router.route(entry).destination] += 1

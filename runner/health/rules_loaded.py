@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hosts.errors import ScaError
+from hosts.instructions import instruction_files_of
 from pipeline.publishing.survey import is_due, loading, may_be_due
 from pipeline.sessions.projects import is_present
 from pipeline.storage.catalog import Catalog
@@ -40,17 +41,18 @@ def waiting_for_apply(catalog: Catalog) -> list[WaitingForApply]:
     """Each place in which `apply` has something to do. A damaged ledger is reported elsewhere."""
     try:
         return list(_waiting(catalog))
-    except ScaError:
+    except (ScaError, OSError):
         return []
 
 
 def rule_checks(catalog: Catalog) -> Iterator[tuple[str, bool, str]]:
-    """For each host in use: its name, whether it loads every active rule here, and the details."""
+    """For each host that has instruction files: its name, if it loads every rule here, and details."""
     rules = load_ledger(catalog.root).body.rules
     place = place_for(catalog, Path.cwd())
     total, missed = loading(place, rules)
-    for host in place.hosts if total else ():
+    where = short_path(place.checkout or "")
+    for host in filter(instruction_files_of, place.hosts) if total else ():
         own = [each for each in missed if each.host == host.name]
         loaded = total - sum(len(each.rule_ids) for each in own)
-        summary = f"loads {loaded} of {counted(total, 'rule')} in {short_path(place.checkout or '')}"
-        yield host.name, not own, " ".join([f"{summary}.", *(each.message for each in own)])
+        summary = f"loads {loaded} of {counted(total, 'rule')} in {where}."
+        yield host.name, not own, " ".join([summary, *(each.message for each in own)])

@@ -57,3 +57,5 @@ def test_doctor_says_whether_each_host_loads_each_rule(sca, rule_id):
     assert all("1 of 2" in each["detail"] and "--scope user" in each["detail"] for each in checks())
     apply(sca, "--scope", "user")
     assert [each["status"] for each in checks()] == ["ok", "ok"]
+    sca("rules", "--edit", rule_id, "--scope", "project", "--content-file", "-", stdin=b"Use cents")
+    assert "apply" in [each["name"] for each in sca("doctor", cwd=sca.project)["checks"]]
