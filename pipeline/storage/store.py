@@ -98,9 +98,9 @@ def writing(root: Root, record_id: str) -> Iterator[None]:
         with root.lock(record_id):
             yield
     except OSError as error:
-        own = f"{root.records / record_id}", f"{root.packets / record_id}", f"/{record_id}.lock"
         path = str(error.filename)
-        if error.errno not in _NOT_WRITABLE or not any(each in path for each in own):
+        # Its folder, its packets' folder and its lock all have its id in their names.
+        if error.errno not in _NOT_WRITABLE or record_id not in path:
             raise
         message = f"Record {record_id[:12]} cannot be written: {path}: {error.strerror}."
         step = "Make that path writable for your user. It may belong to root, after a `sudo sca`."
@@ -182,6 +182,8 @@ def delete(root: Root, record_id: str) -> None:
         if (root.records / record_id).exists():
             durable.move(root.records / record_id, folder)
         if folder.exists():
+            # A read-only folder would keep its files.
+            folder.chmod(0o700)
             shutil.rmtree(folder)
 
 

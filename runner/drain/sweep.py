@@ -16,7 +16,7 @@ def sweep(catalog: Catalog) -> None:
     """The caller holds the drain lock."""
     root = catalog.root
     # `forget` has reported a record that cannot be deleted. That must not fail each drain too.
-    with suppress(ScaError):
+    with suppress(ScaError, OSError):
         finish_forgetting(root)
     for folder in root.packets.glob("*"):
         if (entry := catalog.get(folder.name)) and entry.status != "running":

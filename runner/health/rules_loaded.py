@@ -46,7 +46,7 @@ def waiting_for_apply(catalog: Catalog) -> list[WaitingForApply]:
 
 
 def rule_checks(catalog: Catalog) -> Iterator[tuple[str, bool, str]]:
-    """For each host that has instruction files: its name, if it loads every rule here, and details."""
+    """For each host that can load rules: its name, whether it loads all here, and the details."""
     rules = load_ledger(catalog.root).body.rules
     place = place_for(catalog, Path.cwd())
     total, missed = loading(place, rules)
