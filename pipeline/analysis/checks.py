@@ -9,6 +9,8 @@ from pydantic import ConfigDict, ValidationError
 
 from hosts.errors import ScaError
 from pipeline.analysis.brief import brief_path, expanded
+from pipeline.analysis.known_lessons import title_key
+from pipeline.analysis.limits import MAX_LESSONS_OF_A_MESSAGE
 from pipeline.analysis.packet import Packet
 from pipeline.base.model import Model, path_of
 from pipeline.base.text import folded, shorten
@@ -166,6 +168,11 @@ class _Checker:
 
     def proposals(self, submission: Submission) -> Iterator[Fault]:
         lessons = {lesson.id for lesson in self._packet.known_lessons}
+        distinct = {(c.source_episode_anchor, title_key(c.title)) for c in submission.candidates}
+        for anchor, count in Counter(anchor for anchor, _ in distinct).items():
+            if count > MAX_LESSONS_OF_A_MESSAGE:
+                message = f"{anchor} has {count}. Keep its best {MAX_LESSONS_OF_A_MESSAGE} at most."
+                yield Fault("schema_invalid", "candidates", message)
         for number, proposal in enumerate(submission.candidates):
             at = f"candidates[{number}]"
             try:

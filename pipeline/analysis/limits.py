@@ -2,3 +2,5 @@
 
 MAX_MESSAGES = 60
 MIN_BYTES = 1000
+MAX_LESSONS_OF_A_MESSAGE = 25
+"""More than a pasted list of house rules gives, and few enough to review."""

@@ -6,18 +6,20 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from hosts.errors import ScaError, transcript_busy
 from hosts.events import Event, Head, Transcript
 from hosts.transcripts import format_problem, read_head, read_transcript, stamps_of
 from pipeline.base import ids
+from pipeline.base.model import now
 from pipeline.sessions.withheld import NOTHING, Withheld, cut_out
 from pipeline.storage.records import FileState, Message, Record
 
 _MESSAGE_CHARS = 20_000
 _KEY_DIGITS = 16
+_CLOCK_SKEW = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ def withheld_lines(path: Path, host: str, withheld: Withheld) -> Callable[[int],
     """Tells whether a line of this transcript lies in a stretch that `read_session` cuts out."""
     head = read_head(path, host)
     events = read_transcript(path, head, _MESSAGE_CHARS).events
-    said = _said(head, events, datetime.now(UTC))
+    said = _said(head, events, now())
     cut = withheld.indexes(events, {each.index: each.keys for each in said})
     lines = [event.line for event in events]
     return lambda line: max(bisect_right(lines, line) - 1, 0) in cut
@@ -145,7 +147,10 @@ def _moment(text: str | None, otherwise: datetime) -> datetime:
         moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
     except (ValueError, OverflowError):
         return otherwise
-    return moment if 2000 <= moment.year < 3000 else otherwise
+    if not 2000 <= moment.year < 3000:
+        return otherwise
+    # A message from a wrong clock's future would count as a repeat of the rule that it leads to.
+    return moment if moment < now() + _CLOCK_SKEW else now()
 
 
 def _said(head: Head, events: list[Event], modified: datetime) -> list[Said]:

@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import subprocess
+import time
 
 import pytest
 import zstandard
@@ -75,6 +76,12 @@ def test_a_session_dated_in_the_future_is_analysed_and_so_is_its_growth(sca, hom
     assert sca.drain()["new_candidates"] == 1
     session.talk("No. RULE: Round half to even").save(age=-86400)
     assert sca.drain()["new_candidates"] == 1
+
+
+def test_a_message_dated_in_the_future_is_no_repeat_of_its_own_rule(sca):
+    sca.accept(sca.analysed(corrected(Claude, sca.project, at=time.time() + 86400)))
+    [rule] = sca("stats")["rules"]
+    assert (rule["before"]["corrections"], rule["after"]["corrections"]) == (1, 0)
 
 
 def _long_line(path, head):

@@ -126,3 +126,11 @@ def test_a_changed_or_lost_packet_frees_the_lease(sca, leased, spoil):
     spoil(next(sca.root.glob("runtime/packets/*/*.json")))
     assert sca.ingest(record_id, run_id, good, exit=2)["error"]["code"] == "packet_mismatch"
     assert sca("prepare", record_id)["coverage"] == "full"
+
+
+def test_one_message_cannot_fill_the_inbox(sca):
+    record_id = sca.register(corrected(Claude, sca.project))
+    run_id, packet = sca.prepare(record_id)
+    given = answer(packet)
+    given["candidates"] = [given["candidates"][0] | {"title": f"Rule {n}"} for n in range(26)]
+    assert "26" in sca.ingest(record_id, run_id, given, exit=2)["error"]["message"]
