@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from hosts.events import clip
 from hosts.tool_calls import PastCall
 from pipeline.base.secrets import mask
-from pipeline.base.text import shorten
+from pipeline.base.text import folded
 from pipeline.guards.matcher import (
     Checkout,
     CompiledGuard,
@@ -23,7 +24,7 @@ _CALLS_BEFORE_CORRECTION = 30
 """A hit precedes a correction if it is among this many calls before it."""
 _OFTEN_HITS = 10
 _OFTEN_SHARE_OF_CALLS = 0.05
-_EXAMPLE_CHARS = 300
+_EXAMPLE_CHARS = 200
 
 TopOf = Callable[[str], str | None]
 """Given a path, the top of the project's checkout that held it, or None if none did."""
@@ -87,7 +88,7 @@ def _steps(past: PastCall, guard: CompiledGuard, top_of: TopOf) -> list[Step]:
         # A transcript records the branch of the session's own checkout only.
         return Checkout(top, past.branch if top == top_of(past.call.cwd) else None, (guard,))
 
-    return steps_of(past.call, locate)
+    return steps_of(past.call, locate, (guard,))
 
 
 class _Replay:
@@ -129,7 +130,8 @@ class _Replay:
 
 
 def _example(session: PastSession, call: TimedCall, subject: str) -> Example:
-    at, text = datetime.fromtimestamp(call.at, UTC), shorten(mask(subject), _EXAMPLE_CHARS)
+    # The cut is in the middle, since flags often follow a long message.
+    at, text = datetime.fromtimestamp(call.at, UTC), clip(folded(mask(subject)), _EXAMPLE_CHARS)
     return Example(session.host, session.id, call.path, call.past.line, at, text)
 
 

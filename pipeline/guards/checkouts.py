@@ -4,7 +4,7 @@ import os
 
 from pipeline.base import git
 from pipeline.guards.compiled import Compiled, CompiledProject
-from pipeline.guards.matcher import Checkout
+from pipeline.guards.matcher import Checkout, CompiledGuard
 
 
 def is_inside(path: str, folder: str) -> bool:
@@ -57,6 +57,10 @@ class Checkouts:
             guards = [*(project.guards if project else ()), *self._compiled.user_guards]
             self._found[path] = Checkout(top, git.branch_at(top), guards) if guards else None
         return self._found[path]
+
+    def all_guards(self) -> list[CompiledGuard]:
+        of_projects = (guard for project in self._compiled.projects for guard in project.guards)
+        return [*of_projects, *self._compiled.user_guards]
 
     def local_rules(self) -> str:
         """The local rules of the project that the session is in."""

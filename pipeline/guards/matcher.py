@@ -5,15 +5,23 @@ library are imported only when a call needs them.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
 from hosts.tool_calls import Edit, ToolCall
-from pipeline.guards.words import Command, after_git_options, has_flag, is_flag, is_run_of
+from pipeline.guards.words import (
+    Command,
+    after_git_options,
+    has_flag,
+    is_flag,
+    is_run_of,
+    may_be_run_by,
+)
 
 PAUSE_SECONDS = 600
+_MAY_CHANGE_FOLDER = re.compile(r"\bcd\b|pushd|-C")
 
 Phrase = Sequence[str]
 Edited = dict[str, list[str]]
@@ -124,26 +132,32 @@ def _branch_after(command: Command) -> str | None:
     return names[0] if names and names != ["."] and (creates or len(names) == 1) else None
 
 
-def _commands_to_check(call: ToolCall, locate: Locate) -> list[Command]:
+def _commands_to_check(
+    call: ToolCall, locate: Locate, guards: Iterable[CompiledGuard]
+) -> list[Command]:
     """Parse the script, unless a look at its text shows that no guard can be concerned."""
-    if not re.search(r"\bcd\b|pushd|-C", call.command):
+    if not _MAY_CHANGE_FOLDER.search(call.command):
         here = locate(call.cwd)
-        text = re.sub(r"""["'\\]""", "", call.command)
-        phrases = (each for g in (here.guards if here else ()) for each in (*g.runs, *g.unless_ran))
-        if not any(phrase[0] in text for phrase in phrases):
-            return []
+        guards = here.guards if here else ()
+    text = call.command.replace('"', "").replace("'", "").replace("\\", "")
+    phrases = (phrase for guard in guards for phrase in (*guard.runs, *guard.unless_ran))
+    if not any(may_be_run_by(text, phrase) for phrase in phrases):
+        return []
     from pipeline.guards.shell import commands_in
 
     return commands_in(call.command, call.cwd)
 
 
-def steps_of(call: ToolCall, locate: Locate) -> list[Step]:
-    """The call's edits or commands that are in a guarded checkout, in order."""
+def steps_of(call: ToolCall, locate: Locate, guards: Iterable[CompiledGuard]) -> list[Step]:
+    """The call's edits or commands that are in a guarded checkout, in order.
+
+    `guards` are those of all the checkouts that `locate` can give.
+    """
     if call.edits:
         return [Step(edit, found) for edit in call.edits if (found := locate(edit.path))]
     steps = []
     switched_to: dict[str, str] = {}
-    for command in _commands_to_check(call, locate):
+    for command in _commands_to_check(call, locate, guards):
         if checkout := locate(command.folder):
             branch = switched_to.get(checkout.top, checkout.branch)
             steps.append(Step(command, checkout._replace(branch=branch)))
@@ -159,7 +173,7 @@ def _command_hits(command: Command, checkout: Checkout, edited: Edited) -> Itera
         if is_due and any(is_run_of(command, phrase) for phrase in guard.unless_ran):
             edited[top] = [*edited[top], guard.id]
         elif (is_due or not guard.unless_ran) and _matches_command(guard, command):
-            yield Hit(guard, " ".join([command.program, *command.arguments]))
+            yield Hit(guard, command.text)
 
 
 def _edit_hits(edit: Edit, checkout: Checkout, edited: Edited) -> Iterator[Hit]:

@@ -26,6 +26,12 @@ class Command(NamedTuple):
     folder: str
     """Where it runs, after any `cd` before it."""
 
+    @property
+    def text(self) -> str:
+        """For a person to read. A shell would need more quoting."""
+        words = (f'"{word}"' if isinstance(word, Quoted) else word for word in self.arguments)
+        return " ".join([self.program, *words])
+
 
 def program_name(word: str) -> str:
     return word.rpartition("/")[2]
@@ -99,6 +105,15 @@ def _names_argument(wanted: str, word: str) -> bool:
     return fnmatchcase(word, wanted) or (is_folder and fnmatchcase(word, f"{wanted}/*"))
 
 
+def _is_path_or_pattern(word: str) -> bool:
+    return "/" in word or "*" in word
+
+
+def may_be_run_by(script: str, phrase: Sequence[str]) -> bool:
+    """A quick test of a script that has had its quotes removed: are the plain words all in it?"""
+    return all(word in script or is_flag(word) or _is_path_or_pattern(word) for word in phrase)
+
+
 def is_run_of(command: Command, phrase: Sequence[str]) -> bool:
     """Is the command this program with these words?
 
@@ -111,7 +126,7 @@ def is_run_of(command: Command, phrase: Sequence[str]) -> bool:
     for wanted in phrase[1:]:
         if is_flag(wanted):
             found = has_flag(command, wanted)
-        elif "/" in wanted or "*" in wanted:
+        elif _is_path_or_pattern(wanted):
             found = any(_names_argument(wanted, word) for word, _ in operands)
         elif command.program in _TAKE_SEVERAL_TARGETS:
             found = any(word == wanted for word, _ in operands)

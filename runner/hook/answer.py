@@ -74,7 +74,7 @@ def _as_on_disk(call: ToolCall) -> ToolCall:
 
 def _check_call(root: str, event: HookEvent, call: ToolCall, checkouts: Checkouts) -> str:
     try:
-        steps = steps_of(_as_on_disk(call), checkouts.locate)
+        steps = steps_of(_as_on_disk(call), checkouts.locate, checkouts.all_guards())
     except TooComplex:
         raise Fault("command_too_large") from None
     if not steps:

@@ -38,7 +38,7 @@ def _matches(guard: CompiledGuard, trial: TrialCall) -> bool:
     checkout = Checkout(_TOP, trial.branch, (guard,))
     call = ToolCall(_TOP, trial.command or "", edits)
     try:
-        steps = steps_of(call, lambda path: checkout if is_inside(path, _TOP) else None)
+        steps = steps_of(call, lambda path: checkout if is_inside(path, _TOP) else None, (guard,))
     except TooComplex:
         return False
     return bool(match(steps, SessionState({_TOP: []}, {})).hits)

@@ -20,7 +20,7 @@ def matches(guard, call, edited=False, branch="main"):
     def locate(path):
         return checkout if f"{path}/".startswith("/shop/") else None
 
-    return bool(match(steps_of(call, locate), state).hits)
+    return bool(match(steps_of(call, locate, checkout.guards), state).hits)
 
 
 RUNS_PYTEST = [
@@ -247,4 +247,4 @@ PIECES = [*"\"'`$(){}[]<>|&;\\\n\0 =#~\ud83d", "<<E", "cd", "git", "-C", "bash -
 
 @given(st.lists(st.sampled_from([*PIECES, "switch", "python -m", "mise", "timeout", " "])))
 def test_no_text_makes_the_matcher_fail(pieces):
-    assert not matches({"runs": ["git push"]}, "cd . ; " + "".join(pieces))
+    assert not matches({"runs": ["git push"]}, "echo git push; " + "".join(pieces))
