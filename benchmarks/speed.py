@@ -16,6 +16,7 @@ import typer
 
 from benchmarks import workloads
 from pipeline.storage.root import Root
+from runner.guards.install import hook_argv
 from runner.schedule.job import job_command
 from tests.support import other_hosts
 from tests.support.harness import AGENT, RECORDED, SCA
@@ -28,6 +29,12 @@ _MB = 1_000_000
 _REPEATS = 7
 _EVERY_SESSION = ("--idle", "0", "--agent-command", AGENT)
 _DRAIN = ("drain", "--no-recap", "--limit", "all", "--discover-limit", "all", *_EVERY_SESSION)
+_GUARDS: list[dict[str, object]] = [
+    {"runs": ["git commit", "git push"], "unless_ran": ["make lint"]},
+    {"runs": ["gh pr create"], "without_flags": ["--draft", "-d"]},
+    {"edits": ["migrations/**"]},
+    {"edits": ["*.ts"], "adds": r": any\b"},
+]
 _BARE_LOOP = (
     "import json, sys\nfor p in sys.argv[1:]:\n for line in open(p, 'rb'): json.loads(line)"
 )
@@ -153,6 +160,51 @@ def recap(folder: Path, source: Path) -> Iterator[Row]:
     yield "the bytes that they send", large_bytes / small_bytes, 12, sent
 
 
+def _guarded_rule(home: Path, guard: dict[str, object], *options: str | Path) -> str:
+    (home / "guard.json").write_text(json.dumps(guard))
+    added = json.loads(_run(home, *SCA, "rules", "--add", f"Obey {guard}", *options))
+    _run(home, *SCA, "guard", "set", added["rule_id"], "--file", "guard.json")
+    return str(added["rule_id"])
+
+
+def guard_hook(folder: Path, source: Path) -> Iterator[Row]:
+    def event(project: Path, tool: str, **given: str) -> bytes:
+        sent = {"hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(project)}
+        return json.dumps(sent | {"tool_name": tool, "tool_input": given}).encode()
+
+    guarded, other = folder / "shop", folder / "blog"
+    for project in (guarded, other):
+        (project / ".git").mkdir(parents=True)
+    for guard in _GUARDS:
+        _guarded_rule(folder, {**guard, "action": "deny"}, "--workspace", guarded)
+    command = "cd src && git push -u origin fix && gh pr create --fill | tail -3"
+    edit = event(guarded, "Write", file_path="a.ts", content="let a = 1\n" * 200 + "let b: any")
+    cases = {
+        "hook refuses a command / python -c pass": (event(guarded, "Bash", command=command), 6),
+        "hook refuses an edit / the same": (edit, 6),
+        "hook in an unguarded project / the same": (event(other, "Bash", command=command), 3),
+    }
+    hook = hook_argv(Root(folder / ".session-correction-analysis"))
+    for name, (sent, target) in cases.items():
+        assert (b"deny" in _run(folder, *hook, stdin=sent)) == ("refuses" in name)
+        rounds = [
+            (_seconds(folder, *hook, stdin=sent), _seconds(folder, sys.executable, "-c", "pass"))
+            for _ in range(5 * _REPEATS)
+        ]
+        ours, python = map(min, zip(*rounds, strict=True))
+        yield name, ours / python, target, f"{ours * 1000:.0f} ms against {python * 1000:.0f} ms"
+
+
+def back_test(folder: Path, source: Path) -> Iterator[Row]:
+    """The rule is user-wide, so that the calls of every file are checked."""
+    rule_id = _guarded_rule(folder, _GUARDS[0], "--scope", "user")
+    files = workloads.in_homes(folder, workloads.transcripts(source, folder / "copies", 100 * _MB))
+    test: list[str | Path] = [*SCA, "guard", "test", "--file", "guard.json", "--rule", rule_id]
+    assert json.loads(_run(folder, *test))["calls"]
+    ours, inspecting = _best((folder, test), (folder, [*SCA, "inspect", *files]))
+    yield _ratio("guard test / inspect, 100 MB", ours, inspecting, 2)
+
+
 def jobs(folder: Path, source: Path) -> Iterator[Row]:
     def drain(count: int) -> float:
         home = folder / str(count)
@@ -173,6 +225,8 @@ MEASURES: list[Callable[[Path, Path], Iterator[Row]]] = [
     memory,
     growth,
     recap,
+    guard_hook,
+    back_test,
     jobs,
 ]
 

@@ -39,6 +39,17 @@ def transcripts(source: Path, folder: Path, size: int) -> list[Path]:
     return copies
 
 
+def in_homes(home: Path, transcripts: list[Path]) -> list[Path]:
+    """Move each transcript to where its host would keep it."""
+    folders = {"claude": ".claude/projects/shop", "codex": ".codex/sessions/2026/01/01"}
+    moved = []
+    for path in transcripts:
+        folder = home / folders[read_head(path).host]
+        folder.mkdir(parents=True, exist_ok=True)
+        moved.append(path.rename(folder / f"rollout-{path.name}"))
+    return moved
+
+
 def session(home: Path, project: str, messages: int, rule: str | None = None) -> Path:
     made = Claude(project)
     for number in range(messages):
