@@ -3,7 +3,7 @@
 A host has a part if it has that part's members. Callers ask with `isinstance`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -68,6 +68,12 @@ class HasInstructions(Protocol):
 class HasSkills(Protocol):
     def skill_folder(self) -> Path:
         """Where the user's skills go."""
+
+
+@runtime_checkable
+class HasMoreSkillFolders(Protocol):
+    def skill_folders(self) -> Sequence[Path]:
+        """Every folder from which it loads the user's skills. One copy may then serve two hosts."""
 
 
 @runtime_checkable

@@ -24,19 +24,28 @@ class _Trust(msgspec.Struct, rename="camel"):
     workspace_path: str = ""
 
 
-def _slug(path: str) -> str:
-    """A path as in a project folder's name, with all that versions or systems vary taken out."""
-    return re.sub(r"[^a-z0-9]+", "-", path.lower()).strip("-")
+def _slug(path: str, project: str) -> str:
+    """A path as in a project folder's name, without what varies between versions and systems.
+
+    If that name is ASCII, it may have lost the path's other letters.
+    """
+    flags = re.ASCII if project.isascii() else re.UNICODE
+    return re.sub(r"[\W_]+", "-", path.lower(), flags=flags).strip("-")
 
 
-def _on_disk(slug: str, folder: str = "/") -> Iterator[str]:
-    """The folders below `folder` whose paths from there give this slug."""
+def may_stand_for(project: str, path: str) -> bool:
+    return _slug(path, project) == _slug(project, project)
+
+
+def _on_disk(project: str, folder: str = "/") -> Iterator[str]:
+    """The folders at or below `folder` that a project's name may stand for."""
+    if may_stand_for(project, folder):
+        yield folder
+    wanted = f"{_slug(project, project)}-"
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
-            name = _slug(entry.name)
-            if name and f"{slug}-".startswith(f"{name}-") and entry.is_dir():
-                rest = slug[len(name) + 1 :]
-                yield from _on_disk(rest, entry.path) if rest else [entry.path]
+            if wanted.startswith(f"{_slug(entry.path, project)}-") and entry.is_dir():
+                yield from _on_disk(project, entry.path)
 
 
 def _workspace(project: Path, transcript: Path) -> str:
@@ -46,12 +55,11 @@ def _workspace(project: Path, transcript: Path) -> str:
     """
     if trusted := read_json(project / ".workspace-trusted", _Trust).workspace_path:
         return trusted
-    slug = _slug(project.name)
-    present = set(map(os.path.realpath, _on_disk(slug)))
-    if len(present) == 1:
-        return present.pop()
-    mentioned = (path for path in mentioned_folders(transcript) if _slug(path) == slug)
-    return next(mentioned, "")
+    found = set(map(os.path.realpath, _on_disk(project.name)))
+    if len(found) != 1:
+        named = (path for path in mentioned_folders(transcript) if path[-1].isalnum())
+        found = {path for path in named if may_stand_for(project.name, path)}
+    return found.pop() if len(found) == 1 else ""
 
 
 def read_head(path: Path) -> Head | None:

@@ -56,3 +56,6 @@ class Gemini(HostWithHomes):
 
     def skill_folder(self) -> Path:
         return self.home().parent / ".agents" / "skills"
+
+    def skill_folders(self) -> list[Path]:
+        return [self.skill_folder(), self.home() / "skills"]

@@ -35,8 +35,14 @@ def uninstall(
     call: Invocation, host: Annotated[str | None, host_option("Only for this host.")] = None
 ) -> Result:
     """Remove the skill from each host's skills folder."""
-    done = uninstall_skill([host] if host else list(HOSTS))
+    staying = [name for name in load_settings(call.root).hosts if name != host] if host else []
+    done = uninstall_skill([host] if host else list(HOSTS), staying)
     lines = [f"Removed the skill from {folder}" for folder in done.removed]
     lines += [f"Kept {folder}, which is another tool's skill." for folder in done.kept]
+    lines += [
+        f"Kept {folder}, which also serves {', '.join(titles)}. To remove it, leave out --host."
+        for folder, titles in done.shared.items()
+    ]
+    data = {"paths": done.removed, "kept": done.kept, "shared": list(done.shared)}
     text = "\n".join(lines) or "The skill is not installed."
-    return Result({"paths": done.removed, "kept": done.kept}, lambda screen: screen.verbatim(text))
+    return Result(data, lambda screen: screen.verbatim(text))
