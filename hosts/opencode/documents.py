@@ -1,0 +1,88 @@
+"""Sessions in JSON files: the output of `opencode export`, and the file tree of OpenCode 1.1."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+from msgspec import Raw, Struct
+
+from hosts.errors import ScaError
+from hosts.events import Head, Transcript
+from hosts.lines import Observer, read_lines, read_whole
+from hosts.listing import list_files
+from hosts.opencode import rows
+from hosts.opencode.reader import OpenCodeReader
+from hosts.opencode.rows import Session, StoredMessage
+from hosts.reader import UNREADABLE, decode
+from hosts.source import Files
+
+
+class _Message(Struct):
+    info: Raw
+    parts: list[Raw] = []
+
+
+class _Export(Struct):
+    info: Session
+    messages: list[_Message]
+
+
+_EXPORT = msgspec.json.Decoder(_Export)
+# `opencode export` names the session on stderr, which a user may have sent to the same file.
+_BEFORE_EXPORT = re.compile(rb"(?:\xef\xbb\xbf)?(?:Exporting session: \w*)?\s*")
+_EXPORT_START = re.compile(_BEFORE_EXPORT.pattern + rb'\{\s*(?:"messages":\s*\[\s*\{\s*)?"info":')
+_START_LINES = 6
+
+
+def _is_export(path: Path) -> bool:
+    with closing(read_lines(path)) as lines:
+        start = b"".join(line[:200] for _, line in islice(lines, _START_LINES))
+    return bool(_EXPORT_START.match(start))
+
+
+def _is_in_tree(path: Path) -> bool:
+    """The tree has storage/session/PROJECT/ID.json, with `message` and `part` beside `session`."""
+    return path.absolute().match("storage/session/*/ses_*.json")
+
+
+def _tree_messages(session: Path) -> Iterator[StoredMessage]:
+    storage = session.absolute().parents[2]
+    # An id starts with its time, so names sort in the order of writing.
+    for name in sorted(list_files(str(storage / "message" / session.stem), 0, (".json",))):
+        parts = sorted(list_files(str(storage / "part" / Path(name).stem), 0, (".json",)))
+        yield StoredMessage(read_whole(Path(name)), [read_whole(Path(part)) for part in parts])
+
+
+def load(path: Path) -> tuple[Session, Iterator[StoredMessage]]:
+    data = _BEFORE_EXPORT.sub(b"", read_whole(path), count=1)
+    try:
+        if _is_in_tree(path):
+            return decode(rows.SESSION, data), _tree_messages(path)
+        export = decode(_EXPORT, data)
+    except msgspec.ValidationError as error:
+        message = f"{path} is an OpenCode session in a format that sca does not know: {error}."
+        raise ScaError("transcript_unsupported", message, "Upgrade sca.") from None
+    except UNREADABLE:
+        message = f"{path} is an OpenCode session that is cut short, or is not UTF-8 JSON."
+        step = "If nothing is still writing it, run `opencode export ID > FILE` again."
+        raise ScaError("transcript_busy", message, step, retryable=True) from None
+    return export.info, (StoredMessage(each.info, each.parts) for each in export.messages)
+
+
+class Documents(Files):
+    def head(self, locator: Path) -> Head | None:
+        return load(locator)[0].head() if _is_in_tree(locator) or _is_export(locator) else None
+
+    def read(
+        self,
+        locator: Path,
+        head: Head,
+        message_chars: int,
+        call_chars: int,
+        observe: Observer | None,
+    ) -> Transcript:
+        reader = OpenCodeReader(head, message_chars, call_chars)
+        return reader.read_messages(load(locator)[1], observe)

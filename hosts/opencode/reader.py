@@ -1,0 +1,179 @@
+"""Reads an OpenCode session's messages into events. An event's `line` is its message's number."""
+
+import zlib
+from collections.abc import Callable, Iterable
+
+from hosts.events import RUN, Event, Head, Transcript
+from hosts.lines import Observer
+from hosts.opencode import rows
+from hosts.opencode.rows import Arguments, Message, Outcome, Part, State, StoredMessage
+from hosts.patches import absolute, files_in
+from hosts.reader import REPLY_CHARS, UNREADABLE, Reader, change, decode, decode_or_none
+from hosts.wrappers import unwrap
+
+Decoded = tuple[Message, list[Part]]
+Subagents = Callable[[str], Iterable[StoredMessage]]
+"""Given the id of a subagent's session, its messages."""
+
+_EDIT_TOOLS = ("edit", "write", "multiedit")
+_REFUSALS = ("The user rejected permission", "The user dismissed this question")
+_REASON = "with the following feedback: "
+_USERS_COMMAND = "The following tool was executed by the user"
+
+
+def _refusal(state: State) -> str | None:
+    """The reason that the human typed, which may be empty. None if they did not refuse the call."""
+    error = state.error.removeprefix("Error: ")
+    return error.partition(_REASON)[2].strip() if error.startswith(_REFUSALS) else None
+
+
+class OpenCodeReader(Reader[Decoded]):
+    def __init__(
+        self, head: Head, message_chars: int, call_chars: int, subagents: Subagents | None = None
+    ) -> None:
+        super().__init__(head, message_chars, call_chars)
+        self._subagents = subagents
+        self._subagents_read: set[str] = set()
+        self._unreadable = 0
+        self._message = Message("")
+        self._last_prompt = ""
+        self._may_be_replayed = False
+        self._user_ran_it = False
+
+    def read_messages(
+        self, messages: Iterable[StoredMessage], observe: Observer | None
+    ) -> Transcript:
+        for self.line, stored in enumerate(messages, 1):
+            if observe:
+                observe(b"".join(map(bytes, (stored.info, *stored.parts))))
+            if decoded := self._decode(stored):
+                self.take(decoded)
+        return Transcript(self.head, self.events, self.line, self._unreadable, self.prompted)
+
+    def _decode(self, stored: StoredMessage) -> Decoded | None:
+        message = decode_or_none(rows.MESSAGE, stored.info)
+        if message is None:
+            self._unreadable += 1
+            return None
+        parts = []
+        for data in stored.parts:
+            try:
+                parts.append(decode(rows.PART, data))
+            except UNREADABLE:
+                self._unreadable += self.is_read(bytes(data))
+        return message, parts
+
+    def is_read(self, line: bytes) -> bool:
+        kind = decode_or_none(rows.PART_TYPE, line)
+        return kind is None or kind.type in ("text", "tool")
+
+    def take(self, row: Decoded) -> None:
+        self._message, parts = row
+        if self._message.role == "user":
+            self._prompt(parts)
+        elif self._message.role == "assistant" and not self._message.is_summary:
+            self._reply(parts)
+
+    def _say(self, text: str, note: str, at: float | None = None, wrapped: str = "") -> None:
+        # A fork gives its copies new ids, but keeps their times.
+        created = self._message.time.created
+        checksum = zlib.crc32((wrapped or text).encode())
+        key = f"opencode/{created:.0f}/{checksum}" if created else None
+        self.add_message(text, key, at or created, note, wrapped)
+
+    def _prompt(self, parts: list[Part]) -> None:
+        texts = [part for part in parts if part.type == "text"]
+        self.prompted |= bool(texts) or any(part.type in ("file", "subtask") for part in parts)
+        self._user_ran_it = any(part.synthetic and part.text == _USERS_COMMAND for part in texts)
+        typed = [part.text.strip() for part in texts if not (part.synthetic or part.ignored)]
+        # After a request that was too long, OpenCode compacts and saves the last prompt again.
+        is_copy = self._may_be_replayed and self._last_prompt in typed
+        self._may_be_replayed = any(part.type == "compaction" and part.overflow for part in parts)
+        if is_copy or not any(typed) or self.head.kind == "subagent":
+            return
+        self._last_prompt = next(filter(None, typed))
+        wrapped = "\n".join(filter(None, typed))
+        has_image = any(part.mime.startswith("image/") for part in parts)
+        if text := unwrap(wrapped):
+            self._say(text, "image attached" if has_image else "", wrapped=wrapped)
+
+    def _reply(self, parts: list[Part]) -> None:
+        message = self._message
+        self.folder = (message.path and message.path.cwd) or self.folder
+        for part in parts:
+            if part.type == "tool" and part.state:
+                self._call(part.tool, part.state)
+            elif part.type == "text" and part.text.strip() and not self.skimming:
+                self.add("assistant_text", part.text, REPLY_CHARS)
+        if message.was_interrupted:
+            self.add("interrupt", "The user interrupted the agent.")
+
+    def _call(self, tool: str, state: State) -> None:
+        given = decode_or_none(rows.ARGUMENTS, state.input) or Arguments()
+        outcome = decode_or_none(rows.OUTCOME, state.metadata) or Outcome()
+        reason = _refusal(state)
+        # A command that was killed says `completed` too, but has no exit code.
+        killed = tool == "bash" and outcome.exit is None
+        cut_off = self._message.was_interrupted and (killed or state.status != "completed")
+        failed = state.status == "error" or bool(outcome.exit)
+        for event in self._steps(tool, given, state):
+            event.stopped = cut_off or reason is not None
+            if failed or (state.status == "completed" and not cut_off):
+                event.succeeded = not failed
+        if reason is not None:
+            self._refused(reason, state)
+        elif failed and not cut_off:
+            output = decode_or_none(rows.TEXT, state.output) or ""
+            self.add("tool_result", state.error or f"Exit code {outcome.exit}\n{output}")
+        if tool == "question":
+            self._answers(given, outcome, state)
+        elif tool == "task" and outcome.session_id:
+            self._refusals_in(outcome.session_id)
+
+    def _steps(self, tool: str, given: Arguments, state: State) -> list[Event]:
+        """An event for each file that a call edits, or else one for the call."""
+        if tool in _EDIT_TOOLS and given.file_path:
+            edit = given.edits[0] if given.edits else given
+            text = change(edit.old_string, edit.new_string or edit.content)
+            return [self.add_edit(absolute(given.file_path, self.folder), text)]
+        if patched := list(files_in(given.patch_text, self.folder, self.skimming)):
+            return [self.add_edit(path, text) for path, text in patched]
+        if tool != "bash" or not given.command:
+            subject = given.file_path or given.description
+            subject = subject or bytes(state.input).decode(errors="replace")
+            return [self.add("tool_call", f"{tool} {subject}", self.call_chars)]
+        start = "the user ran the command " if self._user_ran_it else RUN
+        event = self.add("tool_call", start + given.command, self.call_chars)
+        event.folder = absolute(given.workdir, self.folder) if given.workdir else self.folder
+        return [event]
+
+    def _refused(self, reason: str, state: State) -> None:
+        self.add("approval", "The user refused the call.")
+        if reason:
+            self._say(reason, "typed while refusing the call", state.time.end)
+
+    def _answers(self, given: Arguments, outcome: Outcome, state: State) -> None:
+        for asked, answers in zip(given.questions, outcome.answers, strict=False):
+            offered = {option.label for option in asked.options}
+            for answer in answers:
+                if answer.strip() and answer not in offered:
+                    note = f"answers the question: {asked.question}"
+                    self._say(answer.strip(), note, state.time.end)
+
+    def _refusals_in(self, session_id: str) -> None:
+        """Take in the calls that the human refused to a subagent, with their reasons.
+
+        OpenCode asks for a reason only there, and a subagent's session gets no record of its own.
+        """
+        if self._subagents is None or session_id in self._subagents_read:
+            return
+        self._subagents_read.add(session_id)
+        parent = self._message
+        for message, parts in filter(None, map(self._decode, self._subagents(session_id))):
+            # Words that were said to another provider must not travel with this session.
+            if message.provider == parent.provider:
+                self._message = message
+                for part in parts:
+                    if part.state and _refusal(part.state):
+                        self._call(part.tool, part.state)
+        self._message = parent

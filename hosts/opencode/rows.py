@@ -1,0 +1,147 @@
+"""The fields that sca reads of OpenCode's sessions, messages and parts.
+
+The database, an export and the old file tree all hold these same objects.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Raw, Struct
+
+from hosts.events import Head, SessionKind
+
+Json = bytes | Raw
+
+
+class StoredMessage(NamedTuple):
+    """A message and its parts, not yet decoded, so that one damaged part costs only itself."""
+
+    info: Json
+    parts: Sequence[Json]
+
+
+class Permission(Struct):
+    permission: str = ""
+    action: str = ""
+
+
+class Session(Struct):
+    id: str
+    directory: str
+    parent_id: str | None = msgspec.field(default=None, name="parentID")
+    permission: list[Permission] | None = None
+
+    def head(self) -> Head:
+        kind: SessionKind = "interactive"
+        if self.parent_id:
+            kind = "subagent"
+        # `opencode run` has nobody to put a question to.
+        elif Permission("question", "deny") in (self.permission or ()):
+            kind = "headless"
+        return Head("opencode", self.id, self.directory, kind, parent_id=self.parent_id)
+
+
+class Times(Struct):
+    created: float | None = None
+    end: float | None = None
+
+
+class Problem(Struct):
+    name: str = ""
+
+
+class Folders(Struct):
+    cwd: str = ""
+
+
+class ModelName(Struct, kw_only=True):
+    provider: str = msgspec.field(default="", name="providerID")
+    model_id: str = msgspec.field(default="", name="modelID")
+
+
+class Message(ModelName):
+    """An assistant's message names the model that wrote it."""
+
+    role: str
+    time: Times = msgspec.field(default_factory=Times)
+    summary: Raw = Raw()
+    """`true` for a compaction's summary. A user's message keeps a large diff here."""
+    error: Problem | None = None
+    path: Folders | None = None
+
+    @property
+    def is_summary(self) -> bool:
+        return self.summary == Raw(b"true")
+
+    @property
+    def was_interrupted(self) -> bool:
+        return self.error is not None and self.error.name == "MessageAbortedError"
+
+
+class State(Struct):
+    """Of a tool call. Any tool may use any names in `input` and `metadata`."""
+
+    status: str = ""
+    input: Raw = Raw(b"{}")
+    metadata: Raw = Raw(b"{}")
+    output: Raw = Raw(b'""')
+    error: str = ""
+    time: Times = msgspec.field(default_factory=Times)
+
+
+class PartType(Struct):
+    type: str
+
+
+class Part(PartType):
+    text: str = ""
+    synthetic: bool | None = None
+    ignored: bool | None = None
+    mime: str = ""
+    overflow: bool | None = None
+    tool: str = ""
+    state: State | None = None
+
+
+class Option(Struct):
+    label: str = ""
+
+
+class Question(Struct):
+    question: str = ""
+    options: list[Option] = []
+
+
+class Arguments(Struct, rename="camel"):
+    """What OpenCode's own tools are given."""
+
+    command: str = ""
+    description: str = ""
+    workdir: str | None = None
+    file_path: str = ""
+    old_string: str = ""
+    new_string: str = ""
+    content: str = ""
+    patch_text: str = ""
+    edits: list["Arguments"] = []
+    questions: list[Question] = []
+
+
+class Outcome(Struct, rename="camel"):
+    """What OpenCode's own tools note in `metadata`."""
+
+    exit: int | None = None
+    answers: list[list[str]] = []
+    session_id: str | None = None
+    """The session of the subagent that a `task` call started."""
+
+
+SESSION = msgspec.json.Decoder(Session)
+PERMISSIONS = msgspec.json.Decoder(list[Permission])
+MESSAGE = msgspec.json.Decoder(Message)
+PART_TYPE = msgspec.json.Decoder(PartType)
+PART = msgspec.json.Decoder(Part)
+ARGUMENTS = msgspec.json.Decoder(Arguments)
+OUTCOME = msgspec.json.Decoder(Outcome)
+TEXT = msgspec.json.Decoder(str)
