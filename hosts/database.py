@@ -1,5 +1,6 @@
 """A source whose sessions are rows of a SQLite file. It is opened read-only, and never copied."""
 
+import os
 import sqlite3
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -44,7 +45,7 @@ class Database(ABC):
 
     def locators(self, path: str) -> list[str]:
         """Every session in one of the host's databases, for the host's `transcripts()`."""
-        with _opened(path) as database:
+        with opened(path) as database:
             rows = database.execute(f"SELECT id FROM ({self.stamp_query})")
             return [f"{path}#{session_id}" for (session_id,) in rows]
 
@@ -69,7 +70,7 @@ class Database(ABC):
     def _stamp_rows(self, path: str, session_ids: list[str]) -> list[tuple[str, int, int]]:
         """A few sessions are looked up by id. For many, one scan of all is quicker."""
         query = f"SELECT id, size, changed FROM ({self.stamp_query})"
-        with _opened(path) as database:
+        with opened(path) as database:
             if len(session_ids) > _IDS_IN_A_QUERY:
                 return database.execute(query).fetchall()
             places = ", ".join("?" * len(session_ids))
@@ -85,7 +86,7 @@ class Database(ABC):
         path, _, session_id = str(locator).rpartition("#")
         if not Path(path).is_file():
             return None
-        with _opened(path) as database:
+        with opened(path) as database:
             return self.head_of(database, session_id)
 
     def read(
@@ -96,14 +97,17 @@ class Database(ABC):
         call_chars: int,
         observe: Observer | None,
     ) -> Transcript:
-        with _opened(str(locator).rpartition("#")[0]) as database:
+        with opened(str(locator).rpartition("#")[0]) as database:
             return self.read_rows(database, head, message_chars, call_chars, observe)
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[sqlite3.Connection]:
+def opened(path: str) -> Iterator[sqlite3.Connection]:
     """Open a database in one read transaction. `immutable=1` would miss the newest rows."""
-    address = f"{Path(path).absolute().as_uri()}?mode=ro"
+    file = Path(path).absolute()
+    # To read in WAL mode SQLite makes two files. A backup on a read-only disk has neither.
+    is_backup = not (os.access(file.parent, os.W_OK) or Path(f"{path}-wal").exists())
+    address = f"{file.as_uri()}?mode=ro{'&immutable=1' if is_backup else ''}"
     try:
         with closing(sqlite3.connect(address, _LOCK_SECONDS, uri=True)) as database:
             database.text_factory = lambda data: data.decode(errors="replace")

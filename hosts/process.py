@@ -4,10 +4,11 @@ import os
 import selectors
 import signal
 import subprocess
+import tempfile
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -49,19 +50,34 @@ def run(
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     open_until: bytes = b"",
+    through_file: bool = False,
 ) -> Finished:
     """`open_until` is for a server that exits at the end of its input, before it has answered.
 
-    Its input stays open until it has printed these bytes.
+    Its input stays open until it has printed these bytes. `through_file` is for a program that
+    exits before a pipe has taken all its output.
     """
     pipe = subprocess.PIPE
-    with subprocess.Popen(
-        argv, 0, stdin=pipe, stdout=pipe, stderr=pipe, env=env, cwd=cwd, start_new_session=True
-    ) as process:
+    with (
+        tempfile.TemporaryFile() if through_file else nullcontext() as file,
+        subprocess.Popen(
+            argv,
+            0,
+            stdin=pipe,
+            stdout=file or pipe,
+            stderr=pipe,
+            env=env,
+            cwd=cwd,
+            start_new_session=True,
+        ) as process,
+    ):
         try:
             stdout, stderr, cut, slept = _exchange(process, stdin, timeout, open_until)
         finally:
             _end_group(process)
+        if file:
+            file.seek(0)
+            stdout = file.read(MAX_OUTPUT_BYTES)
     return Finished(process.returncode, stdout, stderr, cut, slept)
 
 
@@ -74,14 +90,15 @@ def _exchange(
     process: subprocess.Popen[bytes], stdin: bytes, timeout: float, open_until: bytes
 ) -> tuple[bytes, bytes, Cut | None, bool]:
     """Feed and read the process. `communicate` can neither cap output nor leave out a sleep."""
-    assert process.stdin and process.stdout and process.stderr
+    assert process.stdin and process.stderr
     stdout, stderr, unsent = bytearray(), bytearray(), memoryview(stdin)
     cut: Cut | None = None
     slept, waited, polled = False, 0.0, time.time()
     os.set_blocking(process.stdin.fileno(), False)
     with selectors.DefaultSelector() as selector:
         selector.register(process.stdin, selectors.EVENT_WRITE)
-        selector.register(process.stdout, selectors.EVENT_READ, stdout)
+        if process.stdout:
+            selector.register(process.stdout, selectors.EVENT_READ, stdout)
         selector.register(process.stderr, selectors.EVENT_READ, stderr)
         while cut is None:
             # A child that it left behind may hold the pipes open, so their end is not awaited.

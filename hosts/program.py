@@ -62,6 +62,10 @@ class Program:
     def access(self, env: Mapping[str, str]) -> Access:
         return Access()
 
+    def every_access(self, env: Mapping[str, str]) -> list[Access]:
+        """`access` for each provider that a session may name, in an order that `env` does not change."""
+        return [self.access(env)]
+
     def for_session(self, session: HeldSession) -> Self:
         return self
 
@@ -105,6 +109,7 @@ class Program:
         stdin: str = "",
         cwd: Path | None = None,
         timeout: float = _PROBE_SECONDS,
+        through_file: bool = False,
     ) -> process.Finished:
         step = f"Install it with `npm install -g {self.package}`, or choose another with --agent."
         path = shutil.which(self.name, path=env.get("PATH"))
@@ -112,7 +117,14 @@ class Program:
             raise not_installed(self.name, "it is not on PATH", step)
         argv = [str(Path(path).absolute()), *arguments]
         try:
-            finished = process.run(argv, timeout=timeout, stdin=stdin.encode(), env=env, cwd=cwd)
+            finished = process.run(
+                argv,
+                timeout=timeout,
+                stdin=stdin.encode(),
+                env=env,
+                cwd=cwd,
+                through_file=through_file,
+            )
         except OSError as error:
             raise not_installed(self.name, str(error), step) from None
         if finished.status in (126, 127):

@@ -61,9 +61,10 @@ class ModelName(Struct, kw_only=True):
 
 
 class Message(ModelName):
-    """An assistant's message names the model that wrote it."""
+    """An assistant's message names the model that wrote it, and a user's has one in `model`."""
 
     role: str
+    model: ModelName | None = None
     time: Times = msgspec.field(default_factory=Times)
     summary: Raw = Raw()
     """`true` for a compaction's summary. A user's message keeps a large diff here."""

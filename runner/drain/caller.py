@@ -13,6 +13,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from hosts.access import WAITS
 from hosts.agent import Agent, AgentCall, CallFailed, Usage, inert_json, unfenced
 from hosts.errors import ScaError, classify
 from hosts.failures import failure
@@ -128,7 +129,7 @@ class Caller:
         if error.code == "io_error" or (isinstance(error, CallFailed) and error.blames_agent):
             self.report.agent_errors.setdefault(attempt.agent.name, error)
             return error, Blame.AGENT
-        if error.code in _SOMEONE_STEPPED_IN:
+        if error.code in _SOMEONE_STEPPED_IN or error.code == WAITS:
             return error, Blame.NOBODY
         return error, Blame.UNKNOWN if attempt.calls and attempt.unanswered else Blame.TASK
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 
 from hosts.access import Access, Routable, must_wait
 from hosts.agent import CallFailed
+from hosts.program import Program
 from runner.agents import host_clis
 from runner.settings import Settings
 
@@ -40,6 +41,16 @@ def _mark(name: str, access: Access) -> str:
     return f"{name}/{access.provider}"
 
 
+def _lost(cli: Routable, shell: Mapping[str, str], kept: Mapping[str, str]) -> list[Access]:
+    """Whom a job with the `kept` variables would call, in place of each gateway that it lacks."""
+    here, there = (
+        cli.every_access(env) if isinstance(cli, Program) else [cli.access(env)]
+        for env in (shell, kept)
+    )
+    pairs = zip(here, there, strict=True)
+    return [instead for access, instead in pairs if not access.is_vendor and instead != access]
+
+
 def carry(settings: Settings, shell: Mapping[str, str]) -> Carried:
     carried, marks = Carried(), []
     for cli in host_clis(settings):
@@ -49,10 +60,9 @@ def carry(settings: Settings, shell: Mapping[str, str]) -> Carried:
         if isinstance(cli, Routable):
             try:
                 secrets = [name for name in cli.secret_variables() if shell.get(name)]
-                here = cli.access(shell)
-                if not here.is_vendor and cli.access(kept) != here:
+                if _lost(cli, shell, kept):
                     kept = {}
-                    marks.append(_mark(cli.name, cli.access(kept)))
+                    marks += [_mark(cli.name, access) for access in _lost(cli, shell, kept)]
             except CallFailed:
                 # With the host's settings unreadable, nothing shows where its address leads.
                 kept = {}

@@ -1,0 +1,70 @@
+"""Finds the provider and model that held an OpenCode session, and checks that a call gets there."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from hosts.access import HeldSession, must_wait
+from hosts.agent import CallFailed
+from hosts.opencode import rows
+from hosts.opencode.rows import ModelName
+from hosts.opencode.settings import project_files, read_settings
+from hosts.opencode.source import stored_messages
+from hosts.reader import decode_or_none
+
+
+class _Choices(msgspec.Struct):
+    recent: list[ModelName] = []
+
+
+def held_with(session: HeldSession) -> str:
+    """The session's last model, as `provider/model`."""
+    providers, last = set(), None
+    for stored in (each for locator in session.locators for each in stored_messages(locator)):
+        message = decode_or_none(rows.MESSAGE, stored.info)
+        # The settings may have another model write a compaction's summary.
+        if message and not message.is_summary and (named := message.model or message).provider:
+            last = named
+            # A provider that gave no answer does not count once another has been sent it all.
+            if message.role == "assistant" and stored.parts:
+                providers.add(named.provider)
+    if last is None or not last.model_id:
+        raise must_wait("No message of it is left that names its provider and model.")
+    if len(providers := providers | {last.provider}) > 1:
+        raise must_wait(f"It was held with several providers: {', '.join(sorted(providers))}.")
+    return f"{last.provider}/{last.model_id}"
+
+
+def last_chosen(env: Mapping[str, str]) -> str | None:
+    """The model that the user last picked on OpenCode's screen."""
+    state = Path(env.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
+    with suppress(OSError, ValueError):
+        data = (state / "opencode" / "model.json").read_bytes()
+        for choice in msgspec.json.decode(data, type=_Choices).recent:
+            return f"{choice.provider}/{choice.model_id}"
+    return None
+
+
+def check_provider(name: str, session: HeldSession, env: Mapping[str, str]) -> None:
+    """Raise `must_wait` unless a call with the user's own settings reaches the same account."""
+    own = read_settings(env).provider_named(name)
+    if unset := [variable for variable in own.variables() if not env.get(variable)]:
+        raise must_wait(
+            f"Its provider {name!r} needs {unset[0]}, which is not set.",
+            "Set it, or have OpenCode's settings read the value with {file:PATH}.",
+        )
+    files = list(filter(Path.is_file, project_files(session.settings_folders())))
+    try:
+        in_project = read_settings(env, files).provider_named(name)
+    except (CallFailed, OSError):
+        reason = f"{' or '.join(map(str, files))} cannot be read, and it may name a gateway."
+        raise must_wait(reason, "Mend that file.") from None
+    # A project's file comes with its repository, so sca sends no login to an address in it.
+    if in_project.account != own.account:
+        raise must_wait(
+            f"{' or '.join(map(str, files))} sets its own gateway or key for {name!r}, and sca "
+            "takes neither from a project.",
+            "Move that provider to your own opencode.json.",
+        )
