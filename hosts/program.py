@@ -63,7 +63,7 @@ class Program:
         return Access()
 
     def every_access(self, env: Mapping[str, str]) -> list[Access]:
-        """`access` for each provider that a session may name, in an order that `env` does not change."""
+        """`access` for each provider that a session may name. `env` does not change the order."""
         return [self.access(env)]
 
     def for_session(self, session: HeldSession) -> Self:

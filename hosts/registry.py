@@ -51,6 +51,7 @@ HOSTS = Registry(
     {
         "claude": "hosts.claude:Claude",
         "codex": "hosts.codex:Codex",
+        "opencode": "hosts.opencode:OpenCode",
         "gemini": "hosts.gemini:Gemini",
         "cursor": "hosts.cursor:Cursor",
     }

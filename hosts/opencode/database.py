@@ -54,9 +54,12 @@ class OpenCodeDatabase(Database):
         call_chars: int,
         observe: Observer | None,
     ) -> Transcript:
-        moved = _has_table(database, "session_message") and database.execute(
-            _IN_NEWER_FORMAT + _SINCE_LAST_MESSAGE, {"id": head.session_id}
-        ).fetchone()
+        moved = (
+            _has_table(database, "session_message")
+            and database.execute(
+                _IN_NEWER_FORMAT + _SINCE_LAST_MESSAGE, {"id": head.session_id}
+            ).fetchone()
+        )
         if moved:
             raise ScaError(
                 "transcript_unsupported",
