@@ -18,9 +18,8 @@ from benchmarks import workloads
 from pipeline.storage.root import Root
 from runner.guards.install import hook_argv
 from runner.schedule.job import job_command
-from tests.support import other_hosts
 from tests.support.harness import AGENT, RECORDED, SCA
-from tests.support.vault import save_chats
+from tests.support.opencode import agent, save_sessions, user
 
 Row = tuple[str, float, float, str]
 """What was measured, the figure, the most that it should be, and the raw numbers."""
@@ -119,13 +118,15 @@ def many_rules(folder: Path, source: Path) -> Iterator[Row]:
 
 
 def large_database(folder: Path, source: Path) -> Iterator[Row]:
-    """The host is the tests' made-up one, so this measures sca's side of the seam."""
-    run: list[str | Path] = [sys.executable, other_hosts.__file__, "drain", "--host", "vault"]
-    chats = {f"ses_{number}": ["Go", "Done. " * 30] for number in range(10_000)}
-    save_chats(folder / "full", chats, "/shop", age=30 * 86400)
-    save_chats(folder / "empty", {}, "/shop")
-    large, small = _best((folder / "full", run), (folder / "empty", run))
-    yield _ratio("idle drain, 10,000 sessions in SQLite / none", large, small, 2)
+    """One session in ten has a record, and the others are older than the drain's window."""
+    full, empty = folder / "full", folder / "empty"
+    for home, age, count in ((full, 30 * 86400, 9000), (full, 3600, 1000), (empty, 0, 0)):
+        sessions = {f"ses_{age}x{n}": [user("Go"), agent("Done. " * 30)] for n in range(count)}
+        save_sessions(sessions, "/shop", home / ".local/share/opencode", age)
+        _run(home, *SCA, *_DRAIN, "--host", "opencode")
+    run: list[str | Path] = [*SCA, "drain", "--no-recap", "--host", "opencode"]
+    large, small = _best((full, run), (empty, run))
+    yield _ratio("idle drain, 10,000 OpenCode sessions / none", large, small, 2)
 
 
 def memory(folder: Path, source: Path) -> Iterator[Row]:

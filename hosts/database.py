@@ -43,10 +43,10 @@ class Database(ABC):
     ) -> Transcript:
         """All its queries see one state of the database, whatever the host writes meanwhile."""
 
-    def locators(self, path: str) -> list[str]:
-        """Every session in one of the host's databases, for the host's `transcripts()`."""
+    def locators(self, path: str, query: str = "") -> list[str]:
+        """The sessions in a database, for `transcripts()`: all, or those that `query` selects."""
         with opened(path) as database:
-            rows = database.execute(f"SELECT id FROM ({self.stamp_query})")
+            rows = database.execute(f"SELECT id FROM ({query or self.stamp_query})")
             return [f"{path}#{session_id}" for (session_id,) in rows]
 
     def locators_in(self, path: Path) -> list[str]:

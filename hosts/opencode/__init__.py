@@ -42,7 +42,7 @@ class OpenCode(HostWithHomes):
 
     def transcripts(self) -> Iterator[str]:
         for path in self._databases():
-            yield from DATABASE.locators(path)
+            yield from DATABASE.locators(path, "SELECT id FROM session WHERE parent_id IS NULL")
 
     def source(self) -> OpenCodeSource:
         return OpenCodeSource()
@@ -79,10 +79,11 @@ class OpenCode(HostWithHomes):
         old = {Path(name).stem for name in list_files(str(tree), 1, (".json",))}
         # The check of the host's history reports a database that cannot be opened.
         with suppress(ScaError):
-            old -= {locator.rpartition("#")[2] for locator in self.transcripts()}
-            for path in filter(has_newer_format, self._databases()):
-                notice = f"{path} has sessions in a newer format (session_message), not read."
-                yield Path(path), f"{notice} Upgrade sca."
+            for path in self._databases():
+                old -= {locator.rpartition("#")[2] for locator in DATABASE.locators(path)}
+                if has_newer_format(path):
+                    notice = f"{path} has sessions in a newer format, in its table session_message."
+                    yield Path(path), f"{notice} They are not read: upgrade sca."
         if old:
             notice = f"{tree} has sessions in OpenCode's old file layout, which are not read."
             yield tree, f"{notice} To analyse one, run `sca register --transcript FILE`."

@@ -204,9 +204,8 @@ class OpenCodeCli(Program):
             # Without a title, OpenCode asks a second model for one.
             arguments += ["--pure", "--agent", _AGENT, "--title", "sca"]
         options = {"-m": model, "--variant": self.tuning.effort, "--session": request.resume}
-        arguments += [
-            word for option, value in options.items() if value for word in (option, value)
-        ]
+        for option, value in options.items():
+            arguments += [option, value] if value else []
         finished = self.start(arguments, env, request.prompt, cwd, request.timeout)
         try:
             return reply_from(finished, self.in_home(_LOGIN))
