@@ -7,9 +7,11 @@ from typing import Literal
 
 from hosts.errors import ScaError
 from pipeline.base import ids
+from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry, Mention
 from pipeline.storage.ledger import Rule, load_ledger, load_spare, spare_path
+from pipeline.storage.records import Written
 from pipeline.storage.root import Root
 
 LessonState = Literal["open", "adopted", "rejected"]
@@ -85,6 +87,12 @@ class Lesson:
         """The path and line of an instruction that already demands it."""
         return next((each.written for _, each in reversed(self.members) if each.written), None)
 
+    @property
+    def is_dismissed(self) -> bool:
+        """The user has set it aside, and has not said it since."""
+        aside = {key for _, each in self.members if each.dismissed for key, _ in each.messages}
+        return bool(aside) and aside.issuperset(self.messages())
+
     def belongs_to(self, project: str) -> bool:
         if self.rule and (self.rule.project == project or self.is_user_wide):
             return True
@@ -131,6 +139,15 @@ def all_lessons(catalog: Catalog) -> dict[str, Lesson]:
     return gather(catalog.entries(), load_ledger(catalog.root).body.rules)
 
 
+def noted_line(root: Root, lesson: Lesson) -> Written | None:
+    """The instruction line that the latest recap found to demand the lesson already."""
+    for entry, mention in reversed(lesson.members):
+        if mention.written:
+            candidates = store.load(root, entry.id).candidates
+            return next(each.written for each in candidates if each.id == mention.id)
+    return None
+
+
 def readable_rules(root: Root) -> list[Rule]:
     """The ledger's rules, or those of its spare copy: a damaged ledger must not stop a drain."""
     for load in (load_ledger, load_spare):
@@ -159,5 +176,6 @@ def waiting_lessons(lessons: Iterable[Lesson]) -> list[Lesson]:
         for lesson in lessons
         if any(each.status in ("proposed", "approved") for _, each in lesson.members)
         and lesson.state == "open"
+        and not lesson.is_dismissed
     ]
     return sorted(waiting, key=lambda lesson: (-lesson.sessions(), -lesson.last_said, lesson.id))

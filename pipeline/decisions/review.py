@@ -22,12 +22,13 @@ Action = Literal[
     "link",
     "copy_content",
     "export_content",
+    "dismiss",
 ]
 
 _ALWAYS: tuple[Action, ...] = ("edit_content", "supersede", "link")
 ALLOWED: dict[CandidateStatus, tuple[Action, ...]] = {
-    "proposed": ("approve", "reject", *_ALWAYS),
-    "approved": ("revoke", "reject", *_ALWAYS, "copy_content", "export_content"),
+    "proposed": ("approve", "reject", *_ALWAYS, "dismiss"),
+    "approved": ("revoke", "reject", *_ALWAYS, "copy_content", "export_content", "dismiss"),
     "rejected": ("approve", *_ALWAYS),
     "superseded": ("link",),
 }
@@ -90,13 +91,15 @@ def review(
             step = f"Choose one of: {', '.join(ALLOWED[candidate.status])}."
             raise ScaError("action_not_allowed", message, step)
         decision = change.decision(record.header.revision + 1)
+        candidate.dismissed = action == "dismiss"
         if action == "link":
             candidate.lesson_id = lesson_id or ids.lesson_id(record_id, candidate_id, request.id)
             candidate.joined_at = decision.at if lesson_id else None
-        else:
+        elif action != "dismiss":
             candidate.joined_at = None
             if edits:
-                candidate.wording = reworded(candidate.wording, edits)
+                before, candidate.wording = candidate.wording, reworded(candidate.wording, edits)
+                candidate.reworded |= before.full_text != candidate.wording.full_text
             candidate.decided, candidate.decided_at = _LEADS_TO[action], decision.at
             candidate.approved_digest = candidate.wording.digest if action == "approve" else None
         record.decisions.append(decision)

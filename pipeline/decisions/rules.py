@@ -7,7 +7,7 @@ from hosts.errors import ScaError
 from pipeline.base import ids
 from pipeline.base.model import now
 from pipeline.decisions.changes import Change, ChangeReceipt, Request
-from pipeline.decisions.lessons import lesson_id_in
+from pipeline.decisions.lessons import gather, lesson_id_in, noted_line
 from pipeline.decisions.review import approved_candidate
 from pipeline.decisions.wording import checked, reworded, title_for
 from pipeline.storage import store
@@ -15,6 +15,7 @@ from pipeline.storage.catalog import current_catalog
 from pipeline.storage.ledger import Ledger, Rule, RuleEvent, locked_ledger, save_ledger
 from pipeline.storage.records import Scope, Wording
 from pipeline.storage.root import Root
+from pipeline.storage.written import reaches
 
 _WORDING_ACTIONS = ("adopt", "add", "edit")
 
@@ -111,6 +112,8 @@ def adopt(
         # rule into the team's file.
         held = rule.wording.scope if rule and rule.status == "active" else "project"
         reach = scope or (candidate.wording.scope if held == "project" else held)
+        lesson = gather(catalog.entries(), ledger.body.rules).get(lesson_id)
+        written = noted_line(root, lesson) if lesson and not candidate.reworded else None
         event = RuleEvent(
             action="adopt",
             at=now(),
@@ -118,6 +121,7 @@ def adopt(
             record_id=record_id,
             candidate_id=candidate_id,
             wording=checked(candidate.wording.model_copy(update={"scope": reach}), ["content"]),
+            written=written if written and reaches(written, reach, project) else None,
         )
         if rule is None:
             rule = _start_rule(ledger, record_id, candidate_id, lesson_id, project, event)
@@ -180,6 +184,8 @@ def edit(
         if (content := edits.get("content")) and old.title == title_for(old.content):
             edits = {"title": title_for(content), **edits}
         event = RuleEvent(action="edit", at=now(), version=1, wording=reworded(old, edits))
+        if event.wording.model_copy(update={"title": old.title}) == old:
+            event.written = rule.history[-1].written
         _put_in_force(rule, event, project if project and old.scope == "user" else rule.project)
         return commit_change(root, ledger, change, rule)
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from hosts.errors import ScaError
 from pipeline.decisions.lessons import Lesson
-from pipeline.decisions.verdicts import Saying
+from pipeline.decisions.sayings import Saying
 from pipeline.storage import store
 from pipeline.storage.root import Root
 

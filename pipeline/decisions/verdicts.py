@@ -2,28 +2,26 @@
 
 from dataclasses import dataclass
 
+from pipeline.base import ids
+from pipeline.base.model import now
+from pipeline.base.paths import is_present
 from pipeline.decisions.changes import Request
-from pipeline.decisions.lessons import Lesson, all_lessons
-from pipeline.decisions.review import Action, find_candidate, review
-from pipeline.decisions.rules import adopt
+from pipeline.decisions.lessons import Lesson, all_lessons, noted_line
+from pipeline.decisions.review import ALLOWED, Action, find_candidate, review
+from pipeline.decisions.rules import adopt, find_rule
+from pipeline.decisions.sayings import Saying as Saying
+from pipeline.decisions.sayings import latest_sayings
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
-from pipeline.storage.ledger import Rule
-from pipeline.storage.records import Wording
+from pipeline.storage.ledger import Rule, RuleEvent, load_ledger
+from pipeline.storage.records import CandidateStatus, Wording, Written
 from pipeline.storage.root import Root
-
-
-@dataclass(frozen=True)
-class Saying:
-    at: float
-    host: str
-    workspace: str
-    quote: str
+from pipeline.storage.written import as_it_stands, reaches
 
 
 @dataclass
 class Card:
-    """A lesson as the person sees it. `revision` ties their decision to the text that they saw."""
+    """A lesson as the person sees it. Their decision holds only for the text that they saw."""
 
     lesson: Lesson
     record_id: str
@@ -34,30 +32,72 @@ class Card:
     wording: Wording
     """The wording with the person's unsaved edits."""
     sayings: list[Saying]
+    status: CandidateStatus = "proposed"
+    written: Written | None = None
+    """An instruction line that already demands the lesson."""
+    reworded: bool = False
+
+    @property
+    def needs_no_writing(self) -> bool:
+        """Whether the line in `written` would stand in for the rule, as it now reads."""
+        return (
+            self.written is not None
+            and not self.reworded
+            and self.wording.full_text == self.shown.full_text
+            and reaches(self.written, self.wording.scope, self.project)
+        )
+
+    def as_rule(self) -> Rule:
+        """The rule that accepting it would make. Nothing is stored."""
+        event = RuleEvent(action="adopt", at=now(), version=1, wording=self.wording)
+        name = ids.rule_id(self.record_id, self.candidate_id)
+        return Rule(rule_id=name, lesson_id=self.lesson.id, project=self.project, history=[event])
 
 
 def card_for(root: Root, lesson: Lesson, most: int) -> Card:
     """The lesson's card, with what the user said in each of its latest `most` sessions."""
     lead, mention = lesson.lead
     record = store.load(root, lead.id)
-    credited = {record_id for record_id, _ in lesson.messages().values()}
-    members = {entry.id: (entry, each) for entry, each in lesson.live() if entry.id in credited}
-    sayings = []
-    for entry, each in list(members.values())[-most:]:
-        source = find_candidate(store.load(root, entry.id), each.id).sources[0]
-        sayings.append(Saying(source.at.timestamp(), entry.host, entry.workspace, source.quote))
-    wording = find_candidate(record, mention.id).wording
+    candidate, written = find_candidate(record, mention.id), noted_line(root, lesson)
     return Card(
-        lesson, lead.id, mention.id, lead.project, record.header.revision, wording, wording, sayings
+        lesson,
+        lead.id,
+        mention.id,
+        lead.project,
+        record.header.revision,
+        candidate.wording,
+        candidate.wording,
+        latest_sayings(root, lesson, lesson.messages(), most),
+        candidate.status,
+        as_it_stands(written) if written and is_present(lead.project) else written,
+        candidate.reworded,
     )
+
+
+def _request_for(root: Root, card: Card) -> Request:
+    """It is stale if the card's candidate has changed. The rest of its record may have."""
+    record = store.load(root, card.record_id)
+    candidate = find_candidate(record, card.candidate_id)
+    if (candidate.wording, candidate.status) == (card.shown, card.status):
+        card.revision = record.header.revision
+    return Request(expected_revision=card.revision)
+
+
+def request_about(root: Root, seen: Rule, seen_revision: int) -> Request:
+    """It is stale if this rule has changed since it was shown. The other rules may have."""
+    ledger = load_ledger(root)
+    is_same = find_rule(ledger, seen.rule_id).history == seen.history
+    return Request(expected_revision=ledger.header.revision if is_same else seen_revision)
 
 
 def _act(
     root: Root, card: Card, action: Action, edits: dict[str, str | None] | None = None
 ) -> None:
-    request = Request(expected_revision=card.revision)
-    _, receipt = review(root, card.record_id, card.candidate_id, action, request, edits)
-    card.revision = receipt.revision
+    request = _request_for(root, card)
+    record, receipt = review(root, card.record_id, card.candidate_id, action, request, edits)
+    candidate = find_candidate(record, card.candidate_id)
+    card.revision, card.status = receipt.revision, candidate.status
+    card.shown, card.reworded = candidate.wording, candidate.reworded
 
 
 def keep_edits(root: Root, card: Card) -> None:
@@ -67,10 +107,17 @@ def keep_edits(root: Root, card: Card) -> None:
 
 def accept(root: Root, card: Card) -> Rule:
     keep_edits(root, card)
-    if find_candidate(store.load(root, card.record_id), card.candidate_id).status != "approved":
+    if card.status != "approved":
         _act(root, card, "approve")
-    request = Request(expected_revision=card.revision)
-    return adopt(root, card.record_id, card.candidate_id, request)[0]
+    return adopt(root, card.record_id, card.candidate_id, _request_for(root, card))[0]
+
+
+def dismiss(root: Root, lesson: Lesson) -> None:
+    """Set aside the candidates that the lesson had when it was listed. A later one reopens it."""
+    for entry, mention in lesson.live():
+        candidate = find_candidate(store.load(root, entry.id), mention.id)
+        if "dismiss" in ALLOWED[candidate.status] and not candidate.dismissed:
+            review(root, entry.id, mention.id, "dismiss", Request())
 
 
 def _as_it_stands(root: Root, card: Card) -> Lesson:

@@ -37,6 +37,7 @@ def goes_to_a_file(rule: Rule, place: Place) -> bool:
         and rule.wording.kind == "harness"
         and rule.wording.scope == place.scope
         and rule.holds_in(place.project)
+        and rule.written is None
     )
 
 

@@ -20,6 +20,7 @@ class Mention(msgspec.Struct, array_like=True, gc=False):
     written: tuple[str, int] | None = None
     """The path and line of an instruction that already demands it."""
     conflicts_with: tuple[str, ...] = ()
+    dismissed: bool = False
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
@@ -106,6 +107,7 @@ def entry_of(record: Record) -> Entry:
                 each.joined_at.timestamp() if each.joined_at else None,
                 (each.written.path, each.written.line) if each.written else None,
                 tuple(each.conflicts_with),
+                each.dismissed,
             )
             for each in record.candidates
         ],

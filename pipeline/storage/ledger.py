@@ -19,9 +19,10 @@ from pipeline.storage.guard import ApprovedGuard, Guard
 from pipeline.storage.projects.joining import origin_of
 from pipeline.storage.projects.notes import changing_notes
 from pipeline.storage.projects.places import Place
-from pipeline.storage.records import Decision, Wording
+from pipeline.storage.records import Decision, Wording, Written
 from pipeline.storage.root import Root
 from pipeline.storage.summaries import wording_summary
+from pipeline.storage.written import as_it_stands
 
 
 class RuleEvent(Model):
@@ -35,6 +36,8 @@ class RuleEvent(Model):
     """The candidate that the wording came from. None if the user wrote it."""
     wording: Annotated[Wording, AfterValidator(Wording.cleaned)]
     """Cleaned as it is read, since earlier releases stored hidden text."""
+    written: Written | None = None
+    """A line of the user's own that already demanded it. `apply` does not repeat such a line."""
 
 
 class Rule(Model):
@@ -49,6 +52,8 @@ class Rule(Model):
     history: list[RuleEvent] = Field(min_length=1)
     """The last event is the rule as it stands."""
     approved_guard: ApprovedGuard | None = None
+    seen_repeats: list[str] = Field(default_factory=list)
+    """The keys of the repeats that the user has answered in the inbox."""
     _place: Place | None = PrivateAttr(None)
     _joined: str | None = PrivateAttr(None)
 
@@ -71,6 +76,12 @@ class Rule(Model):
         if approved is None or any(e.action == "revoke" for e in self.history[approved.events :]):
             return None
         return approved.guard
+
+    @property
+    def written(self) -> Written | None:
+        """The user's own line that stands in for this rule, as long as its file has it."""
+        noted = self.history[-1].written
+        return noted and as_it_stands(noted)
 
     def holds_in(self, project: str) -> bool:
         return self.wording.scope == "user" or self.project == project

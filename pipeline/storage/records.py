@@ -244,6 +244,10 @@ class Candidate(Model):
     written: Written | None = None
     conflicts_with: list[str] = Field(default_factory=list)
     """The lessons that cannot be obeyed together with this one."""
+    reworded: bool = False
+    """A person has changed its text, so no instruction line stands in for it."""
+    dismissed: bool = False
+    """A person has set it aside until its lesson is said again."""
 
     @model_validator(mode="after")
     def _clean_stored_wording(self) -> Self:

@@ -39,7 +39,8 @@ def _candidate(candidate: Candidate) -> str:
         [
             f"## {candidate.id}: {markdown_line(candidate.wording.title)}",
             f"{wording_summary(candidate.wording)}\n"
-            f"- Status: {candidate.status}\n- Lesson: {candidate.lesson_id}",
+            f"- Status: {candidate.status}{', dismissed' * candidate.dismissed}\n"
+            f"- Lesson: {candidate.lesson_id}",
             *(blockquote(source.quote) for source in candidate.sources),
         ]
     )

@@ -116,7 +116,7 @@ def review_command(
         typer.Option(
             metavar="NAME",
             help="approve, reject, revoke (an approval), edit_content, supersede (retire it), "
-            "link, copy_content or export_content.",
+            "dismiss (until it is said again), link, copy_content or export_content.",
         ),
     ] = None,
     content_file: Annotated[
@@ -182,7 +182,8 @@ def review_command(
     target = lesson_to_link(call.root, record, lesson, asked.id) if lesson else None
     record, receipt = review(call.root, record.id, candidate, action, asked, edits, target)
     changed = find_candidate(record, candidate)
-    line = f"{action} {receipt.result}: “{shorten(changed.wording.title, 60)}” is {changed.status}."
+    state = "dismissed" if changed.dismissed else changed.status
+    line = f"{action} {receipt.result}: “{shorten(changed.wording.title, 60)}” is {state}."
     if action == "approve":
         line += f"\nMake it a rule: sca adopt {record.id[:12]} --candidate {candidate}"
     return Result(_listing(record) | {"receipt": receipt}, lambda screen: screen.verbatim(line))

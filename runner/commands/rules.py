@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.decisions import rules
+from pipeline.decisions import returned, rules
 from pipeline.decisions.changes import ChangeReceipt
 from pipeline.decisions.lookup import find_subject
 from pipeline.publishing.survey import TeammateRule, teammates_rules
@@ -92,7 +92,7 @@ def adopt(
 
 def _check_usage(call: Invocation, actions: dict[str, str | None], typed: Typed) -> None:
     chosen = [flag for flag, value in actions.items() if value is not None]
-    if {"--add", "--edit"}.intersection(chosen) and len(chosen) > 1:
+    if {"--add", "--edit", "--leave"}.intersection(chosen) and len(chosen) > 1:
         raise typer.BadParameter(f"{' and '.join(chosen)} do not go together.")
     if typed.content_file is not None and chosen != ["--edit"]:
         raise typer.BadParameter("only --edit takes --content-file.")
@@ -123,6 +123,10 @@ def rules_command(
         str | None, typer.Option(metavar="ID", help="Reword this rule, by default in $EDITOR.")
     ] = None,
     revoke: Annotated[str | None, typer.Option(metavar="ID", help="Revoke this rule.")] = None,
+    leave: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="Take a rule that came back out of the inbox, unchanged."),
+    ] = None,
     content_file: Annotated[
         str | None, typer.Option(metavar="FILE", help="--edit: the new text, or - for stdin.")
     ] = None,
@@ -140,7 +144,8 @@ def rules_command(
     ID is a rule's or its lesson's. The expected revision is the ledger's.
     """
     root, typed = call.root, Typed(content_file, title, scope, workspace)
-    _check_usage(call, {"--add": add, "--edit": edit, "--revoke": revoke, "--rule": rule}, typed)
+    actions = {"--add": add, "--edit": edit, "--revoke": revoke, "--leave": leave, "--rule": rule}
+    _check_usage(call, actions, typed)
     asked = asked_for(request, expected_revision, note)
     catalog = open_catalog(root)
     ledger = load_ledger(root)
@@ -152,6 +157,10 @@ def rules_command(
         return Result(show=lambda screen: screen.say("Nothing was changed."))
     if revoke is not None:
         return _changed(root, *rules.revoke(root, rules.find_rule(ledger, revoke).rule_id, asked))
+    if leave is not None:
+        left, receipt = returned.leave(root, leave, asked)
+        line = f"{left.rule_id} is out of the inbox until you say it again."
+        return Result(_changed(root, left, receipt).data, lambda screen: screen.say(line))
     if rule is not None:
         return _one(ledger, rules.find_rule(ledger, rule))
     project = project_in_view(catalog, workspace, everything)

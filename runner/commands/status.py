@@ -29,12 +29,14 @@ def _show(screen: Screen, state: Overview, listed: list[Entry]) -> None:
         screen.say()
     counts = ", ".join(f"{count} {status}" for status, count in state.queue.items() if count)
     due = f"on the hour after {when(state.next_run)}"
+    waiting = f"{counted(state.lessons_waiting, 'lesson')} waiting"
+    came_back = f", and {counted(state.rules_returned, 'rule')} that came back"
     facts = {
         "Sessions": counts or "none yet: run `sca drain`",
         "Last drain": when(state.last_run),
         "Next drain": due if state.next_run else "not scheduled: see `sca schedule install`",
         "Spent": spent(state.spent),
-        "Inbox": counted(state.lessons_waiting, "lesson") + " waiting",
+        "Inbox": waiting + came_back * bool(state.rules_returned),
     }
     screen.table(("", ""), facts.items())
     for each in state.waiting_for_apply:

@@ -10,6 +10,8 @@ from hosts.errors import ScaError
 from hosts.process import stopping
 from pipeline.analysis.prepare import LEASE, Preparer, Terms
 from pipeline.base.model import now
+from pipeline.decisions.lessons import gather, readable_rules
+from pipeline.decisions.returned import returned_rules
 from pipeline.sessions.exclusion import included
 from pipeline.sessions.projects import remember_checkouts
 from pipeline.sessions.register import mark_changed, register
@@ -22,7 +24,7 @@ from runner.drain.budget import Budget
 from runner.drain.queue import Queue, make_queue
 from runner.drain.recap_queue import RecapPolicy, RecapQueue
 from runner.drain.recapper import Recapper
-from runner.drain.report import Progress, Report, Setback
+from runner.drain.report import CameBack, Progress, Report, Setback
 from runner.drain.selection import Selection, is_waiting
 from runner.drain.state import State, load_state, save_state
 from runner.drain.sweep import sweep
@@ -144,6 +146,9 @@ class Drain:
             state.agent_failures.pop(agent, None)
         for agent, error in report.agent_errors.items():
             state.agent_failures[agent] = error.code, error.message, error.next_step
+        if report.repeats:
+            lessons = gather(catalog.entries(), readable_rules(self.root)).values()
+            report.returned = list(map(CameBack.of, returned_rules(lessons)))
         remember_checkouts(catalog)
         catalog.save()
         sweep(catalog)

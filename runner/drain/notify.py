@@ -1,4 +1,4 @@
-"""Tells the user of new candidates, and once of each failure that needs them."""
+"""Tells the user of new candidates, and once of each rule that came back and each failure."""
 
 import html
 import os
@@ -19,11 +19,18 @@ _APPLESCRIPT = (
 )
 
 
+def _first_of(titles: list[str]) -> str:
+    return "; ".join(shorten(title, 80) for title in titles[:_TITLES_SHOWN])
+
+
 def news(report: Report, state: State) -> list[str]:
     """What the user has not been told yet. It notes in the state that they now have."""
     lines = []
+    returned = {f"returned:{e.rule_id}:{e.last_said.isoformat()}": e for e in report.returned}
+    if again := [each.title for cause, each in returned.items() if cause not in state.notified]:
+        lines.append(f"{len(again)} came back, see `sca inbox`: {_first_of(again)}")
     if report.candidates:
-        titles = "; ".join(shorten(each.title, 80) for each in report.candidates[:_TITLES_SHOWN])
+        titles = _first_of([each.title for each in report.candidates])
         lines.append(f"{report.new_candidates} new for `sca inbox`: {titles}")
     causes = {
         f"{agent}:{code}": f"{message} {step}"
@@ -45,7 +52,10 @@ def news(report: Report, state: State) -> list[str]:
     # Only a drain that went through the whole queue knows that a session no longer waits.
     if report.stopped_by or state.last_whole_run != state.last_run:
         lasting += [cause for cause in state.notified if cause.startswith("waiting:")]
-    state.notified = sorted({*causes, *lasting})
+    # A drain that found no repeat has not looked for rules that came back.
+    if not report.repeats:
+        lasting += [cause for cause in state.notified if cause.startswith("returned:")]
+    state.notified = sorted({*causes, *returned, *lasting})
     return lines
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, fields
+from datetime import UTC, datetime
 
 from hosts.agent import Usage
 from hosts.errors import ScaError
+from pipeline.decisions.returned import Returned
 
 Progress = Callable[[int, int], None]
 """Told how many records or projects are done, and how many there are."""
@@ -39,6 +41,21 @@ class Found:
     def of(cls, record_id: str, candidate_id: str, title: str, sessions: int = 1) -> "Found":
         command = f"sca review {record_id[:12]} --candidate {candidate_id}"
         return cls(record_id, candidate_id, title, command, sessions)
+
+
+@dataclass(frozen=True)
+class CameBack:
+    """A rule that the user has had to say again."""
+
+    rule_id: str
+    title: str
+    sessions: int
+    last_said: datetime
+
+    @classmethod
+    def of(cls, returned: Returned) -> "CameBack":
+        rule, moment = returned.rule, datetime.fromtimestamp(returned.last_said, UTC)
+        return cls(rule.rule_id, rule.wording.title, returned.sessions, moment)
 
 
 @dataclass
@@ -95,6 +112,8 @@ class DrainResult:
     """The model calls that recaps made. `model_calls` includes them."""
     new_lessons: int = 0
     """The lessons that recaps found. `new_candidates` includes them."""
+    returned: list[CameBack] = field(default_factory=list)
+    """If it found any repeat, the rules that wait in the inbox because they came back."""
 
 
 @dataclass

@@ -14,6 +14,7 @@ from hosts.registry import HOSTS
 from hosts.transcripts import stamps_of
 from pipeline.base.model import now
 from pipeline.decisions.lessons import gather, readable_rules, waiting_lessons
+from pipeline.decisions.returned import returned_rules
 from pipeline.sessions.exclusion import included
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
@@ -49,6 +50,7 @@ class Overview:
     lessons_waiting: int
     expiring: list[Expiring]
     waiting_for_apply: list[WaitingForApply] = field(default_factory=list)
+    rules_returned: int = 0
 
     @property
     def spent(self) -> Usage:
@@ -93,6 +95,7 @@ def overview(catalog: Catalog) -> Overview:
             failures.append(Setback(entry.id, code, reason, step, given_up=given_up))
     failures += [Setback.of(record_id, error) for record_id, error in catalog.unreadable.items()]
     failures += [Setback(*vars(problem).values()) for problem in shared_problems(root)]
+    lessons = gather(entries, readable_rules(root)).values()
     return Overview(
         queue={status: counts[status] for status in get_args(Status)},
         queued=len(waiting),
@@ -103,7 +106,8 @@ def overview(catalog: Catalog) -> Overview:
             "cost_usd": round(sum(entry.cost_usd for entry in entries), 6),
         },
         failures=sorted(failures, key=lambda each: each.record_id or ""),
-        lessons_waiting=len(waiting_lessons(gather(entries, readable_rules(root)).values())),
+        lessons_waiting=len(waiting_lessons(lessons)),
+        rules_returned=len(returned_rules(lessons)),
         expiring=_expiring(entries),
         waiting_for_apply=waiting_for_apply(catalog),
     )

@@ -60,6 +60,11 @@ def _show_plan(screen: Screen, report: Report) -> None:
         )
 
 
+def _show_returned(screen: Screen, report: Report) -> None:
+    for each in report.returned:
+        screen.say(f"Came back: {each.title}", "bold red")
+
+
 def _show_recap(screen: Screen, report: Report) -> None:
     if report.model_calls:
         tokens = f", {spent(report.usage)}" if report.usage.tokens else ""
@@ -76,6 +81,7 @@ def _show_recap(screen: Screen, report: Report) -> None:
         screen.table(("sessions", "what you keep saying"), rows, wraps="what you keep saying")
     if report.repeats:
         screen.say(f"{counted(report.repeats, 'repeat')} of known lessons.")
+    _show_returned(screen, report)
     if report.candidates or report.repeats:
         screen.say("Decide on them with `sca inbox`.")
     if report.queued:
@@ -99,7 +105,8 @@ def _show_work(screen: Screen, report: Report) -> None:
         screen.verbatim(f"  {found.review_command}", "dim")
     if report.repeats:
         screen.say(f"{counted(report.repeats, 'repeat')} of what you had said before.")
-    if report.candidates:
+    _show_returned(screen, report)
+    if report.candidates or report.returned:
         screen.say("Decide on them with `sca inbox`.")
     if report.queued:
         screen.say(f"Still queued: {counted(report.queued, 'session')}.")

@@ -1,0 +1,38 @@
+"""Sorts the waiting lessons into the inbox's cards and its list of what was said once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pipeline.decisions.lessons import Lesson, waiting_lessons
+
+
+@dataclass(frozen=True)
+class Agenda:
+    cards: list[list[Lesson]]
+    """Each is one lesson, or a lesson and then those that conflict with it."""
+    said_once: list[Lesson]
+
+
+def rivals_of(lesson: Lesson, lessons: Mapping[str, Lesson]) -> list[Lesson]:
+    """The rules, and then the waiting lessons, that cannot be obeyed together with this one."""
+    found = [
+        each
+        for each in filter(None, map(lessons.get, lesson.conflicts_with))
+        if each.state == "adopted" or waiting_lessons([each])
+    ]
+    return sorted(found, key=lambda each: (each.state, -each.sessions(), each.id))
+
+
+def agenda_for(waiting: Sequence[Lesson], lessons: Mapping[str, Lesson]) -> Agenda:
+    """A lesson with a rival gets a card, however seldom it was said."""
+    cards, said_once, placed = [], [], set[str]()
+    for lesson in waiting:
+        if lesson.id in placed:
+            continue
+        rivals = rivals_of(lesson, lessons)
+        if rivals or lesson.sessions() > 1:
+            cards.append([lesson, *rivals])
+            placed.update(each.id for each in rivals)
+        else:
+            said_once.append(lesson)
+    return Agenda(cards, said_once)

@@ -1,0 +1,63 @@
+"""Rules that came back: the user has had to say them again, and has not yet answered that."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import takewhile
+
+from pipeline.decisions.changes import Change, ChangeReceipt, Request
+from pipeline.decisions.lessons import Lesson, gather
+from pipeline.decisions.rules import commit_change, find_rule
+from pipeline.storage.catalog import current_catalog
+from pipeline.storage.ledger import Rule, locked_ledger
+from pipeline.storage.root import Root
+
+
+@dataclass(frozen=True)
+class Returned:
+    lesson: Lesson
+    rule: Rule
+    repeats: dict[str, tuple[str, float]]
+    """The record and the time of each new message, by its key."""
+
+    @property
+    def sessions(self) -> int:
+        return len({record_id for record_id, _ in self.repeats.values()})
+
+    @property
+    def last_said(self) -> float:
+        return max(at for _, at in self.repeats.values())
+
+
+def in_force_since(rule: Rule) -> float:
+    """When an active rule took effect. What was said while it was revoked is no repeat."""
+    *_, first = takewhile(lambda event: event.action != "revoke", reversed(rule.history))
+    return max(first.at, rule.applied_at or first.at).timestamp()
+
+
+def returned_rules(lessons: Iterable[Lesson]) -> list[Returned]:
+    """Those repeated in the most sessions first, and then the latest."""
+    found = []
+    for lesson in lessons:
+        if (rule := lesson.rule) and rule.status == "active":
+            since, seen = in_force_since(rule), set(rule.seen_repeats)
+            said = lesson.messages(retired=True).items()
+            if repeats := {key: e for key, e in said if e[1] >= since and key not in seen}:
+                found.append(Returned(lesson, rule, repeats))
+    return sorted(found, key=lambda each: (-each.sessions, -each.last_said, each.rule.rule_id))
+
+
+def leave(
+    root: Root, given: str, request: Request, keys: Collection[str] | None = None
+) -> tuple[Rule, ChangeReceipt]:
+    """Note that the user has seen these repeats of a rule, or with None all of them so far."""
+    entries = current_catalog(root).entries()
+    with locked_ledger(root) as ledger:
+        rule = find_rule(ledger, given)
+        change = Change(request, "leave", rule.rule_id)
+        if duplicate := change.replayed(ledger.body.receipts, ledger.header.revision):
+            return rule, duplicate
+        if keys is None:
+            lesson = gather(entries, ledger.body.rules)[rule.lesson_id]
+            keys = [key for each in returned_rules([lesson]) for key in each.repeats]
+        rule.seen_repeats = sorted({*rule.seen_repeats, *keys})
+        return commit_change(root, ledger, change, rule)
