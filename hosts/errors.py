@@ -27,6 +27,12 @@ def transcript_busy(message: str) -> ScaError:
     return ScaError("transcript_busy", message, step, retryable=True)
 
 
+def newer_format(title: str, session_id: str, version: int) -> ScaError:
+    message = f"Session {session_id} is in version {version} of {title}'s format, which is new."
+    step = "Upgrade sca, then run `sca drain --retry-failed`."
+    return ScaError("transcript_unsupported", message, step)
+
+
 def classify(error: Exception) -> ScaError:
     """Give any exception a code and a next step."""
     if isinstance(error, ScaError):

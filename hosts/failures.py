@@ -31,7 +31,7 @@ _SIGNS = {
     "prompt_too_long": r"prompt.is.too.long|prompt_too_long|context window|input exceeds",
     "model_refused": r"safeguards flagged|usage policy|content.(policy|filter)|flagged as",
     "agent_out_of_quota": r"usage.limit|hit your .{0,30}limit|quota exceeded|credit balance|"
-    r"out of credits|status 402\b",
+    r"out of credits|exceeded your current quota|status 402\b",
     "agent_logged_out": r"not logged in|status 40[13]\b|unauthorized|failed to authenticate|"
     r"invalid api key|(log|sign) ?in again",
     "agent_offline": r"connection.(failed|refused|error)|unable to connect|request timed out",

@@ -6,6 +6,8 @@ from typing import TypeVar
 
 import msgspec
 
+from hosts.agent import CallFailed
+from hosts.jsonc import parse_jsonc
 from hosts.reader import UNREADABLE, decode
 
 T = TypeVar("T")
@@ -16,3 +18,17 @@ def read_json(path: Path, kind: type[T]) -> T:
     with suppress(OSError, *UNREADABLE):
         return decode(msgspec.json.Decoder(kind), path.read_bytes())
     return kind()
+
+
+def read_settings_file(path: Path, kind: type[T]) -> T:
+    """Settings that decide where a call goes, so a broken file raises `CallFailed`.
+
+    They may have comments. A missing file gives an empty `kind`.
+    """
+    if not path.is_file():
+        return kind()
+    try:
+        return msgspec.convert(parse_jsonc(path.read_text("utf-8-sig")), kind, strict=False)
+    except (ValueError, OSError) as error:
+        message = f"Cannot read {path}: {error}."
+        raise CallFailed("agent_misconfigured", message, "Mend that file.") from None

@@ -3,7 +3,7 @@
 SIGNS = {
     "session_expired": r"invalid session identifier|no previous sessions|error resuming session",
     "prompt_too_long": r"input token count.{0,40}exceeds",
-    "agent_out_of_quota": r"exhausted your|exceeded your current quota",
+    "agent_out_of_quota": r"exhausted your",
     "agent_logged_out": r"api key (not valid|expired)|status 41\b|error authenticating|"
     r"manual authorization is required|could not load the default credentials",
     "agent_offline": r"fetch failed|econnrefused|enotfound|etimedout|eai_again",

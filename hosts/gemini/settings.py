@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from hosts.agent import CallFailed
-from hosts.jsonc import parse_jsonc
+from hosts.side_file import read_settings_file
 
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24}
 
@@ -56,14 +56,7 @@ class Settings(msgspec.Struct):
 
 def read_settings(folder: Path) -> Settings:
     """The settings in a `.gemini` folder: the user's home, or a project's."""
-    path = folder / "settings.json"
-    if not path.is_file():
-        return Settings()
-    try:
-        return msgspec.convert(parse_jsonc(path.read_text("utf-8-sig")), Settings, strict=False)
-    except (ValueError, OSError) as error:
-        message = f"Cannot read {path}: {error}."
-        raise CallFailed("agent_misconfigured", message, "Mend that file.") from None
+    return read_settings_file(folder / "settings.json", Settings)
 
 
 def settings_or_defaults(folder: Path) -> Settings:

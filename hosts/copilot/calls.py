@@ -1,0 +1,96 @@
+"""Copilot CLI's tool calls: what each was given, how it ended, and what the human typed in it."""
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from hosts.copilot.rows import Data
+from hosts.reader import decode_or_none
+
+_REFUSALS = ("The user rejected this tool call", "Plan not approved")
+_FEEDBACK = "User feedback:"
+_TYPED = "User responded:"
+"""An answer that was picked from a plain list starts `User selected:` instead."""
+_EXIT_CODE = re.compile(r"with exit code (-?\d+)>\s*$")
+_SHELLS = ("bash", "powershell")
+
+
+class Arguments(msgspec.Struct, rename={"requested_schema": "requestedSchema"}):
+    command: str = ""
+    path: str = ""
+    old_str: str = ""
+    new_str: str = ""
+    file_text: str = ""
+    input: str = ""
+    """The text of a patch."""
+    pattern: str = ""
+    summary: str = ""
+    description: str = ""
+    question: str = ""
+    message: str = ""
+    requested_schema: object = None
+
+
+_ARGUMENTS: msgspec.json.Decoder[Arguments | str] = msgspec.json.Decoder(Arguments | str)
+
+
+def arguments_of(call: Data) -> Arguments:
+    given = decode_or_none(_ARGUMENTS, call.arguments) or Arguments()
+    return Arguments(input=given) if isinstance(given, str) else given
+
+
+def is_edit(tool: str, given: Arguments) -> bool:
+    """Early versions have one tool, `str_replace_editor`, that also views files."""
+    editors = ("edit", "create", "str_replace", "insert", "str_replace_editor")
+    return tool in editors and bool(given.path) and given.command != "view"
+
+
+def is_command(tool: str, given: Arguments) -> bool:
+    return tool in _SHELLS and bool(given.command)
+
+
+def output_of(result: Data) -> str:
+    return result.error.message if result.error else result.result.content if result.result else ""
+
+
+def has_failed(tool: str, result: Data) -> bool:
+    """A command that exits with an error still counts as a successful call."""
+    if not result.success:
+        return True
+    if result.shell_execution:
+        return bool(result.shell_execution.exit_code)
+    status = _EXIT_CODE.search(output_of(result)[-80:]) if tool.endswith(_SHELLS) else None
+    return status is not None and status[1] != "0"
+
+
+def refusal(tool: str, result: Data) -> str | None:
+    """The human's reason, which may be empty. None if the human did not refuse the call."""
+    output = output_of(result)
+    # The output of a call that went well may start with any words.
+    if (result.success and tool != "exit_plan_mode") or not output.startswith(_REFUSALS):
+        return None
+    return output.partition(_FEEDBACK)[2].strip()
+
+
+def _options(schema: object, is_option: bool = False) -> Iterator[str]:
+    """Every value that a form offers to pick."""
+    if isinstance(schema, dict):
+        for key, value in schema.items():
+            yield from _options(value, key in ("enum", "const", "default"))
+    elif isinstance(schema, list):
+        for item in schema:
+            yield from _options(item, is_option)
+    elif is_option:
+        yield str(schema)
+
+
+def typed_answers(asked: Arguments, result: Data, form: dict[str, object] | None) -> list[str]:
+    """What was typed, and not picked. `form` is each field's value, where the host recorded it."""
+    output = output_of(result)
+    if not output.startswith(_TYPED):
+        return []
+    values = form.values() if form else [output.removeprefix(_TYPED)]
+    items = (item for value in values for item in (value if isinstance(value, list) else [value]))
+    options = {"", "true", "false", *_options(asked.requested_schema)}
+    return [item.strip() for item in items if isinstance(item, str) and item.strip() not in options]

@@ -1,0 +1,55 @@
+"""Which instruction files Copilot CLI loads. No file hides another."""
+
+import re
+from pathlib import Path
+
+from hosts.imports import with_imports
+from hosts.instructions import Files, Loaded, from_the_top
+
+_OWN = "copilot-instructions.md"
+_IMPORTING = ("AGENTS.md", f".github/{_OWN}", "CLAUDE.md")
+_PLAIN = "GEMINI.md"
+_PATHS_KEY = re.compile(r"\A\ufeff?---\s*?\n(?:(?!---).*\n)*?(?:applyTo|paths):(.*)")
+
+
+def _is_for_all_paths(text: str) -> bool:
+    """A file whose frontmatter names some paths is sent only once the agent touches them."""
+    found = _PATHS_KEY.match(text)
+    return not found or found[1].strip(" \t\r\"'") in ("**", "**/*")
+
+
+def _for_all_paths(folder: Path, suffix: str, files: Files) -> list[Path]:
+    paths = (path for path in files.below(folder, ".md") if path.name.endswith(suffix))
+    return [path for path in paths if _is_for_all_paths(files.text(path) or "")]
+
+
+class CopilotInstructions:
+    names = ("AGENTS.md", "CLAUDE.md", _PLAIN, ".github", ".claude")
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+
+    def loaded(self, folder: Path | None, files: Files) -> list[Loaded]:
+        modular = _for_all_paths(self._home / "instructions", ".instructions.md", files)
+        importing = dict.fromkeys([self._home / _OWN, *modular], self._home)
+        places = from_the_top(folder) if folder else []
+        for place in places:
+            paths = [place / name for name in _IMPORTING]
+            if place in (places[0], folder):
+                paths += _for_all_paths(place / ".github/instructions", ".instructions.md", files)
+                paths += _for_all_paths(place / ".claude/rules", ".md", files)
+            importing |= dict.fromkeys(paths, places[0])
+        found: dict[Path, Loaded] = {}
+        for path, within in importing.items():
+            for each in with_imports(path, files.real(within), files):
+                found.setdefault(each.path, each)
+        for real in (files.real(place / _PLAIN) for place in places):
+            if text := files.text(real):
+                found.setdefault(real, Loaded(real, text))
+        return list(found.values())
+
+    def candidates(self, checkout: Path | None, files: Files) -> list[Path]:
+        if checkout is None:
+            return [self._home / _OWN]
+        named = [checkout / name for name in (*_IMPORTING, _PLAIN)]
+        return [*files.existing(named), *named]

@@ -1,0 +1,132 @@
+"""Reads Copilot CLI's events."""
+
+from collections.abc import Callable
+from mimetypes import guess_type
+
+from hosts.call_reader import CallReader
+from hosts.copilot import calls
+from hosts.copilot.rows import ROW, Data, Row
+from hosts.errors import newer_format
+from hosts.events import RUN, Event, Head
+from hosts.patches import files_in
+from hosts.reader import REPLY_CHARS, change, decode_or_none
+from hosts.wrappers import unwrap
+
+_NEWEST_VERSION = 1
+_NO_WORK = ("report_intent", "update_todo")
+
+
+def _has_image(message: Data) -> bool:
+    types = (each.mime_type or guess_type(each.path or "")[0] for each in message.attachments or ())
+    return any(kind and kind.startswith("image/") for kind in types)
+
+
+class CopilotReader(CallReader[Row]):
+    decoder = ROW
+
+    def __init__(self, head: Head, message_chars: int, call_chars: int) -> None:
+        super().__init__(head, message_chars, call_chars)
+        self._started: dict[str, Data] = {}
+        self._forms: dict[str, dict[str, object] | None] = {}
+        self._readers: dict[str, Callable[[Row, Data], None]] = {
+            "session.start": self._place,
+            "session.resume": self._place,
+            "session.context_changed": self._place,
+            "user.message": self._prompt,
+            "assistant.message": self._reply,
+            "tool.user_requested": self._own_command,
+            "tool.execution_start": self._start,
+            "human_response.recorded": self._form,
+            "tool.execution_complete": self._complete,
+            "abort": self._abort,
+        }
+
+    def is_read(self, line: bytes) -> bool:
+        row = decode_or_none(ROW, line)
+        return row is None or row.type in self._readers
+
+    def take(self, row: Row) -> None:
+        if read := self._readers.get(row.type):
+            read(row, row.data())
+
+    def _is_subagents(self, row: Row, data: Data) -> bool:
+        return bool(row.agent_id or data.parent_tool_call_id)
+
+    def _place(self, row: Row, data: Data) -> None:
+        if data.version > _NEWEST_VERSION:
+            raise newer_format("Copilot CLI", self.head.session_id, data.version)
+        if not row.agent_id:
+            self.folder = (data.context.cwd if data.context else data.cwd) or self.folder
+
+    def _prompt(self, row: Row, data: Data) -> None:
+        if self._is_subagents(row, data) or data.content is None:
+            return
+        self.prompted = True
+        # A skill, a schedule, another agent and the host itself each name themselves as the source.
+        if data.source in (None, "", "user") and not data.is_autopilot_continuation:
+            text = data.content.strip()
+            if own := unwrap(text):
+                note = "image attached" if _has_image(data) else ""
+                self.add_message(own, row.id, row.timestamp, note, text)
+
+    def _own_command(self, row: Row, data: Data) -> None:
+        """A `!` command has no human words, but is a known kind of prompt."""
+        self.prompted = True
+
+    def _reply(self, row: Row, data: Data) -> None:
+        if data.content and not (self.skimming or self._is_subagents(row, data)):
+            self.add("assistant_text", data.content, REPLY_CHARS)
+
+    def _start(self, row: Row, data: Data) -> None:
+        self._started[data.tool_call_id] = data
+        if not self._is_subagents(row, data):
+            self.open_calls[data.tool_call_id] = self._call(data)
+
+    def _call(self, call: Data) -> list[Event]:
+        tool, given = call.tool_name, calls.arguments_of(call)
+        if tool == "apply_patch":
+            return [self.add_edit(*each) for each in files_in(given.input, self.folder)]
+        if calls.is_edit(tool, given):
+            added = given.new_str or given.file_text
+            return [self.add_edit(given.path, change(given.old_str, added))]
+        if self.skimming or tool in _NO_WORK:
+            return []
+        if tool == "task_complete":
+            # On autopilot, this holds the reply that the user sees.
+            self.add("assistant_text", given.summary, REPLY_CHARS)
+            return []
+        if calls.is_command(tool, given):
+            return [self.add("tool_call", RUN + given.command, self.call_chars)]
+        subject = given.pattern or given.path or given.question or given.message or given.summary
+        subject = subject or given.description or bytes(call.arguments).decode(errors="replace")
+        return [self.add("tool_call", f"{tool} {subject}", self.call_chars)]
+
+    def _form(self, row: Row, data: Data) -> None:
+        self._forms[data.tool_call_id] = data.response.content if data.response else None
+
+    def _complete(self, row: Row, result: Data) -> None:
+        call_id = result.tool_call_id
+        call = self._started.pop(call_id, None) or Data()
+        is_subagents = self._is_subagents(row, result)
+        if (reason := calls.refusal(call.tool_name, result)) is not None:
+            # A subagent's call matters only if the human stepped in.
+            if is_subagents:
+                self.open_calls[call_id] = self._call(call)
+            self.stop(call_id)
+            self.add("approval", "The user refused the call.")
+            if reason:
+                self.add_message(reason, row.id, row.timestamp, "typed while refusing the call")
+            return
+        if not (is_subagents or result.is_user_requested):
+            failed = calls.has_failed(call.tool_name, result)
+            self.settle(call_id, calls.output_of(result) if failed else None)
+        if call.tool_name == "ask_user":
+            asked = calls.arguments_of(call)
+            note = f"answers the question: {asked.question or asked.message}"
+            answers = calls.typed_answers(asked, result, self._forms.pop(call_id, None))
+            for place, answer in enumerate(answers):
+                self.add_message(answer, row.id and f"{row.id}/{place}", row.timestamp, note)
+
+    def _abort(self, row: Row, data: Data) -> None:
+        if not row.agent_id and data.reason != "autopilot_credit_limit":
+            self.interrupt()

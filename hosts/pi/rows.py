@@ -1,0 +1,63 @@
+"""The parts of pi's rows that sca reads. Its JSON output holds the same messages."""
+
+import msgspec
+
+from hosts.reader import Timestamp, decode
+
+
+class Block(msgspec.Struct, gc=False):
+    type: str
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    arguments: msgspec.Raw = msgspec.Raw(b"{}")
+
+
+_CONTENT: msgspec.json.Decoder[str | list[Block]] = msgspec.json.Decoder(str | list[Block])
+
+
+class Message(msgspec.Struct, rename="camel", gc=False):
+    role: str
+    content: msgspec.Raw = msgspec.Raw(b"[]")
+    """Decoded only when wanted: most of a file is the output of calls that went well."""
+    timestamp: Timestamp = None
+    provider: str | None = None
+    model: str | None = None
+    stop_reason: str | None = None
+    error_message: str | None = None
+    tool_call_id: str = ""
+    is_error: bool = False
+
+    def blocks(self) -> list[Block]:
+        """Raises `msgspec.ValidationError` for content of an unknown shape."""
+        content = decode(_CONTENT, self.content)
+        return [Block("text", content)] if isinstance(content, str) else content
+
+
+class Row(msgspec.Struct, rename="camel", gc=False):
+    type: str
+    id: str | None = None
+    parent_id: str | None = None
+    timestamp: Timestamp = None
+    message: Message | None = None
+    version: int = 1
+    provider: str | None = None
+    model_id: str | None = None
+
+
+class Tree:
+    """Follows a file's rows, to notice where the user went back to an earlier one."""
+
+    def __init__(self) -> None:
+        self._leaf: str | None = None
+
+    def branches_at(self, row: Row) -> bool:
+        """Give it each row in turn. The first format has no ids, and no branches."""
+        if row.type == "session" or row.id is None:
+            return False
+        leaf, self._leaf = self._leaf, row.id
+        return leaf is not None and row.parent_id != leaf
+
+
+def text_of(blocks: list[Block]) -> str:
+    return "\n".join(block.text for block in blocks if block.type == "text")
