@@ -51,6 +51,8 @@ HOSTS = Registry(
     {
         "claude": "hosts.claude:Claude",
         "codex": "hosts.codex:Codex",
+        "pi": "hosts.pi:Pi",
+        "copilot": "hosts.copilot:Copilot",
         "opencode": "hosts.opencode:OpenCode",
         "gemini": "hosts.gemini:Gemini",
         "cursor": "hosts.cursor:Cursor",
