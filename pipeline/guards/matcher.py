@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
-from hosts.tool_calls import Edit, ToolCall
+from hosts.tool_calls import Edit, ToolCall, full_path
 from pipeline.guards.words import (
     Command,
     after_git_options,
@@ -21,7 +21,9 @@ from pipeline.guards.words import (
 )
 
 PAUSE_SECONDS = 600
-_MAY_CHANGE_FOLDER = re.compile(r"\bcd\b|pushd|-C")
+_FOLDER_CHANGE = r"(?:\bcd\b|pushd|-C)(?: +([\w./][\w./-]*)(?![^\s;&|)]))?"
+"""Its group is the target, if that is a plain path. Any other takes the parser to work out."""
+_MAX_FOLDERS = 16
 
 Phrase = Sequence[str]
 Edited = dict[str, list[str]]
@@ -132,16 +134,28 @@ def _branch_after(command: Command) -> str | None:
     return names[0] if names and names != ["."] and (creates or len(names) == 1) else None
 
 
+def _may_reach(call: ToolCall, locate: Locate, guards: Sequence[CompiledGuard]) -> bool:
+    """False if the script's text shows that it stays out of the checkouts of these guards."""
+    folders = {call.cwd}
+    for target in re.findall(_FOLDER_CHANGE, call.command):
+        if not target or len(folders) > _MAX_FOLDERS:
+            return True
+        folders |= {full_path(target, folder) for folder in folders}
+    checkouts = filter(None, map(locate, folders))
+    return any(guard in guards for checkout in checkouts for guard in checkout.guards)
+
+
 def _commands_to_check(
     call: ToolCall, locate: Locate, guards: Iterable[CompiledGuard]
 ) -> list[Command]:
     """Parse the script, unless a look at its text shows that no guard can be concerned."""
-    if not _MAY_CHANGE_FOLDER.search(call.command):
-        here = locate(call.cwd)
-        guards = here.guards if here else ()
     text = call.command.replace('"', "").replace("'", "").replace("\\", "")
-    phrases = (phrase for guard in guards for phrase in (*guard.runs, *guard.unless_ran))
-    if not any(may_be_run_by(text, phrase) for phrase in phrases):
+    concerned = [
+        guard
+        for guard in guards
+        if any(may_be_run_by(text, phrase) for phrase in (*guard.runs, *guard.unless_ran))
+    ]
+    if not (concerned and _may_reach(call, locate, concerned)):
         return []
     from pipeline.guards.shell import commands_in
 

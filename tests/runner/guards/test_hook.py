@@ -98,6 +98,7 @@ def test_a_guard_holds_in_every_checkout_of_its_project_and_no_other(sca, hook):
     assert all(hook.run("pytest", cwd) for cwd in (sca.project / "api", linked, clone))
     assert not any(hook.run("pytest", cwd) for cwd in (other, nested, sca.home))
     assert hook.run("cd ~/shop && pytest", other) and not hook.run("cd ../shop2 && pytest")
+    assert hook.run("cd .. && cd shop/api && pytest", other)
     guarded_rule(sca, {"runs": ["tox"], "action": "deny"}, "No tox.", "--scope", "user")
     assert hook.run("tox", other) and hook.run("tox", sca.home)
 
