@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -89,8 +89,12 @@ class Drain:
             state.discovered_until |= queue.discovered.until
             save_state(self.root, state)
         for record_id in queue.outdated:
-            with suppress(ScaError):
+            try:
                 mark_changed(self.root, record_id)
+            except ScaError as error:
+                # A record that is waiting is reported when its turn comes.
+                if (entry := catalog.get(record_id)) and not self.selection.takes(entry):
+                    self.report.skipped.append(Setback.of(record_id, error))
             catalog.update(record_id)
 
     def _analyst(self, catalog: Catalog) -> Analyst:

@@ -229,6 +229,20 @@ def test_a_session_whose_files_are_gone_fails_at_once(sca):
     assert (sca.drain()["completed"], sca.drain("--retry-failed")["completed"]) == (0, 1)
 
 
+def test_a_record_that_cannot_be_written_is_reported_and_stops_no_other(sca):
+    grown = corrected(Claude, sca.project)
+    completed, waiting = sca.analysed(grown), sca.register(corrected(Claude, sca.project))
+    grown.talk("RULE: Another").save()
+    for record_id in (completed, waiting):
+        # Permissions would not stop root. A folder in place of the temporary file stops anyone.
+        sca.file(record_id, ".analyze.md.sca-tmp").mkdir()
+    corrected(Claude, sca.project).save()
+    result = sca.drain(exit=1)
+    reported = {each["record_id"]: each["code"] for each in result["failed"] + result["skipped"]}
+    assert reported == dict.fromkeys((completed, waiting), "record_unwritable")
+    assert (result["completed"], result["model_calls"]) == (1, 1)
+
+
 def test_logs_hold_no_transcript_text(sca):
     sessions(sca, 1)
     sca.script({"exit": 1, "stderr": "Rule 0"}, {})
