@@ -18,14 +18,14 @@ class Files:
     A host's model reads files only through this, so that sca can try a change before making it.
     """
 
-    def __init__(self, planned: Mapping[Path, str] | None = None) -> None:
+    def __init__(self, planned: Mapping[Path, str | None] | None = None) -> None:
         self._planned = planned or {}
         self._real: dict[Path, Path] = {}
         self._by_inode: dict[tuple[int, int], Path] = {}
         self._texts: dict[Path, str | None] = {}
 
-    def after(self, planned: Mapping[Path, str]) -> "Files":
-        """These files with other changes planned. The keys are `real` paths."""
+    def after(self, planned: Mapping[Path, str | None]) -> "Files":
+        """These files with other changes planned. The keys are `real` paths, and None deletes."""
         files = Files(planned)
         files._real, files._by_inode, files._texts = self._real, self._by_inode, self._texts
         return files

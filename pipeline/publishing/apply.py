@@ -14,6 +14,7 @@ from pipeline.base.model import now
 from pipeline.publishing import block
 from pipeline.publishing.destinations import destinations
 from pipeline.publishing.hand_changes import HandChange, hand_changes
+from pipeline.publishing.hiding import hiding_warnings
 from pipeline.publishing.items import short_id
 from pipeline.publishing.layout import Layout
 from pipeline.publishing.reach import NotLoaded, not_loaded, size_warnings
@@ -114,13 +115,14 @@ def plan(root: Root, place: Place, overwrite: Collection[str] = ()) -> Plan:
     waiting = {each.rule_id for each in result.waiting}
     settled = [rule for rule in active if rule.rule_id not in waiting]
     reason = f"it does not read {place.file}." if place.file else _NO_FILE_WILL_DO
-    result.not_loaded = not_loaded(place, later, settled, reason)
+    result.not_loaded = not_loaded(place, later, settled, reason, wanted.obstacles)
     hidden = {(reader.host.title, path): None for reader, path in layout.hidden_in(later)}
     result.warnings = [
         *(each.warning for each in result.waiting),
         *wanted.warnings,
         *(each.message for each in result.not_loaded),
         *(f"{title} will no longer load all of {path}." for title, path in hidden),
+        *hiding_warnings(later, wanted.rules),
         *size_warnings(later, {path for path, rules in wanted.rules.items() if rules}),
     ]
     return result

@@ -8,9 +8,11 @@ from hosts.errors import ScaError
 from hosts.instructions import Files
 from pipeline.base.rule_paths import file_in, is_rule_path
 from pipeline.publishing import block
+from pipeline.publishing.hiding import obstacles
 from pipeline.publishing.items import short_id
 from pipeline.publishing.layout import Layout, candidates_for, choose_files
 from pipeline.publishing.markers import has_marker
+from pipeline.publishing.readers import Reader
 from pipeline.publishing.selection import Place
 from pipeline.storage.ledger import Rule
 
@@ -20,6 +22,8 @@ class Destinations:
     rules: dict[Path, list[Rule]] = field(default_factory=dict)
     """Each file to look at. A rule of the user's that is not listed for a file leaves it."""
     warnings: list[str] = field(default_factory=list)
+    obstacles: dict[Reader, str] = field(default_factory=dict)
+    """Why a reader gets no rules, where its file would hide another."""
 
 
 def own_file(rule: Rule, place: Place, candidates: Collection[Path], files: Files) -> Path | None:
@@ -93,6 +97,7 @@ def destinations(
     chosen = choose_files(layout, filled)
     found.rules |= dict.fromkeys(chosen, common)
     later = layout.after({path: filled[path] for path in chosen})
+    found.obstacles = obstacles(layout, filled, set(layout.readers) - later.readers_of(chosen))
     for path in files_with_a_block(place, layout, ours):
         if path not in found.rules:
             # A file that no host here needs may serve a teammate's, so it is kept up to date.

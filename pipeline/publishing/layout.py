@@ -27,7 +27,7 @@ class Layout:
     def loaded(self) -> dict[Reader, dict[Path, Loaded]]:
         return {r: {each.path: each for each in r.loaded(self.files)} for r in self.readers}
 
-    def after(self, planned: Mapping[Path, str]) -> "Layout":
+    def after(self, planned: Mapping[Path, str | None]) -> "Layout":
         return Layout(self.readers, self.files.after(planned)) if planned else self
 
     def readers_of(self, paths: Collection[Path]) -> set[Reader]:

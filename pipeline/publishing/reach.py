@@ -1,6 +1,6 @@
 """Whether each host loads each rule, and if it does not, why."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +17,7 @@ from pipeline.publishing.selection import Place
 from pipeline.storage.ledger import Rule
 
 _NEAR_THE_CAP = 0.8
+_NO_USER_FILE = "it has no file for user-wide rules. Paste them from `sca rules` into its settings."
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def _reasons(reader: Reader, files: Files, is_current: bool) -> dict[str, str | 
 
 
 def _misses(
-    place: Place, layout: Layout, rules: Sequence[Rule], otherwise: str
+    place: Place, layout: Layout, rules: Sequence[Rule], otherwise: Mapping[Reader, str]
 ) -> Iterator[tuple[Reader, Rule, str]]:
     files, candidates = layout.files, candidates_for(place.checkout, layout)
     own_files = {rule.rule_id: own_file(rule, place, candidates, files) for rule in rules}
@@ -75,18 +76,28 @@ def _misses(
                 is_current = folder in place.folders[:1]
                 by_folder[folder] = _reasons(replace(reader, folder=folder), files, is_current)
             unread = own and has_marker(files.text(own))
-            default = f"it does not read {own} when it starts." if unread else otherwise
+            default = f"it does not read {own} when it starts." if unread else otherwise[reader]
+            if rule.wording.scope == "user" and not reader.model.candidates(None, files):
+                default = _NO_USER_FILE
             if reason := by_folder[folder].get(short_id(rule.rule_id), default):
                 yield reader, rule, reason
 
 
 def not_loaded(
-    place: Place, layout: Layout, rules: Sequence[Rule], otherwise: str
+    place: Place,
+    layout: Layout,
+    rules: Sequence[Rule],
+    otherwise: str,
+    obstacles: Mapping[Reader, str] | None = None,
 ) -> list[NotLoaded]:
-    """The rules that each host misses. `otherwise` is the reason if none of its files has one."""
+    """The rules that each host misses.
+
+    If none of a reader's files gives a reason, its entry in `obstacles` does, or else `otherwise`.
+    """
+    reasons = dict.fromkeys(layout.readers, otherwise) | dict(obstacles or {})
     groups: dict[tuple[Reader, str], list[str]] = {}
     seen = set()
-    for reader, rule, reason in _misses(place, layout, rules, otherwise):
+    for reader, rule, reason in _misses(place, layout, rules, reasons):
         if (reader.host.name, rule.rule_id) not in seen:
             seen.add((reader.host.name, rule.rule_id))
             groups.setdefault((reader, reason), []).append(rule.rule_id)
