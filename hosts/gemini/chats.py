@@ -29,7 +29,7 @@ _REWRITE_SECONDS = 60
 
 def _damaged(path: Path) -> ScaError:
     stamp = file_stamp(str(path))
-    if stamp and abs(time.time() - stamp[2] / 1e9) < _REWRITE_SECONDS:
+    if path.suffix == ".json" and stamp and abs(time.time() - stamp[2] / 1e9) < _REWRITE_SECONDS:
         return transcript_busy(f"{path} is not whole: Gemini CLI may be writing it.")
     return ScaError(
         "transcript_unreadable",

@@ -8,5 +8,5 @@ SIGNS = {
     r"manual authorization is required|could not load the default credentials",
     "agent_offline": r"fetch failed|econnrefused|enotfound|etimedout|eai_again",
     "agent_misconfigured": r"not running in a trusted directory|status 52\b|"
-    r"requested entity was not found|location is not supported",
+    r"required one_of .tool_type.|requested entity was not found|location is not supported",
 }
