@@ -70,3 +70,6 @@ class Copilot(HostWithHomes):
 
     def skill_folder(self) -> Path:
         return Path.home() / ".agents" / "skills"
+
+    def skill_folders(self) -> list[Path]:
+        return [self.skill_folder(), self.home() / "skills"]

@@ -91,3 +91,6 @@ class Pi(HostWithHomes):
 
     def skill_folder(self) -> Path:
         return Path.home() / ".agents" / "skills"
+
+    def skill_folders(self) -> list[Path]:
+        return [self.skill_folder(), self.home() / "skills"]
