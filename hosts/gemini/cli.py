@@ -86,6 +86,8 @@ class GeminiCli(Program):
         if self.home.name != ".gemini":
             raise must_wait(f"It comes from {self.home}, and Gemini CLI runs only in a `.gemini`.")
         access.check_project(session, self.environment(), self.home)
+        if self.tuning.model:
+            return self
         models = (model_of(Path(locator)) for locator in reversed(session.locators))
         cli = copy(self)
         cli.session_model = next(filter(None, models), None)
