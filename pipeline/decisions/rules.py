@@ -128,6 +128,8 @@ def adopt(
         else:
             _put_in_force(rule, event, project)
             rule.lesson_id = lesson_id
+        if rule.noted_line:
+            rule.applied_at = rule.applied_at or event.at
         return commit_change(root, ledger, change, rule)
 
 

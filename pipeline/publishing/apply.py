@@ -20,6 +20,7 @@ from pipeline.publishing.layout import Layout
 from pipeline.publishing.reach import NotLoaded, not_loaded, size_warnings
 from pipeline.publishing.readers import readers_of
 from pipeline.publishing.selection import Place, goes_to_a_file, may_be_in_a_file
+from pipeline.publishing.written import AlreadyWritten, already_written
 from pipeline.storage.ledger import Rule, load_ledger, locked_ledger, save_ledger
 from pipeline.storage.root import Root
 
@@ -55,6 +56,7 @@ class Plan:
     waiting: list[HandChange] = field(default_factory=list)
     """The user's changes in the files, which the edits leave as they are."""
     not_loaded: list[NotLoaded] = field(default_factory=list)
+    already_written: list[AlreadyWritten] = field(default_factory=list)
     holdings: dict[Path, set[str]] = field(default_factory=dict)
     """The ids of the rules that belong in each file that was looked at."""
 
@@ -110,7 +112,8 @@ def plan(root: Root, place: Place, overwrite: Collection[str] = ()) -> Plan:
     wanted = destinations(place, layout, active, ours)
     result = _edits(wanted.rules, ours, overwrite)
     later = layout.after({edit.path: edit.after for edit in result.edits})
-    held = set[str]().union(*result.holdings.values())
+    result.already_written = already_written(active, later)
+    held = {each.rule_id for each in result.already_written}.union(*result.holdings.values())
     result.rule_ids = [rule.rule_id for rule in active if rule.rule_id in held]
     waiting = {each.rule_id for each in result.waiting}
     settled = [rule for rule in active if rule.rule_id not in waiting]

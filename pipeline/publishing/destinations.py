@@ -14,6 +14,7 @@ from pipeline.publishing.layout import Layout, candidates_for, choose_files
 from pipeline.publishing.markers import has_marker
 from pipeline.publishing.readers import Reader
 from pipeline.publishing.selection import Place
+from pipeline.publishing.written import readers_in_need
 from pipeline.storage.ledger import Rule
 
 
@@ -84,6 +85,8 @@ def destinations(
     place: Place, layout: Layout, active: Sequence[Rule], ours: Sequence[Rule]
 ) -> Destinations:
     """`active` are the rules to write, and `ours` all that may be changed or removed."""
+    in_need = {rule.rule_id: readers_in_need(rule, layout) for rule in active if rule.noted_line}
+    active = [rule for rule in active if not rule.noted_line or in_need[rule.rule_id]]
     if place.file:
         return Destinations({layout.files.real(place.file): list(active)})
     found, files = _own_files(place, layout, active, ours), layout.files
@@ -95,8 +98,11 @@ def destinations(
     candidates.sort(key=lambda path: (not has_marker(files.text(path)), files.text(path) is None))
     filled = {path: _filled(path, common, ours, files) for path in candidates}
     chosen = choose_files(layout, filled)
-    found.rules |= dict.fromkeys(chosen, common)
     later = layout.after({path: filled[path] for path in chosen})
+    for path in chosen:
+        # A file does not get a rule whose line all its readers load already.
+        reached = later.readers_of([path])
+        found.rules[path] = [r for r in common if not r.noted_line or reached & in_need[r.rule_id]]
     found.obstacles = obstacles(layout, filled, set(layout.readers) - later.readers_of(chosen))
     for path in files_with_a_block(place, layout, ours):
         if path not in found.rules:

@@ -48,7 +48,7 @@ def _was_written_to(path: Path, rule: Rule, is_elsewhere: bool) -> bool:
     """Whether the rule was in this file at some time since its last change."""
     written = rule.applied_to.get(str(path))
     # Release 0.1.0 noted when a rule was first written, but not where.
-    if not rule.applied_to and not is_elsewhere:
+    if not (rule.applied_to or rule.noted_line or is_elsewhere):
         written = rule.applied_at
     return written is not None and written >= rule.history[-1].at
 

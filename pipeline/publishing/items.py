@@ -30,7 +30,7 @@ def short_id(rule_id: str) -> str:
     return rule_id.removeprefix("rule-")[:_ID_DIGITS]
 
 
-def _gist(text: str) -> str:
+def gist(text: str) -> str:
     """What is left of a text without all that a Markdown formatter may change."""
     parts, done = [], 0
     text = text.replace("\r", "")
@@ -43,8 +43,8 @@ def _gist(text: str) -> str:
     return "".join("".join(parts).split())
 
 
-def _hash(gist: str) -> str:
-    return ids.digest(gist.encode())[:_HASH_DIGITS]
+def _hash(text: str) -> str:
+    return ids.digest(text.encode())[:_HASH_DIGITS]
 
 
 def _body(wording: Wording) -> str:
@@ -75,7 +75,7 @@ class Item:
 
     @cached_property
     def _gist(self) -> str:
-        return _gist(self._body)
+        return gist(self._body)
 
     @property
     def matches_tag(self) -> bool:
@@ -85,7 +85,7 @@ class Item:
         return _hash(self._gist) == self.hash
 
     def says(self, wording: Wording) -> bool:
-        return self._gist == _gist(_body(wording))
+        return self._gist == gist(_body(wording))
 
     @property
     def words(self) -> str:
@@ -98,7 +98,7 @@ class Item:
 
 def item_for(rule_id: str, wording: Wording, newline: str = "\n") -> Item:
     body, digits = _body(wording), short_id(rule_id)
-    text_hash = _hash(_gist(body))
+    text_hash = _hash(gist(body))
     # After a closing fence or a table's row, the tag would become part of it.
     gap = "\n\n  " if _ENDS_IN_CODE.search(body) else " "
     text = f"{body}{gap}<!--{digits}:{text_hash}-->\n"

@@ -14,6 +14,7 @@ from pipeline.publishing.layout import Layout, candidates_for
 from pipeline.publishing.markers import has_marker
 from pipeline.publishing.readers import Reader
 from pipeline.publishing.selection import Place
+from pipeline.publishing.written import line_for
 from pipeline.storage.ledger import Rule
 
 _NEAR_THE_CAP = 0.8
@@ -70,7 +71,7 @@ def _misses(
             # A rule with a file of its own is meant for sessions in that file's folder.
             own = own_files[rule.rule_id]
             folder = own.parent if own else reader.folder
-            if own and reader.folder != place.checkout:
+            if (own and reader.folder != place.checkout) or line_for(rule, reader, layout):
                 continue
             if folder not in by_folder:
                 is_current = folder in place.folders[:1]

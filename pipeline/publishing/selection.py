@@ -31,13 +31,12 @@ class Place:
 
 
 def goes_to_a_file(rule: Rule, place: Place) -> bool:
-    """Whether `apply` writes this rule for this place. Nothing else decides that."""
+    """Whether the instruction files of this place must bring this rule to the hosts."""
     return (
         rule.status == "active"
         and rule.wording.kind == "harness"
         and rule.wording.scope == place.scope
         and rule.holds_in(place.project)
-        and rule.written is None
     )
 
 

@@ -47,6 +47,7 @@ class Rule(Model):
     """In the file, the place where it was adopted. Once loaded, the project that this joined."""
     remote: str | None = None
     applied_at: AwareDatetime | None = None
+    """Its first `apply`, or its adoption if a line of the user's demanded it already."""
     applied_to: dict[str, AwareDatetime] = Field(default_factory=dict)
     """Each file that held it at the last `apply` there, and since when it has had this wording."""
     history: list[RuleEvent] = Field(min_length=1)
@@ -78,10 +79,14 @@ class Rule(Model):
         return approved.guard
 
     @property
+    def noted_line(self) -> Written | None:
+        """The user's own line that demanded this wording when it was adopted."""
+        return self.history[-1].written
+
+    @property
     def written(self) -> Written | None:
-        """The user's own line that stands in for this rule, as long as its file has it."""
-        noted = self.history[-1].written
-        return noted and as_it_stands(noted)
+        """That line where it stands now, as long as its file has it."""
+        return self.noted_line and as_it_stands(self.noted_line)
 
     def holds_in(self, project: str) -> bool:
         return self.wording.scope == "user" or self.project == project

@@ -78,5 +78,6 @@ def apply(
         "warnings": planned.warnings,
         "waiting": planned.waiting,
         "not_loaded": planned.not_loaded,
+        "already_written": planned.already_written,
     }
     return Result(data, show, error=None if write or dry_run else needs_yes("Writing these files"))

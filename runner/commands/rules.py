@@ -39,7 +39,8 @@ _SCOPES = "this project, all of yours, or this project for you alone (Claude Cod
 def _brief(rule: Rule) -> dict[str, object]:
     own = {"rule_id": rule.rule_id, "status": rule.status, "version": rule.version}
     place = {"project": rule.project, "lesson_id": rule.lesson_id, "applied_at": rule.applied_at}
-    return own | dict(rule.wording) | place | {"guard": rule.guard and rule.guard.public()}
+    kept_by = {"guard": rule.guard and rule.guard.public(), "written": rule.written}
+    return own | dict(rule.wording) | place | kept_by
 
 
 def _one(ledger: Ledger, rule: Rule) -> Result:

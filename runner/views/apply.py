@@ -14,6 +14,8 @@ Answer = Literal["take", "revoke", "overwrite", "leave"]
 def show_plan(screen: Screen, plan: Plan) -> None:
     for edit in plan.edits:
         screen.diff(edit.diff)
+    for each in plan.already_written:
+        screen.say(each.message)
     for warning in plan.warnings:
         screen.say(warning, "yellow")
     if plan.edits:

@@ -5,34 +5,20 @@ from pathlib import Path
 
 from hosts.instructions import loaded_by
 from hosts.registry import HOSTS
-from pipeline.base.secrets import mask
-from pipeline.base.text import shorten
-from pipeline.publishing.markers import lines_outside_block
+from pipeline.publishing.own_lines import shown_lines
 from pipeline.sessions.projects import is_present
 from pipeline.storage.entries import Entry
 from pipeline.storage.records import Written
 
 _MAX_BYTES = 32_000
-_LINE_CHARS = 400
-
-
-def _masked(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
-    """Mask the lines as one text, since a private key spans many, and keep each one's number."""
-    masked = mask("\n".join(text for _, text in lines)).split("\n")
-    if len(masked) == len(lines):
-        return [(number, text) for (number, _), text in zip(lines, masked, strict=True)]
-    # Some were joined into one mask. Only the lines that came through whole are kept.
-    whole = set(masked)
-    return [(number, text) for number, text in lines if text in whole]
 
 
 def _lines(hosts: Iterable[str], folder: Path | None) -> Iterator[Written]:
     files = {each.path: each.text for name in hosts for each in loaded_by(HOSTS[name], folder)}
     # A host loads the project's own files last. They matter most if there is no room for all.
     for path, text in sorted(files.items(), key=lambda file: folder not in file[0].parents):
-        for number, line in _masked(lines_outside_block(text)):
-            if any(map(str.isalnum, line)):
-                yield Written(path=str(path), line=number, text=shorten(line, _LINE_CHARS))
+        for number, line in shown_lines(text):
+            yield Written(path=str(path), line=number, text=line)
 
 
 def instruction_lines(project: str, entries: Sequence[Entry]) -> list[Written]:

@@ -1,0 +1,23 @@
+"""The user's own lines in an instruction file, as a model is shown them and a lesson keeps them."""
+
+from pipeline.base.secrets import mask
+from pipeline.base.text import shorten
+from pipeline.publishing.markers import lines_outside_block
+
+_LINE_CHARS = 400
+
+
+def _masked(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """Mask the lines as one text, since a private key spans many, and keep each one's number."""
+    masked = mask("\n".join(text for _, text in lines)).split("\n")
+    if len(masked) == len(lines):
+        return [(number, text) for (number, _), text in zip(lines, masked, strict=True)]
+    # Some were joined into one mask. Only the lines that came through whole are kept.
+    whole = set(masked)
+    return [(number, text) for number, text in lines if text in whole]
+
+
+def shown_lines(text: str) -> list[tuple[int, str]]:
+    """Each line with words in it outside sca's block, masked and cut, with its number."""
+    lines = _masked(lines_outside_block(text))
+    return [(n, shorten(line, _LINE_CHARS)) for n, line in lines if any(map(str.isalnum, line))]
