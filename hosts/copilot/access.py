@@ -17,6 +17,7 @@ from hosts.side_file import read_settings_file
 
 _PROVIDER = "COPILOT_PROVIDER_"
 _KEYS = tuple(_PROVIDER + name for name in ("API_KEY", "API_KEY_COMMAND", "BEARER_TOKEN"))
+_ADDRESS = f"{_PROVIDER}BASE_URL"
 _HEADERS = f"{_PROVIDER}HEADERS"
 _CONFIG = "COPILOT_PROVIDERS_CONFIG"
 _CHOICES = "BASE_URL TYPE WIRE_API TRANSPORT AZURE_API_VERSION MODEL_ID WIRE_MODEL"
@@ -47,14 +48,18 @@ def listed_providers(home: Path, env: Mapping[str, str]) -> dict[str, str]:
     return {p.name: p.base_url for p in read_settings_file(path, _Providers).providers}
 
 
-def access_of(env: Mapping[str, str], home: Path, model: str | None) -> Access:
+def _listed_access(env: Mapping[str, str], home: Path, model: str | None) -> Access | None:
     """A model from providers.json is named `provider/model`."""
     name, slash, _ = (model or "").partition("/")
-    if slash and name in (listed := listed_providers(home, env)):
-        return Access(name, listed[name], has_key=True)
-    if address := env.get(f"{_PROVIDER}BASE_URL"):
+    listed = listed_providers(home, env) if slash else {}
+    return Access(name, listed[name], has_key=True) if name in listed else None
+
+
+def access_of(env: Mapping[str, str], home: Path, model: str | None) -> Access:
+    """The variable's provider gets every model, even one from providers.json."""
+    if address := env.get(_ADDRESS):
         return Access("", address, any(map(env.get, _KEYS)), bool(env.get(_HEADERS)))
-    return Access()
+    return _listed_access(env, home, model) or Access()
 
 
 @dataclass
@@ -99,10 +104,12 @@ def check_provider(session: HeldSession, held: Held, env: Mapping[str, str], hom
     remedy = "Drain it from a shell that is set up as that session's was."
     if not session.locators and (not access.is_vendor or listed_providers(home, env)):
         raise must_wait("Its transcript is gone, and only that named its provider.")
-    used = {access_of(env, home, model) for model in held.selected}
+    used = {_listed_access(env, home, model) for model in held.selected}
     if (held.by_github and held.by_own) or len(used) > 1:
         raise must_wait("It was held with several providers.")
     now = f"Copilot CLI now calls {access.describe() or 'GitHub'}"
+    if (listed := _listed_access(env, home, held.model)) and listed != access:
+        raise must_wait(f"It was held with {listed.describe()}, and {now}.", f"Unset {_ADDRESS}.")
     if held.by_github and not access.is_vendor:
         raise must_wait(f"It was held with GitHub, and {now}.", remedy)
     if not all(_fits(usage, access, env) for usage in held.by_own):

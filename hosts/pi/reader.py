@@ -85,13 +85,17 @@ class PiReader(CallReader[Row]):
             self.add_message(own, key, row.timestamp, "; ".join(notes), text)
 
     def _reply(self, message: Message) -> None:
-        # The calls of an earlier reply that have no result never ran.
+        # An earlier reply's call that has no result by now will never get one.
         self.open_calls.clear()
         for block in message.blocks():
             if block.type == "toolCall" and (block.name in _EDIT_TOOLS or not self.skimming):
                 self.open_calls[block.id] = [self._call(block)]
             elif block.type == "text" and block.text.strip() and not self.skimming:
                 self.add("assistant_text", block.text, REPLY_CHARS)
+        if message.stop_reason in ("aborted", "error"):
+            # pi runs no call of a reply that was cut short.
+            for [event] in self.open_calls.values():
+                event.succeeded = False
         if message.stop_reason == "aborted":
             self.interrupt()
 

@@ -1,0 +1,144 @@
+"""pi: who is speaking, where its sessions lie, and which provider each one goes back to."""
+
+import json
+
+import pytest
+
+from hosts.transcripts import read_head, read_transcript
+from tests.support.harness import targets
+from tests.support.pi import Pi
+from tests.support.transcripts import corrected
+
+
+@pytest.fixture(autouse=True)
+def turned_on(sca):
+    sca.configure('hosts = ["pi"]')
+
+
+def events_of(session):
+    path = session.save()
+    return read_transcript(path, read_head(path)).events
+
+
+def settle(home, name, value):
+    (home / ".pi/agent").mkdir(parents=True, exist_ok=True)
+    (home / ".pi/agent" / name).write_text(json.dumps(value))
+
+
+def test_only_the_humans_words_are_messages(sca):
+    session = Pi(sca.project).talk(
+        '<skill name="tidy" location="/s/SKILL.md">\nAlways tidy.\n</skill>\n\nOnly cart.py',
+        '<skill name="tidy" location="/s/SKILL.md">\nAlways tidy.\n</skill>',
+        '<file name="/shop/a.md">\nNever do this.\n</file>\nReview it',
+        [{"type": "image", "data": "AAAA"}, {"type": "text", "text": "This is wrong"}],
+    )
+    session.row("custom_message", content="From an extension").message("custom", "And another")
+    session.row("message", message={"role": "bashExecution", "command": "ls"})
+    session.leaf = session.rows[2]["id"]
+    session.row("message", message={"role": "user", "content": "Start again"})
+    assert [(e.text, e.note) for e in events_of(session) if e.kind == "user_text"] == [
+        ("Only cart.py", "arguments of the skill tidy"),
+        ("Review it", "file attached"),
+        ("This is wrong", "image attached"),
+        ("Start again", "sent after going back to an earlier point"),
+    ]
+
+
+def test_calls_have_their_outcomes(sca):
+    session = Pi(sca.project).user("Go").call("write", {"path": "a.py", "content": "x = 1"})
+    session.call("edit", {"path": "b.py", "oldText": "1", "newText": "2"}, "No match", True)
+    session.call("edit", {"path": "c.py", "edits": "[…]"})
+    session.agent([{"type": "toolCall", "name": "write", "arguments": {"path": "d.py"}}], "error")
+    session.run("sleep 9", "zz\n\nCommand aborted", True).agent([], "aborted")
+    assert [(e.path, e.text, e.succeeded, e.stopped) for e in events_of(session)[1:]] == [
+        ("a.py", "+ x = 1", True, False),
+        ("b.py", "- 1\n+ 2", False, False),
+        (None, "No match", None, False),
+        ("c.py", "", True, False),
+        ("d.py", "", False, False),
+        (None, "run: sleep 9", False, True),
+        (None, "The user interrupted the agent.", None, False),
+    ]
+
+
+def test_a_file_in_the_first_format_is_not_paid_for_again_once_pi_has_migrated_it(sca):
+    session = corrected(Pi, sca.project)
+    migrated = session.rows
+    session.rows = [{k: v for k, v in migrated[0].items() if k != "version"}]
+    session.rows += [
+        {k: v for k, v in r.items() if k not in ("id", "parentId")} for r in migrated[1:]
+    ]
+    session.save()
+    assert sca.drain()["new_candidates"] == 1
+    session.rows = migrated
+    session.talk("One more thing").save()
+    sca.drain()
+    assert targets(sca.packets()[-1]) == ["One more thing"]
+
+
+def test_a_forks_copies_count_once(sca):
+    parent = corrected(Pi, sca.project)
+    fork = Pi(sca.project, "my_own.id", parentSession=str(parent.save(age=7200)))
+    fork.rows += parent.rows[1:]
+    fork.talk("Try another way").save()
+    assert sca.drain()["completed"] == 2
+    assert targets(sca.packets()[-1]) == ["Try another way"]
+    assert sca("discover", env={"PI_SESSION_ID": fork.id})["transcript_path"] == str(fork.path)
+
+
+def test_a_moved_session_folder_is_read_or_named(sca, home):
+    session = corrected(Pi, sca.project)
+    session.save(home / "kept" / session.usual_path().name)
+    settle(home, "settings.json", {"sessionDir": ".pi/sessions"})
+    assert any("each project's .pi/sessions" in w for w in sca.drain("--dry-run")["warnings"])
+    settle(home, "settings.json", {"sessionDir": "~/kept"})
+    assert sca.drain()["new_candidates"] == 1
+
+
+def went_back(session):
+    session.leaf = session.rows[1]["id"]
+    return session
+
+
+@pytest.mark.parametrize(
+    ("then", "provider"),
+    [
+        (lambda s: s, "first"),
+        (lambda s: s.switch("second").talk("More"), "second"),
+        (lambda s: s.switch("second"), "first"),
+        (lambda s: s.switch("second").talk("More").row("compaction").talk("On"), "second"),
+        (lambda s: s.row("compaction").switch("second").talk("More"), None),
+        (lambda s: went_back(s).switch("second").talk("More"), None),
+        (lambda s: s.switch("second").user("More").agent([], "error"), None),
+    ],
+    ids=["one", "switched", "unused", "compacted-later", "compacted-before", "went-back", "failed"],
+)
+def test_a_session_goes_only_to_a_provider_that_saw_all_of_it(sca, home, then, provider):
+    settle(home, "settings.json", {"defaultProvider": "other", "defaultModel": "big"})
+    sca.program("pi", f'echo "$@" >> {home}/asked; echo "Connection error" >&2; exit 1')
+    then(corrected(Pi, sca.project, provider="first")).save()
+    report = json.loads(sca.raw("drain")[1])
+    if provider:
+        assert f"--provider {provider} --model stand-in" in (home / "asked").read_text()
+    else:
+        assert "None of its providers saw all" in report["skipped"][0]["reason"]
+        assert not (home / "asked").exists()
+
+
+def test_a_session_waits_if_an_extension_may_have_moved_its_provider(sca, home):
+    (sca.project / ".pi/extensions").mkdir(parents=True)
+    (sca.project / ".pi/extensions/proxy.ts").write_text('pi.registerProvider("local", {baseUrl})')
+    corrected(Pi, sca.project).save()
+    [skipped] = json.loads(sca.raw("drain")[1])["skipped"]
+    assert (skipped["code"], "proxy.ts" in skipped["reason"]) == ("route_unavailable", True)
+
+
+def test_an_api_key_is_passed_on_only_if_allowed_or_named_in_pis_files(sca, home):
+    settle(home, "models.json", {"providers": {"local": {"apiKey": "$HOUSE_API_KEY"}}})
+    sca.program("pi", f'echo "$HOUSE_API_KEY $OPENAI_API_KEY" > {home}/keys; echo 401 >&2; exit 1')
+    corrected(Pi, sca.project).save()
+    keys = {"HOUSE_API_KEY": "house", "OPENAI_API_KEY": "vendor"}
+    assert "--use-api-key pi" in sca.raw("drain", env=keys)[1]
+    assert (home / "keys").read_text().split() == ["house"]
+    sca.raw("drain", "--use-api-key", "pi", env=keys)
+    assert (home / "keys").read_text().split() == ["house", "vendor"]
