@@ -39,7 +39,7 @@ class Withheld:
 
         def is_private(index: int) -> bool:
             # A row that the host wrote twice has its keys only at its first place.
-            own = keys.get(index) or by_name.get(events[index].key, ())
+            own = keys.get(index) or by_name.get(events[index].key or "", frozenset())
             # Codex may name a turn's folder only after the message that starts the turn.
             folders = (event.folder for event in events[index : index + 2])
             return not self.message_keys.isdisjoint(own) or any(map(is_excluded, folders))
