@@ -14,11 +14,12 @@ from pipeline.guards.matcher import (
     CompiledGuard,
     SessionState,
     Step,
+    commands_to_check,
     match,
     refusals,
     steps_of,
 )
-from pipeline.guards.words import TooComplex
+from pipeline.guards.words import Command, TooComplex
 
 _CALLS_BEFORE_CORRECTION = 30
 """A hit precedes a correction if it is among this many calls before it."""
@@ -35,6 +36,8 @@ class TimedCall(NamedTuple):
     path: str
     """Of the transcript."""
     past: PastCall
+    commands: Sequence[Command] | None = None
+    """Those to check for the guard under test, if they were parsed as the transcript was read."""
 
 
 class PastSession(NamedTuple):
@@ -81,14 +84,19 @@ class BackTest:
     warnings: list[str] = field(default_factory=list)
 
 
-def _steps(past: PastCall, guard: CompiledGuard, top_of: TopOf) -> list[Step]:
+def _steps(timed: TimedCall, guard: CompiledGuard, top_of: TopOf) -> list[Step]:
+    past = timed.past
+    commands = commands_to_check(past.call, (guard,)) if timed.commands is None else timed.commands
+    if not (commands or past.call.edits):
+        return []
+
     def locate(path: str) -> Checkout | None:
         if (top := top_of(path)) is None:
             return None
         # A transcript records the branch of the session's own checkout only.
         return Checkout(top, past.branch if top == top_of(past.call.cwd) else None, (guard,))
 
-    return steps_of(past.call, locate, (guard,))
+    return steps_of(past.call, commands, locate)
 
 
 class _Replay:
@@ -111,15 +119,19 @@ class _Replay:
         calls_before, hits_before = result.calls, result.hits
         for call in session.calls:
             counts = not self._is_copy(call)
+            result.calls += counts
             try:
-                verdict = match(_steps(call.past, self.guard, self.top_of), state)
+                steps = _steps(call, self.guard, self.top_of)
             except TooComplex:
-                verdict = match([], state)
+                steps = []
                 result.unchecked += counts
+            if not steps:
+                matched.append(False)
+                continue
+            verdict = match(steps, state)
             # The call did run, since no guard was there to refuse it.
             state.edited.update(verdict.edited)
             matched.append(bool(verdict.hits))
-            result.calls += counts
             if verdict.hits and counts:
                 result.hits += 1
                 result.refusals += len(refusals(verdict.hits, state, call.at))

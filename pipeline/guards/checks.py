@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import re2
-from pathspec import GitIgnoreSpec
 from pydantic import ValidationError
 
 from hosts.errors import ScaError
@@ -61,6 +60,8 @@ def _branch_fault(text: str) -> str | None:
 
 
 def _compiled_glob(glob: str) -> tuple[str, bool]:
+    from pathspec import GitIgnoreSpec
+
     (pattern,) = GitIgnoreSpec.from_lines([glob], backend="simple").patterns
     regex = getattr(pattern, "regex", None)
     if regex is None:

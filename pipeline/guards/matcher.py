@@ -145,36 +145,37 @@ def _may_reach(call: ToolCall, locate: Locate, guards: Sequence[CompiledGuard]) 
     return any(guard in guards for checkout in checkouts for guard in checkout.guards)
 
 
-def _commands_to_check(
-    call: ToolCall, locate: Locate, guards: Iterable[CompiledGuard]
+def commands_to_check(
+    call: ToolCall, guards: Iterable[CompiledGuard], locate: Locate | None = None
 ) -> list[Command]:
-    """Parse the script, unless a look at its text shows that no guard can be concerned."""
+    """Parse the script, unless a look at its text shows that none of these guards is concerned.
+
+    Raise `TooComplex` if it cannot be parsed in time.
+    """
     text = call.command.replace('"', "").replace("'", "").replace("\\", "")
     concerned = [
         guard
         for guard in guards
         if any(may_be_run_by(text, phrase) for phrase in (*guard.runs, *guard.unless_ran))
     ]
-    if not (concerned and _may_reach(call, locate, concerned)):
+    if not concerned or (locate and not _may_reach(call, locate, concerned)):
         return []
     from pipeline.guards.shell import commands_in
 
     return commands_in(call.command, call.cwd)
 
 
-def steps_of(call: ToolCall, locate: Locate, guards: Iterable[CompiledGuard]) -> list[Step]:
-    """The call's edits or commands that are in a guarded checkout, in order.
-
-    `guards` are those of all the checkouts that `locate` can give.
-    """
+def steps_of(call: ToolCall, commands: Iterable[Command], locate: Locate) -> list[Step]:
+    """The call's edits, or these commands of it, that are in a guarded checkout, in order."""
     if call.edits:
         return [Step(edit, found) for edit in call.edits if (found := locate(edit.path))]
     steps = []
     switched_to: dict[str, str] = {}
-    for command in _commands_to_check(call, locate, guards):
+    for command in commands:
         if checkout := locate(command.folder):
-            branch = switched_to.get(checkout.top, checkout.branch)
-            steps.append(Step(command, checkout._replace(branch=branch)))
+            if branch := switched_to.get(checkout.top):
+                checkout = checkout._replace(branch=branch)
+            steps.append(Step(command, checkout))
             if next_branch := _branch_after(command):
                 switched_to[checkout.top] = next_branch
     return steps

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +21,9 @@ from hosts.source import file_stamp
 from hosts.tool_calls import PastCalls
 from hosts.transcripts import read_head
 from pipeline.guards.backtest import PastSession, TimedCall, TopOf
+from pipeline.guards.matcher import CompiledGuard, commands_to_check
 from pipeline.guards.past_checkouts import PastCheckouts
+from pipeline.guards.words import TooComplex
 from pipeline.sessions.exclusion import Exclusion, check_included
 from pipeline.sessions.register import Drafter
 from pipeline.storage.catalog import Catalog
@@ -80,41 +83,59 @@ def _with_entries(catalog: Catalog, files: Iterator[_File]) -> Iterator[tuple[_F
         yield file, catalog.get(draft.id) or entry_of(draft)
 
 
-def _read(file: _File) -> PastCalls | None:
-    path = Path(file.state[0])
-    try:
-        check_compressed(path)
-        return file.hooks.past_calls(file.head, read_lines(path))
-    except ScaError:
-        return None
-
-
-def _timed(file: _File, read: PastCalls) -> Iterator[TimedCall]:
+def _timed(file: _File, read: PastCalls, guard: CompiledGuard | None) -> Iterator[TimedCall]:
     """A call with no time of its own gets that of the call before it, or else the file's."""
     at = file.state[2] / 1e9
     for past in read.calls:
         with suppress(ValueError, OverflowError):
             at = datetime.fromisoformat(past.at or "").timestamp()
-        yield TimedCall(at, file.state[0], past)
+        try:
+            commands = commands_to_check(past.call, (guard,)) if guard else None
+        except TooComplex:
+            commands = None
+        yield TimedCall(at, file.state[0], past, commands)
+
+
+def _read(guard: CompiledGuard | None, file: _File) -> tuple[str, list[TimedCall]] | None:
+    """The id of the file's session, and its calls. None if it cannot be read."""
+    path = Path(file.state[0])
+    try:
+        check_compressed(path)
+        read = file.hooks.past_calls(file.head, read_lines(path))
+    except ScaError:
+        return None
+    return read.session_id, list(_timed(file, read, guard))
 
 
 def _sessions(
-    files: list[_File], unwanted: set[SessionKey], unreadable: list[str]
+    files: list[_File],
+    guard: CompiledGuard | None,
+    unwanted: set[SessionKey],
+    unreadable: list[str],
 ) -> list[PastSession]:
     calls: dict[SessionKey, list[TimedCall]] = defaultdict(list)
-    for file, read in zip(files, side_by_side(_read, files, lambda f: f.state[1]), strict=True):
+    results = side_by_side(partial(_read, guard), files, lambda file: file.state[1])
+    for file, read in zip(files, results, strict=True):
         if read is None:
             unreadable.append(file.state[0])
-        elif read.calls and (file.head.host, read.session_id) not in unwanted:
-            calls[file.head.host, read.session_id] += _timed(file, read)
+        elif read[1] and (file.head.host, read[0]) not in unwanted:
+            calls[file.head.host, read[0]] += read[1]
     sessions = [PastSession(*key, sorted(own, key=lambda c: c.at)) for key, own in calls.items()]
     return sorted(sessions, key=lambda each: (each.calls[0].at, each.calls[-1].at, each.id))
 
 
 def read_history(
-    catalog: Catalog, settings: Settings, project: str | None, since: float
+    catalog: Catalog,
+    settings: Settings,
+    project: str | None,
+    since: float,
+    guard: CompiledGuard | None = None,
 ) -> CallHistory:
-    """The calls of the sessions that changed in the last `since` seconds. None is every project."""
+    """The calls of the sessions that changed in the last `since` seconds. None is every project.
+
+    With a guard, the workers that read the files parse its commands too. That is quicker, but the
+    history then serves no other guard.
+    """
     check_included(settings.exclude, *filter(None, [project]))
     found = list(_with_entries(catalog, _recent_files(catalog, settings, since)))
     # A removed worktree is placed by what all the other sessions show, as in a drain.
@@ -133,7 +154,7 @@ def read_history(
     )
     unreadable: list[str] = []
     return CallHistory(
-        _sessions([file for file, _ in chosen], unwanted, unreadable),
+        _sessions([file for file, _ in chosen], guard, unwanted, unreadable),
         {(e.host, e.session_id): e for file, e in chosen if file.head.kind != "subagent"},
         checkouts.top_of,
         unreadable,

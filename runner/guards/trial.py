@@ -68,9 +68,7 @@ def try_guard(
     examples: int = EXAMPLES,
 ) -> Trial:
     """Back-test a guard. With a rule, also count the corrections that a hit came before."""
-    # A guard that cannot work is refused before any time goes into reading.
-    compiled(guard)
-    history = read_history(catalog, settings, project, since)
+    history = read_history(catalog, settings, project, since, compiled(guard))
     return trial_on(history, guard, corrections_of(catalog, rule) if rule else (), examples)
 
 

@@ -11,7 +11,7 @@ from hosts.tool_calls import Edit, ToolCall
 from pipeline.guards import traces
 from pipeline.guards.checkouts import Checkouts
 from pipeline.guards.compiled import LEDGER, Compiled, compiled_path, is_current, read_compiled
-from pipeline.guards.matcher import match, refusals, searcher, steps_of
+from pipeline.guards.matcher import commands_to_check, match, refusals, searcher, steps_of
 from pipeline.guards.words import TooComplex
 
 SELF_TEST = b"self-test"
@@ -74,9 +74,10 @@ def _as_on_disk(call: ToolCall) -> ToolCall:
 
 def _check_call(root: str, event: HookEvent, call: ToolCall, checkouts: Checkouts) -> str:
     try:
-        steps = steps_of(_as_on_disk(call), checkouts.locate, checkouts.all_guards())
+        commands = commands_to_check(call, checkouts.all_guards(), checkouts.locate)
     except TooComplex:
         raise Fault("command_too_large") from None
+    steps = steps_of(_as_on_disk(call), commands, checkouts.locate)
     if not steps:
         return ""
     with traces.session_state(root, event.session_id) as state:

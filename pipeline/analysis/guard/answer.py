@@ -9,7 +9,14 @@ from pipeline.analysis.checks import Fault, Refused, parse_as
 from pipeline.base.model import Model
 from pipeline.guards.checkouts import is_inside
 from pipeline.guards.checks import compiled, faults_of
-from pipeline.guards.matcher import Checkout, CompiledGuard, SessionState, match, steps_of
+from pipeline.guards.matcher import (
+    Checkout,
+    CompiledGuard,
+    SessionState,
+    commands_to_check,
+    match,
+    steps_of,
+)
 from pipeline.guards.words import TooComplex
 from pipeline.storage.guard import Guard
 
@@ -38,9 +45,10 @@ def _matches(guard: CompiledGuard, trial: TrialCall) -> bool:
     checkout = Checkout(_TOP, trial.branch, (guard,))
     call = ToolCall(_TOP, trial.command or "", edits)
     try:
-        steps = steps_of(call, lambda path: checkout if is_inside(path, _TOP) else None, (guard,))
+        commands = commands_to_check(call, (guard,))
     except TooComplex:
         return False
+    steps = steps_of(call, commands, lambda path: checkout if is_inside(path, _TOP) else None)
     return bool(match(steps, SessionState({_TOP: []}, {})).hits)
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hosts.tool_calls import Edit, ToolCall, tool_call
 from pipeline.guards.checks import compiled
-from pipeline.guards.matcher import Checkout, SessionState, match, steps_of
+from pipeline.guards.matcher import Checkout, SessionState, commands_to_check, match, steps_of
 from pipeline.guards.shell import commands_in
 from pipeline.guards.words import TooComplex
 from pipeline.storage.guard import Guard
@@ -20,7 +20,8 @@ def matches(guard, call, edited=False, branch="main"):
     def locate(path):
         return checkout if f"{path}/".startswith("/shop/") else None
 
-    return bool(match(steps_of(call, locate, checkout.guards), state).hits)
+    commands = commands_to_check(call, checkout.guards, locate)
+    return bool(match(steps_of(call, commands, locate), state).hits)
 
 
 RUNS_PYTEST = [
