@@ -57,7 +57,17 @@ def _teammates_rules(catalog: Catalog, ledger: Ledger, workspace: str | None) ->
     return teammates_rules(place_for(catalog, folder), ledger.body.rules)
 
 
+def _advice_if_local(root: Root, rule: Rule) -> str | None:
+    if (rule.status, rule.wording.scope) != ("active", "local"):
+        return None
+    from runner.guards.status import install_advice
+    from runner.settings import load_settings
+
+    return install_advice(load_settings(root))
+
+
 def _changed(root: Root, rule: Rule, receipt: ChangeReceipt) -> Result:
+    advice = _advice_if_local(root, rule)
     data = {
         "rule_id": rule.rule_id,
         "status": rule.status,
@@ -65,8 +75,9 @@ def _changed(root: Root, rule: Rule, receipt: ChangeReceipt) -> Result:
         "revision": load_ledger(root).header.revision,
         "rules": [_brief(rule)],
         "receipt": receipt,
+        "warnings": [advice] if advice else [],
     }
-    return Result(data, lambda screen: view.show_changed(screen, rule))
+    return Result(data, lambda screen: view.show_changed(screen, rule, advice))
 
 
 @command(app)

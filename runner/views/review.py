@@ -24,8 +24,6 @@ def destination(wording: Wording, project: str) -> str:
 
 def publish_command(rule: Rule) -> str:
     """The command that brings a change of this rule to where an agent reads it."""
-    if rule.wording.scope == "local" and not rule.applied_to:
-        return "sca hooks install"
     if rule.wording.kind == "memory" and rule.status == "active":
         last = rule.history[-1]
         if last.record_id is None:

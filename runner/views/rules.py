@@ -1,5 +1,6 @@
 """Rules on a terminal."""
 
+from pipeline.guards.plain_words import describe
 from pipeline.publishing.survey import TeammateRule
 from pipeline.storage.ledger import Rule
 from runner.views.review import publish_command, show_wording
@@ -25,12 +26,18 @@ def show_teammates_rules(screen: Screen, rules: list[TeammateRule]) -> None:
 def show_history(screen: Screen, rule: Rule) -> None:
     show_wording(screen, rule.wording, rule.project)
     screen.say(f"\n{rule.rule_id} is {rule.status}. First applied: {when(rule.applied_at)}.")
+    if rule.guard:
+        screen.say(f"Its guard: {describe(rule.guard)}")
     rows = [(when(s.at), s.action, s.version, s.wording.content) for s in rule.history]
     screen.table(("when", "step", "version", "text"), rows, wraps="text")
 
 
-def show_changed(screen: Screen, rule: Rule) -> None:
+def show_changed(screen: Screen, rule: Rule, advice: str | None = None) -> None:
     """The rule as a change has left it, and the command that brings it to the agent."""
     show_wording(screen, rule.wording, rule.project)
     screen.say(f"{rule.rule_id} is {rule.status}, at version {rule.version}.")
-    screen.verbatim(f"Next: {publish_command(rule)}")
+    if advice:
+        screen.say(advice, "yellow")
+    # A local rule needs an `apply` only to leave the file that held it under another scope.
+    if rule.wording.scope != "local" or rule.applied_to:
+        screen.verbatim(f"Next: {publish_command(rule)}")

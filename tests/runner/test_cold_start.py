@@ -31,6 +31,9 @@ def test_from_a_drain_to_an_applied_rule(sca):
     for command in (["rules", "--all"], ["stats"]):
         assert [rule["rule_id"] for rule in sca(*command)["rules"]] == [rule_id]
     assert sca("status")["queue"]["completed"] == 2
+    assert sca("hooks", "install", "--yes")["written"]
+    (sca.home / "guard.json").write_text('{"runs": ["pytest"], "edits": ["*.sql"]}')
+    assert sca("guard", "set", rule_id, "--file", sca.home / "guard.json")["description"]
     assert sca("doctor")["checks"]
 
 

@@ -221,7 +221,7 @@ def test_a_local_rule_reaches_each_worktree_and_no_file(sca, hook):
     sca("rules", "--edit", rule_id, "--scope", "project")
     sca("apply", "--yes", cwd=sca.project)
     assert hook.start() is None
-    sca("rules", "--edit", rule_id, "--scope", "local")
+    assert "Next: sca apply" in sca.raw("rules", "--edit", rule_id, "--scope", "local", "--text")[1]
     sca("apply", "--yes", cwd=sca.project)
     assert b"".join(path.read_bytes() for path in sca.project.glob("*.md")) == written
 
@@ -231,6 +231,8 @@ def test_review_can_make_a_candidate_local(sca, hook):
     sca.review(record, "edit_content", "--scope", "local")
     sca.accept(record)
     assert sca("rules")["rules"][0]["scope"] == "local" and "my own venv" in hook.start()
+    sca.accept(sca.analysed(corrected(Claude, sca.project, "Use my own venv")))
+    assert [rule["scope"] for rule in sca("rules")["rules"]] == ["local"]
 
 
 def test_local_rules_that_a_host_would_cut_are_left_out_whole_and_reported(sca, hook):

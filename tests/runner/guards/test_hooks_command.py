@@ -125,3 +125,16 @@ def test_an_uninstall_reaches_a_host_that_has_been_turned_off(sca, files):
     sca.configure('hosts = ["claude"]')
     sca("hooks", "uninstall", "--yes")
     assert not any(path.exists() for path in files)
+
+
+def test_a_user_of_another_host_is_told_that_it_is_not_reached(sca, files):
+    def add_local(text):
+        return sca("rules", "--add", text, "--scope", "local", cwd=sca.project)["warnings"]
+
+    assert "sca hooks install" in add_local("One")[0]
+    sca("hooks", "install", "--yes")
+    assert not add_local("Two")
+    sca.configure('hosts = ["claude", "gemini"]')
+    assert "does not reach Gemini CLI" in add_local("Three")[0]
+    assert "do not reach Gemini CLI" in sca.raw("doctor")[1]
+    assert sca.error("hooks", "install", "--host", "gemini")["code"] == "hooks_unsupported"
