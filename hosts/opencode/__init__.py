@@ -15,6 +15,7 @@ from hosts.listing import list_files
 from hosts.opencode.cli import OpenCodeCli
 from hosts.opencode.database import has_newer_format
 from hosts.opencode.instructions import OpenCodeInstructions
+from hosts.opencode.settings import config_folder, reads_claudes
 from hosts.opencode.source import DATABASE, OpenCodeSource
 
 _LIVE_SECONDS = 24 * 3600
@@ -96,3 +97,7 @@ class OpenCode(HostWithHomes):
 
     def skill_folder(self) -> Path:
         return Path.home() / ".agents" / "skills"
+
+    def skill_folders(self) -> list[Path]:
+        claudes = [Path.home() / ".claude" / "skills"] if reads_claudes("SKILLS") else []
+        return [self.skill_folder(), config_folder(os.environ) / "skills", *claudes]

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from hosts.agent import CallFailed
 from hosts.instructions import Files, Loaded
-from hosts.opencode.settings import config_folder, project_files, read_settings
+from hosts.opencode.settings import config_folder, project_files, read_settings, reads_claudes
 
 _AGENTS, _CLAUDE = "AGENTS.md", "CLAUDE.md"
-_CLAUDE_SWITCHES = ("OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT")
 
 
 def _upwards(folder: Path) -> list[Path]:
@@ -33,8 +32,7 @@ def _listed(folders: list[Path]) -> Iterator[Path]:
 
 class OpenCodeInstructions:
     def __init__(self) -> None:
-        switched_off = any(os.environ.get(name) in ("1", "true") for name in _CLAUDE_SWITCHES)
-        self._claude = [] if switched_off else [_CLAUDE]
+        self._claude = [_CLAUDE] if reads_claudes("PROMPT") else []
         self._own = config_folder(os.environ) / _AGENTS
         self._personal = [self._own, *(Path.home() / ".claude" / name for name in self._claude)]
 

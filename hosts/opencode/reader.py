@@ -139,7 +139,8 @@ class OpenCodeReader(Reader[Decoded]):
         if patched := list(files_in(given.patch_text, self.folder, self.skimming)):
             return [self.add_edit(path, text) for path, text in patched]
         if tool != "bash" or not given.command:
-            subject = given.file_path or given.description
+            asked = " ".join(each.question for each in given.questions)
+            subject = given.file_path or given.description or given.pattern or given.url or asked
             subject = subject or bytes(state.input).decode(errors="replace")
             return [self.add("tool_call", f"{tool} {subject}", self.call_chars)]
         start = "the user ran the command " if self._user_ran_it else RUN

@@ -119,6 +119,8 @@ class Arguments(Struct, rename="camel"):
 
     command: str = ""
     description: str = ""
+    pattern: str = ""
+    url: str = ""
     workdir: str | None = None
     file_path: str = ""
     old_string: str = ""

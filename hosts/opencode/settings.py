@@ -1,9 +1,11 @@
 """Reads OpenCode's settings files, as far as they say who answers and which rules are loaded."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -58,6 +60,12 @@ class Settings(Struct):
 
 def config_folder(env: Mapping[str, str]) -> Path:
     return Path(env.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
+
+
+def reads_claudes(kind: Literal["PROMPT", "SKILLS"]) -> bool:
+    """Whether OpenCode falls back on Claude Code's instruction files, or loads its skills."""
+    switches = ("OPENCODE_DISABLE_CLAUDE_CODE", f"OPENCODE_DISABLE_CLAUDE_CODE_{kind}")
+    return not any(os.environ.get(name) in ("1", "true") for name in switches)
 
 
 def merged(lower: Table, higher: Table) -> Table:
