@@ -73,3 +73,6 @@ class Copilot(HostWithHomes):
 
     def skill_folders(self) -> list[Path]:
         return [self.skill_folder(), self.home() / "skills"]
+
+    def skill_folders(self) -> list[Path]:
+        return [self.skill_folder(), self.home() / "skills"]

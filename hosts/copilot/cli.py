@@ -139,7 +139,8 @@ class CopilotCli(Program):
 
     def ask(self, request: AgentCall) -> Reply:
         cwd, statistics = request.cwd or request.folder, request.folder / "usage.json"
-        arguments, env, prompt = [], self.environment(), request.prompt
+        arguments: list[str] = []
+        env, prompt = self.environment(), request.prompt
         if request.instructions is not None:
             arguments, env = self._lock_down(cwd, bool(request.resume))
             # No flag replaces the system prompt.

@@ -94,3 +94,6 @@ class Pi(HostWithHomes):
 
     def skill_folders(self) -> list[Path]:
         return [self.skill_folder(), self.home() / "skills"]
+
+    def skill_folders(self) -> list[Path]:
+        return [self.skill_folder(), self.home() / "skills"]

@@ -64,7 +64,7 @@ def _extension_folders(config: Path) -> Iterator[Path]:
 @cache
 def _registered_in(config: Path) -> dict[str, Path]:
     """Each provider that the text of an installed extension registers, and that file."""
-    found = {}
+    found: dict[str, Path] = {}
     for top in _extension_folders(config):
         for folder, below, names in os.walk(top, followlinks=True):
             below[:] = set(below) - {"node_modules", ".git"}

@@ -87,16 +87,16 @@ def test_a_session_with_a_second_provider_sends_nothing_to_the_default(
         if name == "pi":
             providers = {
                 "local": pi.provider_at(server.url),
-                "house": pi.provider_at(house.url, "k"),
+                "house": pi.provider_at(house.url, "house-key"),
             }
             write_json(home / ".pi/agent/models.json", {"providers": providers})
             corrected(Pi, sca.project, provider="house").save()
         else:
-            provider = {"name": "house", "baseUrl": f"{house.url}/v1", "apiKey": "k"}
+            provider = {"name": "house", "baseUrl": f"{house.url}/v1", "apiKey": "house-key"}
             listed = {"providers": [provider], "models": [{"id": "small", "provider": "house"}]}
             write_json(home / ".copilot/providers.json", listed)
             corrected(Copilot, sca.project, usage=OWN_PROVIDER, selectedModel="house/small").save()
             monkeypatch.delenv("COPILOT_PROVIDER_BASE_URL")
         assert sca("drain")["completed"] == 1
-    assert (house.credentials, server.requests) == (["k"], [])
+    assert (house.credentials, server.requests) == (["house-key"], [])
     assert len(list(HOSTS[name].transcripts())) == 1

@@ -10,6 +10,8 @@ HARMLESS_TOOLS = ()
 
 def set_up(url, home):
     return {
+        # It unpacks itself into this folder, which takes seconds, so one worker's tests share it.
+        "XDG_CACHE_HOME": str(home.parents[1] / "copilot-cache"),
         "COPILOT_OFFLINE": "true",
         "COPILOT_AUTO_UPDATE": "false",
         "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
