@@ -66,7 +66,8 @@ def _not_a_session(path: Path) -> ScaError:
         if next(lines, None) is None:
             step = "Wait until the session has a message, or choose another file."
             return ScaError("transcript_empty", f"{path} is empty.", step)
-    titles = " or ".join(host.title for host in HOSTS.values())
+    *others, last = (host.title for host in HOSTS.values())
+    titles = f"{', '.join(others)} or {last}"
     return ScaError(
         "transcript_foreign",
         f"{path} is not a {titles} session: no UTF-8 JSON line at its start gives a session id "

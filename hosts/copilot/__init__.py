@@ -73,6 +73,3 @@ class Copilot(HostWithHomes):
 
     def skill_folders(self) -> list[Path]:
         return [self.skill_folder(), self.home() / "skills"]
-
-    def skill_folders(self) -> list[Path]:
-        return [self.skill_folder(), self.home() / "skills"]

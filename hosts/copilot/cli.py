@@ -98,6 +98,10 @@ class CopilotCli(Program):
     def secret_variables(self) -> tuple[str, ...]:
         return access.SECRET_VARIABLES
 
+    def version(self) -> str:
+        """A second line only says how to update."""
+        return super().version().partition("\n")[0].removesuffix(".")
+
     def login(self, env: dict[str, str]) -> Login:
         """The CLI has no command for this, and it keeps its token in the system's keychain."""
         env = self.environment(env)
@@ -156,7 +160,7 @@ class CopilotCli(Program):
         finished = self.start([*arguments, "--no-auto-update"], env, prompt, cwd, request.timeout)
         rows = list(rows_in(finished.stdout.split(b"\n"), ROW))
         session_id = next((row.session_id for row in rows if row.type == "result"), None)
-        # The CLI saves every session. A drain passes over one that a kill leaves: it is headless.
+        # The CLI saves every session. A drain passes over one that a kill leaves behind.
         if request.cwd is None and re.fullmatch(UUID, session_id or ""):
             shutil.rmtree(self.home / SESSIONS / str(session_id), ignore_errors=True)
         usage = read_json(statistics, _Statistics).spent()

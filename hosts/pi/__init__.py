@@ -94,6 +94,3 @@ class Pi(HostWithHomes):
 
     def skill_folders(self) -> list[Path]:
         return [self.skill_folder(), self.home() / "skills"]
-
-    def skill_folders(self) -> list[Path]:
-        return [self.skill_folder(), self.home() / "skills"]

@@ -12,7 +12,7 @@ import msgspec
 
 from hosts.access import Access, HeldSession
 from hosts.agent import AgentCall, Login, Reply, Usage
-from hosts.failures import cut_short, failure, recognise
+from hosts.failures import cut_short, failure, not_installed, recognise
 from hosts.pi.access import check_extensions, held_with
 from hosts.pi.failures import SIGNS
 from hosts.pi.head import OWN_PREFIX
@@ -72,6 +72,11 @@ class _Event(msgspec.Struct):
 _EVENT = msgspec.json.Decoder(_Event)
 
 
+def _check_node(finished: Finished) -> None:
+    if finished.status and b"SyntaxError: The requested module 'node:" in finished.stderr:
+        raise not_installed("pi", "the `node` on PATH is too old", "Install Node 22.19 or later.")
+
+
 class PiCli(Program):
     name = "pi"
     package = "@earendil-works/pi-coding-agent"
@@ -106,9 +111,15 @@ class PiCli(Program):
         keys = self.withheld(dict(os.environ)) if self.home_variables else os.environ
         return (*sorted(name for name in keys if name.endswith("_API_KEY")), *_TOKENS)
 
+    def version(self) -> str:
+        finished = self.probe("--version")
+        _check_node(finished)
+        return finished.stdout.decode(errors="replace").strip()
+
     def login(self, env: dict[str, str]) -> Login:
         """pi lists only the models of providers for which it has a login or a key."""
         listed = self.start(["--list-models", *_RUNS_NOTHING], self.environment(env))
+        _check_node(listed)
         table = [line.split() for line in listed.stdout.decode(errors="replace").splitlines()]
         if listed.status or not table or table[0][:2] != ["provider", "model"]:
             return Login(False, f"no provider is logged in: run `{self.in_home(_LOGIN)}`")
@@ -140,6 +151,7 @@ class PiCli(Program):
     def _reply(self, finished: Finished) -> Reply:
         if error := cut_short(self.name, finished):
             raise error
+        _check_node(finished)
         events = list(rows_in(finished.stdout.split(b"\n"), _EVENT))
         turns = [event.message for event in events if event.type == "turn_end" and event.message]
         usage = sum((turn.usage.spent() for turn in turns if turn.usage), Usage())

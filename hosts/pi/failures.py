@@ -7,5 +7,5 @@ SIGNS = {
     r"authentication failed|token refresh failed",
     "agent_unavailable": r"^(408|429|5\d\d)\b",
     "agent_misconfigured": r"^404\b|unknown provider|ambiguous across providers|"
-    r"invalid thinking level|does not provide an export",
+    r"invalid thinking level",
 }

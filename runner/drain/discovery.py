@@ -83,6 +83,9 @@ def discover(
     own = {alias.session_id for alias in all_aliases(catalog.root)}
     heads = [(f, h) for f, h in heads if h.kind == "interactive" and h.session_id not in own]
     heads = [(file, head) for file, head in heads if head.workspace or head.workspace_unknown]
+    # sca makes its calls in this folder, and some CLIs save a session of each, with no sure mark.
+    runtime = catalog.root.runtime.resolve()
+    heads = [(file, head) for file, head in heads if runtime not in Path(head.workspace).parents]
     if not heads:
         return found
     drafter = Drafter(catalog.projects, exclude=())

@@ -142,3 +142,12 @@ def test_an_api_key_is_passed_on_only_if_allowed_or_named_in_pis_files(sca, home
     assert (home / "keys").read_text().split() == ["house"]
     sca.raw("drain", "--use-api-key", "pi", env=keys)
     assert (home / "keys").read_text().split() == ["house", "vendor"]
+
+
+def test_an_old_node_is_named(sca):
+    crash = "SyntaxError: The requested module 'node:module' does not provide an export"
+    sca.program("pi", f'echo "{crash}" >&2; exit 1')
+    corrected(Pi, sca.project).save()
+    checks = {each["name"]: each for each in json.loads(sca.raw("doctor")[1])["checks"]}
+    assert "Node 22.19" in checks["pi cli"]["detail"]
+    assert "Node 22.19" in sca.error("drain")["next_step"]

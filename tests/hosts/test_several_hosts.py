@@ -63,3 +63,10 @@ def test_the_marker_finds_the_session_that_ran_it_and_not_one_that_printed_it(sc
     below.mkdir()
     found = sca("discover", "--host", kind.host, "--marker", marker, "--workspace", below)
     assert found["session_id"] == session.id
+
+
+def test_a_session_that_a_killed_call_left_behind_is_not_analysed(sca):
+    sca.configure('hosts = ["copilot"]')
+    corrected(Copilot, sca.root / "runtime" / "calls" / "tmp1").save()
+    corrected(Copilot, sca.project).save()
+    assert sca.drain()["registered"] == 1
