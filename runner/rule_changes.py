@@ -63,7 +63,7 @@ def _edits_in_editor(root: Root, wording: Wording) -> dict[str, str | None]:
             if not typer.confirm("Edit it again?", default=True):
                 raise
         else:
-            return {name: new for name, new in edited if new != getattr(wording, name)}
+            return edited.changes_from(wording)
 
 
 def edit_rule(

@@ -13,7 +13,7 @@ class Agenda:
     said_once: list[Lesson]
 
 
-def rivals_of(lesson: Lesson, lessons: Mapping[str, Lesson]) -> list[Lesson]:
+def _rivals_of(lesson: Lesson, lessons: Mapping[str, Lesson]) -> list[Lesson]:
     """The rules, and then the waiting lessons, that cannot be obeyed together with this one."""
     found = [
         each
@@ -23,16 +23,26 @@ def rivals_of(lesson: Lesson, lessons: Mapping[str, Lesson]) -> list[Lesson]:
     return sorted(found, key=lambda each: (each.state, -each.sessions(), each.id))
 
 
+def _with_rivals(lesson: Lesson, lessons: Mapping[str, Lesson]) -> list[Lesson]:
+    """The rivals' own rivals come too, so that no choice among them has an unseen loser."""
+    group = [lesson]
+    for each in group:
+        if each.state == "open":
+            listed = {member.id for member in group}
+            group += [rival for rival in _rivals_of(each, lessons) if rival.id not in listed]
+    return group
+
+
 def agenda_for(waiting: Sequence[Lesson], lessons: Mapping[str, Lesson]) -> Agenda:
     """A lesson with a rival gets a card, however seldom it was said."""
     cards, said_once, placed = [], [], set[str]()
     for lesson in waiting:
         if lesson.id in placed:
             continue
-        rivals = rivals_of(lesson, lessons)
-        if rivals or lesson.sessions() > 1:
-            cards.append([lesson, *rivals])
-            placed.update(each.id for each in rivals)
+        group = _with_rivals(lesson, lessons)
+        placed.update(each.id for each in group)
+        if len(group) > 1 or lesson.sessions() > 1:
+            cards.append(group)
         else:
             said_once.append(lesson)
     return Agenda(cards, said_once)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from hosts.errors import ScaError
 from pipeline.base import ids
 from pipeline.base.model import now
 from pipeline.base.paths import is_present
@@ -83,11 +84,13 @@ def _request_for(root: Root, card: Card) -> Request:
     return Request(expected_revision=card.revision)
 
 
-def request_about(root: Root, seen: Rule, seen_revision: int) -> Request:
-    """It is stale if this rule has changed since it was shown. The other rules may have."""
+def request_about(root: Root, seen: Rule) -> Request:
+    """A request to change a rule, which must be as it was shown. The other rules need not be."""
     ledger = load_ledger(root)
-    is_same = find_rule(ledger, seen.rule_id).history == seen.history
-    return Request(expected_revision=ledger.header.revision if is_same else seen_revision)
+    if find_rule(ledger, seen.rule_id).history != seen.history:
+        message = f"{seen.rule_id} has changed since it was shown."
+        raise ScaError("revision_stale", message, "Look at it again.", retryable=True)
+    return Request(expected_revision=ledger.header.revision)
 
 
 def _act(
@@ -101,7 +104,7 @@ def _act(
 
 
 def keep_edits(root: Root, card: Card) -> None:
-    if edits := {name: new for name, new in card.wording if new != getattr(card.shown, name)}:
+    if edits := card.wording.changes_from(card.shown):
         _act(root, card, "edit_content", edits)
 
 

@@ -198,6 +198,10 @@ class Wording(Model):
         clean.title = folded(clean.title)
         return clean
 
+    def changes_from(self, old: Self) -> dict[str, str | None]:
+        """The fields that differ, with the values that they have here."""
+        return {name: new for name, new in self if new != getattr(old, name)}
+
     def qualifiers(self) -> dict[str, str]:
         named = {
             "Applies to": self.applicable_scope,

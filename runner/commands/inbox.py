@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from pipeline.decisions.lessons import Lesson, all_lessons, waiting_lessons
+from pipeline.decisions.returned import Returned, returned_rules
 from pipeline.storage.catalog import open_catalog
 from runner.commands.common import Invocation, command, group
 from runner.output import Result
@@ -28,34 +29,51 @@ def _brief(lesson: Lesson) -> dict[str, object]:
     }
 
 
+def _came_back(returned: Returned) -> dict[str, object]:
+    rule = returned.rule
+    own = {"rule_id": rule.rule_id, "title": rule.wording.title, "sessions": returned.sessions}
+    return own | {"lesson_id": rule.lesson_id, "project": rule.project}
+
+
 @command(app)
 def inbox(
     call: Invocation,
     workspace: Annotated[str | None, typer.Option(metavar="DIR", help="Only this project.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every project.")] = False,
 ) -> Result:
-    """Accept or reject proposed rules, with one key each.
+    """Review what you keep saying, with one key each.
 
-    Lessons that came up in the most sessions are first. Inside a project that has records it shows
-    that project's, and elsewhere all of them. When piped, it only lists them.
+    First come rules that you have had to say again, then lessons from several sessions, then a
+    list of those said once. Inside a project that has records it shows that project's, and
+    elsewhere all of them. When piped, it only lists them.
     """
     catalog = open_catalog(call.root)
     project = project_in_view(catalog, workspace, everything)
-    waiting = waiting_lessons(all_lessons(catalog).values())
+    known = all_lessons(catalog).values()
+    waiting, came_back = waiting_lessons(known), returned_rules(known)
     lessons = [lesson for lesson in waiting if project is None or lesson.belongs_to(project)]
-    elsewhere = len(waiting) - len(lessons)
-    if lessons and call.can_ask:
+    returned = [each for each in came_back if each.rule.holds_in(project or each.rule.project)]
+    elsewhere, back_elsewhere = len(waiting) - len(lessons), len(came_back) - len(returned)
+    walks = bool(lessons or returned) and call.can_ask
+    if walks:
         from runner.inbox.walk import Walk
 
-        Walk(call.root, lessons, Screen()).run()
+        Walk(call.root, lessons, Screen(), returned).run()
 
     def show(screen: Screen) -> None:
         from runner.views.inbox import show_list
 
-        if not (lessons and call.can_ask):
-            show_list(screen, lessons)
-        if elsewhere:
-            screen.say(f"Other projects have {counted(elsewhere, 'lesson')}: `sca inbox --all`.")
+        if not walks:
+            show_list(screen, lessons, returned)
+        lesson_count = elsewhere and counted(elsewhere, "lesson")
+        rule_count = back_elsewhere and f"{counted(back_elsewhere, 'rule')} that came back"
+        others = [each for each in (lesson_count, rule_count) if each]
+        if others:
+            screen.say(f"Other projects have {' and '.join(others)}: `sca inbox --all`.")
 
-    data = {"lessons": [_brief(lesson) for lesson in lessons], "elsewhere": elsewhere}
+    data = {
+        "lessons": [_brief(lesson) for lesson in lessons],
+        "returned": [_came_back(each) for each in returned],
+        "elsewhere": elsewhere,
+    }
     return Result(data, show, unreadable=len(catalog.unreadable))

@@ -12,6 +12,14 @@ from contextlib import contextmanager, suppress
 
 _PASTE_START, _PASTE_END = b"\x1b[200~", b"\x1b[201~"
 _WHOLE_SEQUENCE = re.compile(rb"\x1b(\[[0-?]*[@-~]|O.|[^\[O])")
+_NAMED = {
+    b"[A": "up",
+    b"[B": "down",
+    b"[C": "right",
+    b"[D": "left",
+    b"[5~": "page up",
+    b"[6~": "page down",
+}
 
 
 def take_keys(*_: object) -> None:
@@ -41,7 +49,7 @@ def _byte(wait: float | None) -> bytes:
 
 
 def read_key() -> str:
-    """One key. An arrow key or a paste gives nothing, and the end of input gives `q`."""
+    """One key, or the name of an arrow. A paste gives nothing, and the end of input gives `q`."""
     key = _byte(None)
     if key != b"\x1b":
         return "q" if key in (b"", b"\x04") else key.decode(errors="replace")
@@ -49,4 +57,9 @@ def read_key() -> str:
         key += more
     while key.startswith(_PASTE_START) and not key.endswith(_PASTE_END) and (more := _byte(1)):
         key += more
-    return ""
+    return _NAMED.get(key[1:].replace(b"O", b"["), "")
+
+
+def drop_typed_keys() -> None:
+    """A key that was pressed during a wait must not answer a question that was not yet shown."""
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)

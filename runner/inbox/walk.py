@@ -1,187 +1,134 @@
-"""The inbox on a terminal: one lesson at a time, one key for each decision.
+"""The inbox on a terminal: rules that came back, lessons from several sessions, then the rest.
 
 A decision is saved when the next one is made or the walk ends, however it ends. Until then it can
 be undone without a trace, which revoking a rule could not do.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence
 
 from hosts.errors import ScaError
-from pipeline.decisions import verdicts
-from pipeline.decisions.lessons import Lesson, all_lessons
-from pipeline.decisions.review import reworded
-from pipeline.decisions.verdicts import Card
-from pipeline.publishing.apply import carry_out, plan
-from pipeline.sessions.projects import is_present, project_of
-from pipeline.storage import store
-from pipeline.storage.catalog import Catalog
-from pipeline.storage.ledger import Rule
+from pipeline.decisions.agenda import agenda_for
+from pipeline.decisions.lessons import Lesson
+from pipeline.decisions.returned import Returned
 from pipeline.storage.root import Root
-from runner.inbox.editor import Editor
-from runner.inbox.keyboard import read_key, single_keys, take_keys
-from runner.places import place_for
-from runner.views import inbox as view
-from runner.views.apply import agrees_to, show_written
-from runner.views.review import publish_command
+from runner.inbox.closing import offer_next_steps
+from runner.inbox.conflict_step import ConflictStep
+from runner.inbox.keyboard import read_key, single_keys
+from runner.inbox.lesson_step import LessonStep
+from runner.inbox.once_step import OnceStep
+from runner.inbox.returned_step import ReturnedStep
+from runner.inbox.step import Desk, Step
+from runner.views.evidence import evidence_sheet
+from runner.views.inbox import show_end
+from runner.views.inbox_keys import WALK_KEYS
+from runner.views.pager import Key, Page, Sheet, help_sheet, room_for_body, show_page
 from runner.views.screen import Screen
 
-_SAYINGS = 3
-_CHOICES = "123456789"
+_ENTER = ("\n", "\r")
+_FORWARD = ("s", " ", "right")
+_BACK = ("b", "left")
 
 
-@dataclass
-class _Pending:
-    place: int
-    card: Card
-    save: Callable[[], Rule | None]
+def _steps(desk: Desk, lessons: Sequence[Lesson], returned: Sequence[Returned]) -> list[Step]:
+    agenda = agenda_for(lessons, desk.lessons())
+    steps: list[Step] = [ReturnedStep(desk, each) for each in returned]
+    for group in agenda.cards:
+        steps.append(ConflictStep(desk, group) if group[1:] else LessonStep(desk, group[0]))
+    if agenda.said_once:
+        steps.append(OnceStep(desk, agenda.said_once))
+    return steps
 
 
 class Walk:
-    def __init__(self, root: Root, lessons: list[Lesson], screen: Screen) -> None:
-        self._root = root
-        self._lessons = lessons
-        self._screen = screen
+    def __init__(
+        self, root: Root, lessons: list[Lesson], screen: Screen, returned: Sequence[Returned] = ()
+    ) -> None:
+        self._desk = Desk(root, screen)
+        self._steps = _steps(self._desk, lessons, returned)
         self._place = 0
-        self._pending: _Pending | None = None
-        self._notice = ""
-        self._editor = Editor(root)
-        self._refusal: ScaError | None = None
-        self._adopted: list[Rule] = []
+        """The index of the step on the screen. One past the last step is the closing screen."""
+        self._decided_at = 0
+        self._first_line = 0
 
     def run(self) -> None:
+        desk = self._desk
         try:
             with single_keys():
-                self._walk()
+                while self._turn():
+                    pass
         finally:
-            self._save()
-        self._offer_apply()
-        if self._refusal:
-            raise self._refusal
+            desk.save()
+            for step in self._steps:
+                try:
+                    step.keep_edits()
+                except ScaError as error:
+                    desk.refusal = error
+        offer_next_steps(desk.screen, desk.root, list(desk.changed.values()))
+        if desk.refusal:
+            raise desk.refusal
 
-    def _walk(self) -> None:
-        card: Card | None = None
-        page, first_line = view.Page(), 0
-        while True:
-            if self._place < len(self._lessons):
-                card = card or self._card()
-                number, total = self._place + 1, len(self._lessons)
-                page = view.show_card(self._screen, card, number, total, self._notice, first_line)
-            else:
-                view.show_end(self._screen, self._notice)
-            self._notice, first_line = "", 0
-            key = read_key()
-            if key == "u":
-                card = self._undo() or card
-            elif card is None:
-                return
-            # A rule cannot be accepted before its last line has been on the screen.
-            elif key in ("\n", "\r") or (key == "a" and not page.rule_seen):
-                first_line = page.next_line
-            elif key == "q":
-                self._press("s", card)
-                return
-            else:
-                card = self._press(key, card)
+    def _turn(self) -> bool:
+        """Show a screen and act on one key. Return False when the walk is over."""
+        desk = self._desk
+        if self._place == len(self._steps):
+            notice, desk.notice = desk.notice, ""
+            show_end(desk.screen, notice)
+            return self._navigate(read_key(), may_go_on=False)
+        step = self._steps[self._place]
+        own = () if step.outcome else step.keys()
+        page = self._show(step, own)
+        key = read_key()
+        pressed = next((each for each in own if each.key == key), None)
+        # A rule cannot be accepted before its last line has been on the screen.
+        if key in _ENTER or (pressed and pressed.approves and not page.rule_seen):
+            self._first_line = page.next_line
+        elif pressed:
+            self._press(step, key)
+        elif key == "?":
+            self._read(help_sheet(desk.screen, [*own, *WALK_KEYS]))
+        elif key == "v":
+            self._read(evidence_sheet(desk.screen, step.evidence()))
+        elif not (step.move(key) or self._navigate(key, may_go_on=True)):
+            return key != "q"
+        return True
 
-    def _card(self) -> Card:
-        # An earlier merge may have added sessions to this lesson.
-        listed = self._lessons[self._place]
-        lesson = all_lessons(Catalog(self._root)).get(listed.id, listed)
-        return verdicts.card_for(self._root, lesson if lesson.members else listed, _SAYINGS)
+    def _show(self, step: Step, own: Sequence[Key]) -> Page:
+        screen, keys = self._desk.screen, [*own, *WALK_KEYS]
+        notice, self._desk.notice = self._desk.notice, ""
+        if step.outcome:
+            notice = notice or f"{step.outcome}. Press s to go on."
+        place = f"{self._place + 1} of {len(self._steps)}"
+        sheet = step.sheet(place, room_for_body(screen, keys, notice))
+        first_line, self._first_line = self._first_line, 0
+        return show_page(screen, sheet, keys, notice, first_line)
 
-    def _press(self, key: str, card: Card) -> Card | None:
-        """The card to show next, or None for the next lesson's."""
-        root = self._root
-        if key == "a":
-            return self._decide("Accepted", card, lambda: verdicts.accept(root, card))
-        if key == "r":
-            return self._decide("Rejected", card, lambda: verdicts.reject(root, card))
-        if key in ("s", " "):
-            return self._decide("Skipped", card, lambda: verdicts.keep_edits(root, card))
-        if key == "m" and (into := self._choose(card)):
-            return self._decide("Merged", card, lambda: verdicts.merge(root, card, into))
-        if key == "c":
-            scope = "user" if card.wording.scope == "project" else "project"
-            card.wording = reworded(card.wording, {"scope": scope})
-        if key == "e":
-            try:
-                card.wording = self._editor.edit(card.wording)
-                self._notice = "Press a to accept it as it now reads."
-            except ScaError as error:
-                self._notice = f"{error.message} {error.next_step}"
-            take_keys()
-        return card
+    def _navigate(self, key: str, may_go_on: bool) -> bool:
+        """Return False if this is no key for getting about."""
+        if key == "u":
+            self._place = self._decided_at if self._desk.undo() else self._place
+        elif key in _BACK:
+            self._place = max(self._place - 1, 0)
+        elif key in _FORWARD and may_go_on:
+            self._place += 1
+        else:
+            return False
+        return True
 
-    def _decide(self, verb: str, card: Card, save: Callable[[], Rule | None]) -> Card | None:
-        self._save(card)
-        self._pending = _Pending(self._place, card, save)
-        self._notice += f"{verb}: {card.wording.title}"
-        self._place += 1
-        return None
-
-    def _save(self, following: Card | None = None) -> None:
-        pending, self._pending = self._pending, None
-        if pending is None:
-            return
-        current = following is not None and following.revision == self._revision(following)
+    def _press(self, step: Step, key: str) -> None:
         try:
-            self._adopted += filter(None, [pending.save()])
+            verdict = step.press(key)
         except ScaError as error:
-            self._notice = f"Not saved: {pending.card.wording.title}. {error.message}\n"
-            self._refusal = error
-        # Two lessons may share a record, and the walk's own change does not make the next stale.
-        if following and current:
-            following.revision = self._revision(following)
+            self._desk.notice = f"{error.message} {error.next_step}"
+            return
+        if verdict:
+            self._desk.decide(verdict)
+            self._decided_at = self._place
+            self._place += step.is_done()
 
-    def _revision(self, card: Card) -> int:
-        return store.load(self._root, card.record_id).header.revision
-
-    def _undo(self) -> Card | None:
-        pending, self._pending = self._pending, None
-        self._notice = "Undone." if pending else "Only the last decision can be undone."
-        if pending is None:
-            return None
-        self._place = pending.place
-        return pending.card
-
-    def _choose(self, card: Card) -> Lesson | None:
-        self._save(card)
-        lessons = all_lessons(Catalog(self._root)).values()
-        others = [e for e in lessons if e.id != card.lesson.id and e.belongs_to(card.project)]
-        others.sort(key=lambda each: -view.likeness(each.title, card.wording.title))
-        if not others:
-            self._notice = "This project has no other lesson to merge it into."
-        while others:
-            page, others = others[: len(_CHOICES)], others[len(_CHOICES) :]
-            view.show_choices(self._screen, page, more=bool(others))
-            if (key := read_key()) != " ":
-                return dict(zip(_CHOICES, page, strict=False)).get(key)
-        return None
-
-    def _offer_apply(self) -> None:
-        catalog = Catalog(self._root)
-        here = project_of(Path.cwd(), catalog.entries())
-        harness = [rule for rule in self._adopted if rule.wording.kind == "harness"]
-        for rule in self._adopted:
-            if rule not in harness:
-                self._screen.verbatim(
-                    f"Copy this one into your agent's memory: {publish_command(rule)}"
-                )
-        for project in dict.fromkeys(
-            r.project if r.wording.scope == "project" else "" for r in harness
-        ):
-            if project and project != here and not is_present(project):
-                self._screen.say(
-                    f"{project} is not on this machine. Its rules wait in `sca rules`."
-                )
-                continue
-            folder = Path.cwd() if project == here else Path(project)
-            planned = plan(self._root, place_for(catalog, folder if project else None))
-            self._screen.say()
-            if agrees_to(self._screen, planned):
-                carry_out(self._root, planned)
-                show_written(self._screen, planned)
-            else:
-                self._screen.say("The rules are kept. `sca apply` writes them later.")
+    def _read(self, sheet: Sheet) -> None:
+        """Show a sheet page by page, until a key that does not turn the page."""
+        page, keys = Page(), [Key("b", "back")]
+        while True:
+            page = show_page(self._desk.screen, sheet, keys, first_line=page.next_line)
+            if read_key() not in (*_ENTER, " ", "down", "page down"):
+                return

@@ -1,0 +1,68 @@
+"""The card of lessons that cannot be obeyed together."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from pipeline.decisions import rules, verdicts
+from pipeline.decisions.lessons import Lesson
+from pipeline.decisions.sayings import Saying, latest_sayings, sayings_of
+from pipeline.decisions.verdicts import Card
+from pipeline.storage.ledger import Rule
+from runner.inbox.step import Desk, Step, Verdict
+from runner.views.cards import Side, conflict_sheet
+from runner.views.inbox_keys import REJECT_ALL, choice_key
+from runner.views.pager import Key, Sheet
+
+_MOST_CHOICES = 9
+
+
+class ConflictStep(Step):
+    def __init__(self, desk: Desk, lessons: Sequence[Lesson]) -> None:
+        self._desk = desk
+        self._lessons = lessons
+
+    @cached_property
+    def _sides(self) -> list[Side]:
+        # An earlier card may have reworded or retired one of the rules.
+        if any(each.rule for each in self._lessons):
+            self._desk.save()
+        root, today = self._desk.root, self._desk.lessons()
+        sides = []
+        for lesson in (today.get(each.id, each) for each in self._lessons):
+            rule = lesson.rule if lesson.state == "adopted" else None
+            if rule or lesson.state == "open":
+                sayings = latest_sayings(root, lesson, lesson.messages(), 1)
+                sides.append(Side(lesson, sayings, rule or verdicts.card_for(root, lesson, 1)))
+        return sides
+
+    def keys(self) -> Sequence[Key]:
+        sides = enumerate(self._sides[:_MOST_CHOICES], 1)
+        return [*(choice_key(n, isinstance(e.subject, Rule)) for n, e in sides), REJECT_ALL]
+
+    def sheet(self, place: str, room: int) -> Sheet:
+        return conflict_sheet(self._desk.screen, self._sides, place)
+
+    def evidence(self) -> list[tuple[str, list[Saying]]]:
+        return [(e.lesson.title, sayings_of(self._desk.root, e.lesson)) for e in self._sides]
+
+    def press(self, key: str) -> Verdict | None:
+        if key == REJECT_ALL.key:
+            cards = [each for each in self._sides if isinstance(each.subject, Card)]
+            titles = "; ".join(each.lesson.title for each in cards)
+            return Verdict("Rejected", titles, lambda: self._turn_down(cards), [self])
+        chosen = self._sides[int(key) - 1]
+        return Verdict("Chosen", chosen.subject.wording.title, lambda: self._take(chosen), [self])
+
+    def _take(self, chosen: Side) -> Iterator[Rule]:
+        if isinstance(chosen.subject, Card):
+            yield verdicts.accept(self._desk.root, chosen.subject)
+        rivals = chosen.lesson.conflicts_with
+        yield from self._turn_down([each for each in self._sides if each.lesson.id in rivals])
+
+    def _turn_down(self, sides: Sequence[Side]) -> Iterator[Rule]:
+        root = self._desk.root
+        for subject in (each.subject for each in sides):
+            if isinstance(subject, Card):
+                verdicts.reject(root, subject)
+            else:
+                yield rules.revoke(root, subject.rule_id, verdicts.request_about(root, subject))[0]

@@ -1,0 +1,96 @@
+"""The card of one lesson."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+
+from pipeline.decisions import verdicts
+from pipeline.decisions.lessons import Lesson
+from pipeline.decisions.review import reworded
+from pipeline.decisions.sayings import Saying, sayings_of
+from pipeline.decisions.verdicts import Card
+from pipeline.storage.guard import Guard
+from pipeline.storage.ledger import Rule
+from runner.guards.trial import enable_guard
+from runner.inbox.guard_offer import GuardOffer
+from runner.inbox.keyboard import read_key
+from runner.inbox.step import SAYINGS_ON_A_CARD, Desk, Step, Verdict
+from runner.views.cards import lesson_sheet
+from runner.views.inbox import likeness, show_choices
+from runner.views.inbox_keys import LESSON_KEYS
+from runner.views.pager import Key, Sheet
+
+_CHOICES = "123456789"
+_NEXT_SCOPE = {"project": "user", "user": "local", "local": "project"}
+
+
+class LessonStep(Step):
+    def __init__(self, desk: Desk, lesson: Lesson) -> None:
+        self._desk = desk
+        self.lesson = lesson
+        self._guard_offer = GuardOffer(desk)
+        self._edited = False
+
+    @cached_property
+    def card(self) -> Card:
+        # An earlier merge may have added sessions to this lesson.
+        lesson = self._desk.lessons().get(self.lesson.id, self.lesson)
+        shown = lesson if lesson.members else self.lesson
+        return verdicts.card_for(self._desk.root, shown, SAYINGS_ON_A_CARD)
+
+    @property
+    def title(self) -> str:
+        return self.card.wording.title if self._edited else self.lesson.lead[1].title
+
+    def keys(self) -> Sequence[Key]:
+        return LESSON_KEYS
+
+    def sheet(self, place: str, room: int) -> Sheet:
+        return lesson_sheet(self._desk.screen, self.card, place, room)
+
+    def evidence(self) -> list[tuple[str, list[Saying]]]:
+        return [(self.title, sayings_of(self._desk.root, self.card.lesson))]
+
+    def press(self, key: str) -> Verdict | None:
+        root, card = self._desk.root, self.card
+        verdict = partial(Verdict, title=self.title, settles=[self])
+        if key == "a":
+            return verdict("Accepted", save=self._accept)
+        if key == "r":
+            return verdict("Rejected", save=lambda: verdicts.reject(root, card))
+        if key == "m" and (into := self._choose()):
+            return verdict("Merged", save=lambda: verdicts.merge(root, card, into))
+        if key == "g" and (guard := self._guard_offer.agreed_guard(card.as_rule())):
+            return verdict("Accepted with a guard", save=lambda: self._accept(guard))
+        if key == "c":
+            card.wording = reworded(card.wording, {"scope": _NEXT_SCOPE[card.wording.scope]})
+        if key == "e":
+            card.wording = self._desk.edit(card.wording)
+            self._desk.notice = "Press a to accept it as it now reads."
+        self._edited = card.wording != card.shown
+        return None
+
+    def keep_edits(self) -> None:
+        if self._edited and self.outcome in ("", "Dismissed"):
+            verdicts.keep_edits(self._desk.root, self.card)
+            self._edited = False
+
+    def _accept(self, guard: Guard | None = None) -> Iterator[Rule]:
+        rule = verdicts.accept(self._desk.root, self.card)
+        yield rule
+        if guard:
+            yield enable_guard(self._desk.root, rule.rule_id, guard)[0]
+
+    def _choose(self) -> Lesson | None:
+        """The lesson to merge this one into."""
+        self._desk.save()
+        card, lessons = self.card, self._desk.lessons().values()
+        others = [e for e in lessons if e.id != card.lesson.id and e.belongs_to(card.project)]
+        others.sort(key=lambda each: -likeness(each.title, card.wording.title))
+        if not others:
+            self._desk.notice = "This project has no other lesson to merge it into."
+        while others:
+            page, others = others[: len(_CHOICES)], others[len(_CHOICES) :]
+            show_choices(self._desk.screen, page, more=bool(others))
+            if (key := read_key()) != " ":
+                return dict(zip(_CHOICES, page, strict=False)).get(key)
+        return None

@@ -1,0 +1,114 @@
+"""What the walk's screens have in common, and the desk that they share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from hosts.errors import ScaError
+from pipeline.decisions.lessons import Lesson, all_lessons
+from pipeline.decisions.sayings import Saying
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.ledger import Rule
+from pipeline.storage.records import Wording
+from pipeline.storage.root import Root
+from runner.inbox.editor import Editor
+from runner.inbox.keyboard import take_keys
+from runner.views.pager import Key, Sheet
+from runner.views.screen import Screen
+
+SAYINGS_ON_A_CARD = 3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A decision that has been made, and can be undone until it is saved."""
+
+    outcome: str
+    """Such as `Accepted`."""
+    title: str
+    save: Callable[[], Iterable[Rule] | None]
+    """Gives the rules that it made or changed."""
+    settles: Sequence["Step"]
+
+
+class Step(ABC):
+    """One screen of the walk."""
+
+    outcome = ""
+    """That of the verdict which settled it."""
+
+    @abstractmethod
+    def keys(self) -> Sequence[Key]:
+        """Its own keys, while it is undecided."""
+
+    @abstractmethod
+    def sheet(self, place: str, room: int) -> Sheet: ...
+
+    @abstractmethod
+    def evidence(self) -> list[tuple[str, list[Saying]]]:
+        """Each lesson's title, and every time that it was said."""
+
+    @abstractmethod
+    def press(self, key: str) -> Verdict | None:
+        """Act on one of its own keys."""
+
+    def move(self, key: str) -> bool:
+        """Return True if the key moved within this screen, and so is not the walk's."""
+        return False
+
+    def is_done(self) -> bool:
+        """Called after each verdict on this screen. True takes the walk to the next."""
+        return True
+
+    def keep_edits(self) -> None:  # noqa: B027
+        """Save what the user changed here without deciding."""
+
+
+class Desk:
+    """Holds the last verdict back, so that it can be undone without a trace."""
+
+    def __init__(self, root: Root, screen: Screen) -> None:
+        self.root = root
+        self.screen = screen
+        self.notice = ""
+        """Shown once, above the next screen."""
+        self.changed: dict[str, Rule] = {}
+        self.refusal: ScaError | None = None
+        self._editor = Editor(root)
+        self._pending: Verdict | None = None
+
+    def lessons(self) -> dict[str, Lesson]:
+        return all_lessons(Catalog(self.root))
+
+    def edit(self, wording: Wording) -> Wording:
+        try:
+            return self._editor.edit(wording)
+        finally:
+            take_keys()
+
+    def decide(self, verdict: Verdict) -> None:
+        self.save()
+        self._pending = verdict
+        for step in verdict.settles:
+            step.outcome = verdict.outcome
+        self.notice += f"{verdict.outcome}: {verdict.title}"
+
+    def undo(self) -> bool:
+        verdict, self._pending = self._pending, None
+        self.notice = "Undone." if verdict else "Only the last decision can be undone."
+        for step in verdict.settles if verdict else ():
+            step.outcome = ""
+        return verdict is not None
+
+    def save(self) -> None:
+        verdict, self._pending = self._pending, None
+        if verdict is None:
+            return
+        try:
+            for rule in verdict.save() or ():
+                self.changed[rule.rule_id] = rule
+        except ScaError as error:
+            self.notice = f"Not saved: {verdict.title}. {error.message}\n"
+            self.refusal = error
+            for step in verdict.settles:
+                step.outcome = "Not saved"
