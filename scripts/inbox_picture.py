@@ -34,11 +34,14 @@ _TEMPLATE = """\
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         stage = Stage(Path(folder).resolve())
+        stage.become_home()
         stage.add_sessions(EARLIER)
         stage.drain(default_settings(since="30d", agent_command=REPLAY)).run()
         lessons = waiting_lessons(all_lessons(Catalog(stage.root)).values())
         card = replace(card_for(stage.root, lessons[0], 3), project="~/shop")
     screen = Screen()
-    screen.console = Console(file=io.StringIO(), record=True, width=80, color_system="truecolor")
+    screen.console = Console(
+        file=io.StringIO(), record=True, width=80, height=24, color_system="truecolor"
+    )
     show_card(screen, card, 1, len(lessons), "")
     screen.console.save_svg(str(PICTURE), title="sca inbox", code_format=_TEMPLATE, unique_id="sca")

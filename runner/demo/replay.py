@@ -1,4 +1,4 @@
-"""An `--agent-command` that prints the answer that a model once gave to the same messages."""
+"""An `--agent-command` that prints the answer that a model once gave to the same question."""
 
 import hashlib
 import json
@@ -12,19 +12,24 @@ ANSWERS = Path(__file__).with_name("answers")
 def recording_for(packet_path: Path) -> Path:
     packet = json.loads(packet_path.read_bytes())
     said = [item["excerpt"] for item in packet["evidence"] if item["kind"] == "user_text"]
-    return ANSWERS / f"{hashlib.sha256(json.dumps(said).encode()).hexdigest()[:12]}.json"
+    question = json.dumps([packet.get("rule"), *said])
+    return ANSWERS / f"{hashlib.sha256(question.encode()).hexdigest()[:12]}.json"
 
 
 def main() -> None:
     packet_path = Path(os.environ["SCA_PACKET"])
-    recording = json.loads(recording_for(packet_path).read_bytes())
+    path = recording_for(packet_path)
+    if not path.is_file():
+        sys.exit("The demo has no recorded answer to this. `sca demo --agent NAME` asks a model.")
+    recording = json.loads(path.read_bytes())
+    answer = json.dumps(recording["answer"])
     # A lesson's id depends on the demo's temporary folder, so it is matched by its title.
+    # If the user has retitled the lesson, the answer names none.
     lessons = json.loads(packet_path.read_bytes())["known_lessons"]
     present = {lesson["title"]: lesson["id"] for lesson in lessons}
-    for candidate in recording["answer"]["candidates"]:
-        if candidate.get("same_as"):
-            candidate["same_as"] = present[recording["lesson_titles"][candidate["same_as"]]]
-    json.dump(recording["answer"], sys.stdout)
+    for recorded_id, title in recording["lesson_titles"].items():
+        answer = answer.replace(json.dumps(recorded_id), json.dumps(present.get(title)))
+    print(answer)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The demo's temporary project, history and data root."""
+"""The demo's temporary home folder, with a project, a history and a data root in it."""
 
 import json
 import os
@@ -8,6 +8,8 @@ from datetime import timedelta
 from importlib import resources
 from pathlib import Path
 
+from hosts.homes import HostWithHomes
+from hosts.registry import HOSTS
 from pipeline.base.model import now
 from pipeline.sessions.history import History
 from pipeline.storage.root import Root
@@ -16,36 +18,64 @@ from runner.drain.loop import Drain
 from runner.drain.selection import Selection
 from runner.settings import Settings
 
-EARLIER = {"claude-money": 16, "codex-money": 9, "claude-chinese": 5, "codex-one-off": 2}
+EARLIER = {
+    "claude-discount": 16,
+    "codex-shipping": 9,
+    "claude-chinese": 5,
+    "codex-button": 3,
+    "claude-remark": 2,
+}
 """Each bundled session, and how many days ago it took place."""
 LATER = {"claude-later": 0}
 REPLAY = shlex.join([sys.executable, "-I", replay.__file__])
+_HOME_VARIABLES = [h.home_variable for h in HOSTS.values() if isinstance(h, HostWithHomes)]
+
+_HISTORY = {
+    "claude": ".claude/projects/shop/{name}.jsonl",
+    "codex": ".codex/sessions/{day:%Y/%m/%d}/rollout-{name}.jsonl",
+}
+_INSTRUCTIONS = """\
+# Shop
+
+A small web shop.
+
+Add a line to CHANGELOG.md for each change that a customer can see.
+"""
 
 
 class Stage:
     def __init__(self, folder: Path) -> None:
+        self.home = folder
         self.root = Root(folder / "data")
         self.project = folder / "shop"
-        self._history = folder / "history"
-        self._history.mkdir(parents=True)
-        self.project.mkdir()
-        (self.project / "AGENTS.md").write_text("# Shop\n\nA small web shop.\n")
+        self.project.mkdir(parents=True)
+        (self.project / "AGENTS.md").write_text(_INSTRUCTIONS)
+        (self.project / "CLAUDE.md").write_text("@AGENTS.md\n")
+        self._transcripts: dict[str, list[str]] = {host: [] for host in _HISTORY}
 
     def add_sessions(self, sessions: dict[str, int]) -> list[Path]:
-        for name, days in sessions.items():
-            moment = now() - timedelta(days=days)
-            text = (
-                resources.files(__package__)
-                .joinpath("sessions", f"{name}.jsonl")
-                .read_text("utf-8")
-            )
-            text = text.replace("{workspace}", json.dumps(str(self.project))[1:-1])
-            path = self._history / f"{name}.jsonl"
-            path.write_text(text.replace("{time}", moment.isoformat()), "utf-8")
-            os.utime(path, (moment.timestamp(), moment.timestamp()))
-        return [self._history / f"{name}.jsonl" for name in sessions]
+        return [self._add_session(name, days) for name, days in sessions.items()]
 
-    def drain(self, settings: Settings) -> Drain:
+    def _add_session(self, name: str, days: int) -> Path:
+        host, start = name.partition("-")[0], now() - timedelta(days=days)
+        text = resources.files(__package__).joinpath("sessions", f"{name}.jsonl").read_text("utf-8")
+        rows = text.replace("{workspace}", json.dumps(str(self.project))[1:-1]).splitlines(True)
+        # The rows need an order in time, and those of a session of today must not lie ahead.
+        times = ((start + timedelta(milliseconds=n)).isoformat() for n in range(len(rows)))
+        path = self.home / _HISTORY[host].format(name=name, day=start)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(row.replace("{time}", next(times)) for row in rows), "utf-8")
+        os.utime(path, (start.timestamp(), start.timestamp()))
+        self._transcripts[host].append(str(path))
+        return path
+
+    def become_home(self) -> None:
+        """From now on, this process finds none of the user's own history or instruction files."""
+        os.environ["HOME"] = str(self.home)
+        for name in _HOME_VARIABLES:
+            os.environ.pop(name, None)
+
+    def drain(self, settings: Settings, recap_only: bool = False) -> Drain:
         """A drain that finds only the bundled sessions."""
-        history = History(lambda host: map(str, self._history.glob(f"{host}-*.jsonl")))
-        return Drain(self.root, settings, Selection(history=history))
+        history = History(lambda host: self._transcripts.get(host, []))
+        return Drain(self.root, settings, Selection(history=history), recap_only=recap_only)

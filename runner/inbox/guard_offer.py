@@ -25,8 +25,9 @@ class GuardOffer:
     def _propose(self, rule: Rule) -> Proposed:
         digest, root = rule.wording.digest, self._desk.root
         if digest not in self._proposed:
+            settings = self._desk.settings or load_settings(root)
             with self._desk.screen.console.status("Asking for a guard, and trying it out"):
-                self._proposed[digest] = propose_guard(Catalog(root), load_settings(root), rule)
+                self._proposed[digest] = propose_guard(Catalog(root), settings, rule)
             drop_typed_keys()
         return self._proposed[digest]
 

@@ -13,6 +13,7 @@ from pipeline.storage.records import Wording
 from pipeline.storage.root import Root
 from runner.inbox.editor import Editor
 from runner.inbox.keyboard import take_keys
+from runner.settings import Settings
 from runner.views.pager import Key, Sheet
 from runner.views.screen import Screen
 
@@ -67,9 +68,11 @@ class Step(ABC):
 class Desk:
     """Holds the last verdict back, so that it can be undone without a trace."""
 
-    def __init__(self, root: Root, screen: Screen) -> None:
+    def __init__(self, root: Root, screen: Screen, settings: Settings | None) -> None:
         self.root = root
         self.screen = screen
+        self.settings = settings
+        """For the call that proposes a guard. None stands for the user's own."""
         self.notice = ""
         """Shown once, above the next screen."""
         self.changed: dict[str, Rule] = {}

@@ -18,6 +18,7 @@ from runner.inbox.lesson_step import LessonStep
 from runner.inbox.once_step import OnceStep
 from runner.inbox.returned_step import ReturnedStep
 from runner.inbox.step import Desk, Step
+from runner.settings import Settings
 from runner.views.evidence import evidence_sheet
 from runner.views.inbox import show_end
 from runner.views.inbox_keys import WALK_KEYS
@@ -41,9 +42,14 @@ def _steps(desk: Desk, lessons: Sequence[Lesson], returned: Sequence[Returned]) 
 
 class Walk:
     def __init__(
-        self, root: Root, lessons: list[Lesson], screen: Screen, returned: Sequence[Returned] = ()
+        self,
+        root: Root,
+        lessons: list[Lesson],
+        screen: Screen,
+        returned: Sequence[Returned] = (),
+        settings: Settings | None = None,
     ) -> None:
-        self._desk = Desk(root, screen)
+        self._desk = Desk(root, screen, settings)
         self._steps = _steps(self._desk, lessons, returned)
         self._place = 0
         """The index of the step on the screen. One past the last step is the closing screen."""
@@ -51,6 +57,13 @@ class Walk:
         self._first_line = 0
 
     def run(self) -> None:
+        self.take_decisions()
+        desk = self._desk
+        offer_next_steps(desk.screen, desk.root, list(desk.changed.values()))
+        if desk.refusal:
+            raise desk.refusal
+
+    def take_decisions(self) -> None:
         desk = self._desk
         try:
             with single_keys():
@@ -63,9 +76,6 @@ class Walk:
                     step.keep_edits()
                 except ScaError as error:
                     desk.refusal = error
-        offer_next_steps(desk.screen, desk.root, list(desk.changed.values()))
-        if desk.refusal:
-            raise desk.refusal
 
     def _turn(self) -> bool:
         """Show a screen and act on one key. Return False when the walk is over."""

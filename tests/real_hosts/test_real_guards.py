@@ -24,7 +24,9 @@ def command(way, text):
 def write(way, path):
     if way == "claude":
         return ToolCall("Write", {"file_path": str(path), "content": "new\n"})
-    return _codex_call(way, "apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+new\n*** End Patch")
+    return _codex_call(
+        way, "apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+new\n*** End Patch"
+    )
 
 
 def _codex_call(way, tool, argument):

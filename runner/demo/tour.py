@@ -1,0 +1,143 @@
+"""The demo's steps, from a first recap to a guard that stops a call."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+
+import typer
+
+from hosts.registry import DEFAULT_HOSTS, HOSTS
+from pipeline.decisions import verdicts
+from pipeline.decisions.lessons import Lesson, all_lessons, waiting_lessons
+from pipeline.decisions.returned import returned_rules
+from pipeline.decisions.sayings import latest_sayings
+from pipeline.decisions.stats import measure
+from pipeline.publishing import apply
+from pipeline.storage.catalog import Catalog
+from runner.demo.stage import EARLIER, LATER, Stage
+from runner.drain.tick import stopped_by_signals
+from runner.guards.install import hook_argv
+from runner.guards.propose import propose_guard
+from runner.guards.trial import enable_guard
+from runner.inbox.step import SAYINGS_ON_A_CARD
+from runner.inbox.walk import Walk
+from runner.settings import Settings
+from runner.views.apply import show_plan
+from runner.views.cards import returned_sheet
+from runner.views.drain import show_report
+from runner.views.guards import show_trial
+from runner.views.inbox import card_panel
+from runner.views.screen import Screen
+from runner.views.stats import show_stats
+
+_MISTAKE = 'gh pr create --title "Add gift cards"'
+
+
+@dataclass(frozen=True)
+class Tour:
+    screen: Screen
+    stage: Stage
+    settings: Settings
+    user_has_keys: bool
+    """On a terminal the user decides in the inbox. Elsewhere the demo says yes to everything."""
+
+    def play(self) -> None:
+        self.stage.add_sessions(EARLIER)
+        self._step(
+            "sca recap",
+            f"Your own messages in {len(EARLIER)} made-up Claude Code and Codex sessions. Asking "
+            "for a draft was never a correction, so only a look across sessions finds it.",
+        )
+        self._drain(recap_only=True)
+        self._step("sca drain", "Each session on its own, for what you corrected only once.")
+        self._drain()
+        self._step("sca inbox", "What you said most often comes first. Press a to accept it.")
+        self._decide_on_lessons()
+        self._step("sca apply", "You would see this diff and be asked.")
+        self._apply()
+
+        self.stage.add_sessions(LATER)
+        self._step("sca drain", "In a later session, the agent ignores one of the rules.")
+        self._drain()
+        self._step("sca stats", "A repeat counts against its rule, and is not proposed again.")
+        catalog = Catalog(self.stage.root)
+        show_stats(self.screen, measure(catalog.by_project(), self._lessons(), None))
+        self._step("sca inbox", "A rule that came back is first. Press g to ask for a guard.")
+        self._guard_what_came_back()
+        self._step(_MISTAKE, "The agent's next try, which its host first shows to sca's hook.")
+        self._ask_hook()
+
+    def _step(self, command_line: str, text: str) -> None:
+        self.screen.say(f"\n$ {command_line}", "bold cyan")
+        self.screen.say(f"# {text}\n", "dim")
+
+    def _lessons(self) -> list[Lesson]:
+        return list(all_lessons(Catalog(self.stage.root)).values())
+
+    def _drain(self, recap_only: bool = False) -> None:
+        drain = self.stage.drain(self.settings, recap_only)
+        with stopped_by_signals():
+            drain.run()
+        report = drain.report
+        show_report(self.screen, report)
+        for error in report.agent_errors.values():
+            self.screen.error(error)
+            raise typer.Exit(2)
+        if report.failed or (report.queued and not recap_only):
+            raise typer.Exit(1)
+
+    def _walk(self) -> None:
+        """The real inbox, without its closing offers: those would write outside the demo."""
+        lessons = self._lessons()
+        waiting, returned = waiting_lessons(lessons), returned_rules(lessons)
+        typer.prompt("Press Enter to open it", "", show_default=False, prompt_suffix=". ")
+        Walk(self.stage.root, waiting, self.screen, returned, self.settings).take_decisions()
+
+    def _decide_on_lessons(self) -> None:
+        if self.user_has_keys:
+            return self._walk()
+        lessons = waiting_lessons(self._lessons())
+        for number, lesson in enumerate(lessons, 1):
+            card = verdicts.card_for(self.stage.root, lesson, SAYINGS_ON_A_CARD)
+            self.screen.console.print(card_panel(self.screen, card, number, len(lessons)))
+            verdicts.accept(self.stage.root, card)
+        return self.screen.say("On a terminal you press the keys. Here the demo accepts them all.")
+
+    def _apply(self) -> None:
+        root, project = self.stage.root, self.stage.project
+        hosts = [HOSTS[name] for name in DEFAULT_HOSTS]
+        plan = apply.plan(root, apply.Place(project, str(project), hosts))
+        show_plan(self.screen, plan)
+        apply.carry_out(root, plan)
+
+    def _guard_what_came_back(self) -> None:
+        if self.user_has_keys:
+            return self._walk()
+        root, screen = self.stage.root, self.screen
+        for each in returned_rules(self._lessons()):
+            sayings = latest_sayings(root, each.lesson, each.repeats, SAYINGS_ON_A_CARD)
+            screen.console.print(
+                returned_sheet(screen, each, sayings, "", screen.console.height).body
+            )
+            if trial := propose_guard(Catalog(root), self.settings, each.rule).trial:
+                show_trial(screen, trial)
+                enable_guard(root, each.rule.rule_id, trial.guard)
+                screen.say("You would be asked. The demo says yes.")
+        return None
+
+    def _ask_hook(self) -> None:
+        event = {
+            "hook_event_name": "PreToolUse",
+            "session_id": "demo",
+            "cwd": str(self.stage.project),
+            "tool_name": "Bash",
+            "tool_input": {"command": _MISTAKE},
+        }
+        argv, text = hook_argv(self.stage.root), json.dumps(event)
+        answer = subprocess.run(argv, input=text, capture_output=True, text=True, check=True).stdout
+        if answer:
+            self.screen.say("Stopped before it ran. The agent is told:", "bold red")
+            reason = json.loads(answer)["hookSpecificOutput"]["permissionDecisionReason"]
+            self.screen.say(reason, indent=2)
+        else:
+            self.screen.say("No guard that was enabled matches this call, so it would run.")
