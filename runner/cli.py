@@ -55,9 +55,9 @@ def sca(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Turn your corrections of Claude Code and Codex into rules that you approve.
+    """Turn what you keep telling your coding agents into rules that hold.
 
-    Try `sca demo`. Then `sca drain` analyses your recent sessions, and `sca inbox` shows what it
+    Try `sca demo`. Then `sca recap` reads your recent sessions, and `sca inbox` shows what it
     found.
     """
     if ctx.invoked_subcommand is None:

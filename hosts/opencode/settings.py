@@ -106,9 +106,10 @@ def project_files(folders: Iterable[Path]) -> list[Path]:
 def _files(env: Mapping[str, str], of_project: Iterable[Path]) -> Iterator[Path]:
     """In the order in which OpenCode loads them."""
     yield from (config_folder(env) / name for name in ("config.json", *_NAMES))
-    yield from map(Path, filter(None, [env.get("OPENCODE_CONFIG")]))
+    if named := env.get("OPENCODE_CONFIG"):
+        yield Path(named)
     yield from of_project
-    for folder in filter(None, (Path.home() / ".opencode", env.get("OPENCODE_CONFIG_DIR"))):
+    for folder in filter(None, (str(Path.home() / ".opencode"), env.get("OPENCODE_CONFIG_DIR"))):
         yield from (Path(folder, name) for name in _NAMES)
 
 

@@ -65,7 +65,8 @@ class Repositories:
                 folder = self._disk[place.path]
                 # A removed worktree's own folder is named after its task.
                 named = folder.is_present or not (layout_of(place.path) or self.is_part(place))
-                for name in filter(None, (named and place.path, place.remote, folder.remote)):
+                path = place.path if named else None
+                for name in filter(None, (path, place.remote, folder.remote)):
                     self.names[last_name(name).casefold()].add(key)
         for place in by_layout:
             self._named_folders[self._disk[self.folder(place)].identity] = self.key(place)
