@@ -48,17 +48,21 @@ def _sources_to_try(likely_host: str | None) -> Iterator[Source]:
 
 def _recognise(path: Path, likely_host: str | None, whole_file: bool) -> list[Located]:
     """Ask each host in turn, until one says that the sessions are its own."""
-    first_error = None
+    trouble = None
     for source in _sources_to_try(likely_host):
         try:
             locators = map(Path, source.locators_in(path)) if whole_file else [path]
             if found := [(each, head) for each in locators if (head := source.head(each))]:
                 return found
         except ScaError as error:
-            if error.code not in _MAY_BE_A_DATABASE:
+            if error.code == "transcript_unsupported":
+                # A database with other tables may still be another host's.
+                trouble = error
+            elif error.code in _MAY_BE_A_DATABASE:
+                trouble = trouble or error
+            else:
                 raise
-            first_error = first_error or error
-    raise first_error or _not_a_session(path)
+    raise trouble or _not_a_session(path)
 
 
 def _not_a_session(path: Path) -> ScaError:

@@ -16,7 +16,9 @@ app = group()
 @command(app)
 def demo(
     call: Invocation,
-    agent: Annotated[str | None, host_option("Ask this agent live: eight small calls.")] = None,
+    agent: Annotated[
+        str | None, host_option("Ask this agent live: about eight small calls.")
+    ] = None,
 ) -> None:
     """See the whole flow on made-up sessions. It needs no login."""
     screen = Screen()

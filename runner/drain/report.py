@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, fields
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from hosts.agent import Usage
 from hosts.errors import ScaError
-from pipeline.decisions.returned import Returned
+
+if TYPE_CHECKING:
+    from pipeline.decisions.returned import Returned
 
 Progress = Callable[[int, int], None]
 """Told how many records or projects are done, and how many there are."""
@@ -53,7 +56,7 @@ class CameBack:
     last_said: datetime
 
     @classmethod
-    def of(cls, returned: Returned) -> "CameBack":
+    def of(cls, returned: "Returned") -> "CameBack":
         rule, moment = returned.rule, datetime.fromtimestamp(returned.last_said, UTC)
         return cls(rule.rule_id, rule.wording.title, returned.sessions, moment)
 

@@ -8,13 +8,13 @@ from contextlib import suppress
 
 def main(root: str) -> None:
     from pipeline.guards.traces import log
-    from runner.hook.answer import Fault, answer
+    from runner.hook.answer import HookFailure, answer
 
     try:
         print(answer(root, sys.stdin.buffer.read()), end="", flush=True)
     except Exception as error:
         # Only the type is logged: an exception's text may quote a command.
-        name = error.args[0] if isinstance(error, Fault) else type(error).__name__
+        name = error.args[0] if isinstance(error, HookFailure) else type(error).__name__
         with suppress(OSError):
             log(root, "faults", name)
 

@@ -20,7 +20,7 @@ _REBUILD_SECONDS = 7
 _MAX_FILE_BYTES = 8 << 20
 
 
-class Fault(Exception):
+class HookFailure(Exception):
     """A fault that has a name in the log."""
 
 
@@ -33,9 +33,9 @@ def _rebuild(root: str) -> None:
     child = subprocess.Popen(argv, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
     try:
         if child.wait(_REBUILD_SECONDS):
-            raise Fault("rebuild_failed")
+            raise HookFailure("rebuild_failed")
     except subprocess.TimeoutExpired:
-        raise Fault("rebuild_slow") from None
+        raise HookFailure("rebuild_slow") from None
 
 
 def _load(root: str) -> Compiled | None:
@@ -45,7 +45,7 @@ def _load(root: str) -> Compiled | None:
     except (ValueError, TypeError):
         # With the file gone, the next call has it rebuilt.
         os.unlink(compiled_path(root))
-        raise Fault("compiled_damaged") from None
+        raise HookFailure("compiled_damaged") from None
     if compiled and is_current(compiled, root):
         return compiled
     if not os.path.exists(os.path.join(root, LEDGER)):
@@ -76,7 +76,7 @@ def _check_call(root: str, event: HookEvent, call: ToolCall, checkouts: Checkout
     try:
         commands = commands_to_check(call, checkouts.all_guards(), checkouts.locate)
     except TooComplex:
-        raise Fault("command_too_large") from None
+        raise HookFailure("command_too_large") from None
     steps = steps_of(_as_on_disk(call), commands, checkouts.locate)
     if not steps:
         return ""
@@ -110,7 +110,7 @@ def answer(root: str, data: bytes) -> str:
     try:
         event = hook_protocol.read_event(data)
     except (ValueError, TypeError, KeyError, RecursionError):
-        raise Fault("odd_payload") from None
+        raise HookFailure("odd_payload") from None
     checkouts = Checkouts(compiled, event.cwd)
     if event.name == hook_protocol.SESSION_START:
         rules = checkouts.local_rules()

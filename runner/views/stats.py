@@ -98,7 +98,7 @@ def _show_rules(screen: Screen, effects: list[Effect], everything: bool) -> None
     if early:
         screen.say("needs: more sessions without a repeat, until it counts as holding.", "dim")
     if effects[0].state == "came_back":
-        screen.say("Reword a rule that came back with `sca rules --edit ID`.")
+        screen.say("`sca inbox` offers a guard or new wording for a rule that came back.")
 
 
 def _end_of(label: str) -> str:

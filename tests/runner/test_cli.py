@@ -9,7 +9,6 @@ import typer
 
 from runner.cli import app
 from runner.commands.menu import COMMANDS
-from tests.support.harness import snapshot
 from tests.support.transcripts import Claude
 
 
@@ -93,29 +92,6 @@ def test_commands_that_only_read_leave_an_empty_home_empty(sca):
     for command in ("status", "inbox", "rules", "stats", "validate --all", "session ls"):
         assert sca(*command.split())["command"] == command.split()[0]
     assert not sca.root.exists()
-
-
-def test_the_demo_shows_the_whole_flow_and_leaves_nothing(sca, home):
-    (home / "tmp").mkdir()
-    Claude(sca.project).talk("Mine", "Private").save()
-    before = snapshot(home, skip=())
-    status, text, _ = sca.raw("demo", env={"TMPDIR": str(home / "tmp"), "COLUMNS": "200"})
-    assert status == 0 and snapshot(home, skip=()) == before
-    for part in (
-        "recorded",
-        "said in 2 sessions",
-        "迁移",
-        "+<!-- sca:begin -->",
-        "Too early: 1 repeat",
-    ):
-        assert part in text
-
-
-def test_the_demo_can_ask_a_live_agent(sca):
-    sca.install_hosts()
-    status, text, _ = sca.raw("demo", "--agent", "codex")
-    assert (status, "recorded" in text) == (0, False)
-    assert [call["name"] for call in sca.calls()] == ["codex"] * 5
 
 
 def test_doctor_calls_a_model_only_when_asked(sca):

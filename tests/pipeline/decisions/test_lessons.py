@@ -25,7 +25,7 @@ def test_the_whole_story_from_three_corrections_to_a_counted_repeat(sca):
     lesson = sca("inbox")["lessons"][0]
     rule_id = sca.accept(lesson["record_id"])
     sca("apply", "--yes", cwd=sca.project)
-    assert "- Keep money in cents\n" in (sca.project / "AGENTS.md").read_text()
+    assert "\n- Keep money in cents <!--" in (sca.project / "AGENTS.md").read_text()
 
     corrected(Claude, sca.project, at=time.time()).save()
     assert sca.drain()["new_candidates"] == 0

@@ -12,12 +12,13 @@ RULES = ("金额一律用整数分", "Run make test", "Use cents")
 
 @pytest.fixture
 def inbox(sca):
-    """Three lessons, in the order of RULES. The last two share a record."""
-    for _ in range(2):
+    """Three cards, in the order of RULES. The last two share their records."""
+    for _ in range(3):
         corrected(Claude, sca.project, RULES[0]).save()
-    session = corrected(Claude, sca.project, RULES[2])
-    session.at += 60
-    session.talk(f"RULE: {RULES[1]}").save()
+    for _ in range(2):
+        session = corrected(Claude, sca.project, RULES[2])
+        session.at += 60
+        session.talk(f"RULE: {RULES[1]}").save()
     sca.drain()
     return lambda **env: Terminal("inbox", cwd=sca.project, env=env).see("[q]uit")
 
@@ -28,7 +29,7 @@ def titles(sca, command):
 
 
 def test_one_key_decides_and_the_walk_ends_by_offering_apply(sca, inbox):
-    terminal = inbox().see("1 of 3 · said in 2 sessions").see(f"RULE: {RULES[0]}")
+    terminal = inbox().see("1 of 3 · said in 3 sessions").see(f"RULE: {RULES[0]}")
     assert {terminal.screen.buffer[y][79].data for y in range(2, 12)} == {"│"}
     terminal.press("a").see("2 of 3").press("r").see("3 of 3").press("a").see("last one")
     terminal.press("\r").see(f"+- {RULES[0]}").see("Write this?").press("y\r")
@@ -79,7 +80,7 @@ def test_merging_joins_two_lessons(sca, inbox):
         line[0] for line in terminal.text.split("\n") if " open " in line and RULES[0] in line
     )
     assert terminal.press(key).see("Merged").press("\r").finish() == 0
-    assert [each["sessions"] for each in sca("inbox")["lessons"]] == [3, 1]
+    assert [each["sessions"] for each in sca("inbox")["lessons"]] == [5, 2]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP, signal.SIGTERM])
