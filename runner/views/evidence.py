@@ -43,7 +43,7 @@ def _agent_did(saying: Saying, width: int) -> str:
     if saying.issue:
         return f"The agent: {shorten(saying.issue, _ISSUE_CHARS)}"
     replies = [each.excerpt for each in saying.before if each.kind == "assistant_text"]
-    lead = "After: "
+    lead = "It had said: "
     return lead + _end_of(replies[-1], width - len(lead)) if replies else ""
 
 

@@ -117,6 +117,26 @@ def test_a_record_removed_by_hand_breaks_nothing_else(sca, record_id):
     sca("validate", "--all")
 
 
+def test_a_root_in_format_2_opens_whole(sca):
+    """The files in tests/data/root-v2 must never be regenerated."""
+    shutil.copytree(REPO / "tests" / "data" / "root-v2", sca.root)
+    assert sca("validate", "--all")["checked"] == 10
+    [project] = sca("projects")["projects"]
+    assert (project["path"], project["merged"]) == ("/srv/shop", ["/srv/shop-old"])
+    inbox = sca("inbox")
+    assert [(each["title"], len(each["conflicts_with"])) for each in inbox["lessons"]] == [
+        ("Keep money in cents", 0),
+        ("Use British spelling", 1),
+        ("Use US spelling", 1),
+    ]
+    guarded, local = sca("rules", "--all")["rules"]
+    assert (guarded["guard"]["runs"], local["scope"]) == (["gh pr create"], "local")
+    assert [(e["rule_id"], e["sessions"]) for e in inbox["returned"]] == [(guarded["rule_id"], 1)]
+    assert sca("stats")["rules"][0]["before"]["corrections"] == 3
+    sca.accept(inbox["lessons"][0]["record_id"])
+    sca("validate", "--all")
+
+
 def test_a_root_in_format_1_opens_whole(sca):
     """The files in tests/data/root-v1 must never be regenerated."""
     shutil.copytree(REPO / "tests" / "data" / "root-v1", sca.root)
