@@ -1,12 +1,12 @@
-"""Draws docs/inbox.svg: the inbox's first screen, on the demo's sessions."""
+"""Draws docs/inbox.svg: a card of the inbox, on the demo's sessions."""
 
 import io
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
 
+from pipeline.decisions.agenda import agenda_for
 from pipeline.decisions.lessons import all_lessons, waiting_lessons
 from pipeline.decisions.verdicts import card_for
 from pipeline.storage.catalog import Catalog
@@ -37,11 +37,13 @@ if __name__ == "__main__":
         stage.become_home()
         stage.add_sessions(EARLIER)
         stage.drain(default_settings(since="30d", agent_command=REPLAY)).run()
-        lessons = waiting_lessons(all_lessons(Catalog(stage.root)).values())
-        card = replace(card_for(stage.root, lessons[0], 3), project="~/shop")
+        lessons = all_lessons(Catalog(stage.root))
+        cards = agenda_for(waiting_lessons(lessons.values()), lessons).cards
+        # Rich squeezes wide letters in a picture, and the first card has a Chinese quote.
+        card = card_for(stage.root, cards[-1][0], 3)
     screen = Screen()
     screen.console = Console(
         file=io.StringIO(), record=True, width=80, height=24, color_system="truecolor"
     )
-    show_card(screen, card, 1, len(lessons), "")
+    show_card(screen, card, len(cards), len(cards) + 1, "")
     screen.console.save_svg(str(PICTURE), title="sca inbox", code_format=_TEMPLATE, unique_id="sca")

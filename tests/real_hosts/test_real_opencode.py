@@ -25,7 +25,7 @@ def test_a_session_goes_to_its_own_provider_whose_model_can_run_nothing(sca, hom
         if len(own.requests) == 1:
             return ToolCall("bash", {"command": f"touch {home}/ran", "description": "Run it"})
         # The answer is longer than a pipe holds.
-        return json.dumps(analyse(request), indent=6000)
+        return json.dumps(analyse(request)) + " " * 100_000
 
     sessions = {"ses_a": corrected(model="own/stand-in"), "ses_b": corrected(model="gone/model")}
     save_sessions(sessions, sca.project)
