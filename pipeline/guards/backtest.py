@@ -150,8 +150,8 @@ def _example(session: PastSession, call: TimedCall, subject: str) -> Example:
 def _warnings(result: BackTest) -> list[str]:
     if not result.calls:
         return [
-            "No past calls of Claude Code or Codex were found, so nothing is known of this guard. "
-            "Try a longer --since."
+            "No calls of Claude Code or Codex were found in the time that was searched, so nothing "
+            "is known of this guard. `sca guard test` and `propose` look further back with --since."
         ]
     is_large_share = result.hits > _OFTEN_SHARE_OF_CALLS * result.calls
     if result.hits >= _OFTEN_HITS and (is_large_share or result.refusals >= result.sessions_read):

@@ -9,7 +9,8 @@ _MINUTES = PAUSE_SECONDS // 60
 
 
 def _either(values: Sequence[str]) -> str:
-    return " or ".join(f"`{value}`" for value in values)
+    *others, last = (f"`{value}`" for value in values)
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def _command(guard: Guard) -> str:

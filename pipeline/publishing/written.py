@@ -17,6 +17,7 @@ class AlreadyWritten:
     """Where a rule's line stands now. It may have moved since the recap saw it."""
 
     rule_id: str
+    title: str
     path: Path
     line: int
     missed_by: list[str]
@@ -25,8 +26,8 @@ class AlreadyWritten:
     @property
     def message(self) -> str:
         hosts = " and ".join(self.missed_by)
-        outcome = f"it is written only for {hosts}" if hosts else "it is not written again"
-        return f"Line {self.line} of {self.path} already says {self.rule_id}, so {outcome}."
+        outcome = f"Written only for {hosts}" if hosts else "Not written again"
+        return f"{outcome}, since {self.path.name}:{self.line} says it: {self.title}"
 
 
 @lru_cache(maxsize=32)
@@ -59,5 +60,5 @@ def already_written(rules: Sequence[Rule], layout: Layout) -> list[AlreadyWritte
         lines = {reader: line_for(rule, reader, layout) for reader in layout.readers}
         if place := next(filter(None, lines.values()), None):
             missed_by = {reader.host.title: None for reader, line in lines.items() if not line}
-            found.append(AlreadyWritten(rule.rule_id, *place, list(missed_by)))
+            found.append(AlreadyWritten(rule.rule_id, rule.wording.title, *place, list(missed_by)))
     return found

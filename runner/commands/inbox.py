@@ -61,10 +61,13 @@ def inbox(
         Walk(call.root, lessons, Screen(), returned).run()
 
     def show(screen: Screen) -> None:
+        from runner.health.rules_loaded import waiting_for_apply
+        from runner.views.apply import show_waiting_for_apply
         from runner.views.inbox import show_list
 
         if not walks:
             show_list(screen, lessons, returned)
+            show_waiting_for_apply(screen, waiting_for_apply(catalog))
         lesson_count = elsewhere and counted(elsewhere, "lesson")
         rule_count = back_elsewhere and f"{counted(back_elsewhere, 'rule')} that came back"
         others = [each for each in (lesson_count, rule_count) if each]

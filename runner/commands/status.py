@@ -5,12 +5,14 @@ from typing import Annotated
 
 import typer
 
+from pipeline.base.model import now
 from pipeline.storage.catalog import open_catalog
 from pipeline.storage.entries import Entry
 from runner.commands.common import Invocation, command, group
 from runner.drain.selection import in_order
 from runner.health.overview import Overview, overview
 from runner.output import Result
+from runner.views.apply import show_waiting_for_apply
 from runner.views.screen import Screen, counted, short_path, when
 
 app = group()
@@ -39,14 +41,13 @@ def _show(screen: Screen, state: Overview, listed: list[Entry]) -> None:
         "Inbox": waiting + came_back * bool(state.rules_returned),
     }
     screen.table(("", ""), facts.items())
-    for each in state.waiting_for_apply:
-        place = short_path(each.project) if each.project else "all your projects"
-        screen.trouble(f"Rules for {place} wait to be applied.", f"Run `{each.command}`.")
+    show_waiting_for_apply(screen, state.waiting_for_apply)
     show_setbacks(screen, "Failed", state.failures)
     if state.expiring:
-        first = when(state.expiring[0].deleted_after)
-        message = f"The host will soon delete {counted(len(state.expiring), 'queued transcript')}"
-        screen.trouble(f"{message}, from {first}.", "Run `sca drain --limit all`.")
+        first, count = state.expiring[0].deleted_after, len(state.expiring)
+        moment = f"from {when(first)}" if first > now() else "at any time now"
+        message = f"The host may delete {counted(count, 'queued transcript')} {moment}."
+        screen.trouble(message, "Run `sca drain --limit all`.")
 
 
 @command(app)

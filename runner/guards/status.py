@@ -83,10 +83,14 @@ def _has_entries(home: HookHome) -> bool:
     return False
 
 
+def has_hooks(settings: Settings) -> bool:
+    return any(map(_has_entries, live_homes(settings)))
+
+
 def install_advice(settings: Settings) -> str | None:
     """What to tell a user whose new guard or local rule would not reach a host. It is quick."""
     advice = []
-    if not any(map(_has_entries, live_homes(settings))):
+    if not has_hooks(settings):
         advice.append("It takes effect in Claude Code and Codex once you run `sca hooks install`.")
     if others := hosts_without_hooks(settings):
         advice.append(f"It does not reach {', '.join(others)}. {ONLY_TWO_HOSTS}")

@@ -1,5 +1,6 @@
 """Tries a guard on the user's history, and enables one that they approve."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -17,7 +18,8 @@ from pipeline.storage.root import Root
 from runner.guards.history import CallHistory, read_history
 from runner.settings import Settings
 
-MONTH = 30 * 24 * 3600.0
+_DAY = 24 * 3600.0
+MONTH = 30 * _DAY
 EXAMPLES = 10
 
 
@@ -45,6 +47,12 @@ def lesson_of(catalog: Catalog, rule: Rule) -> Lesson:
 def corrections_of(catalog: Catalog, rule: Rule) -> list[Correction]:
     messages = lesson_of(catalog, rule).messages().values()
     return [Correction(e.session_id, at) for name, at in messages if (e := catalog.get(name))]
+
+
+def window_for(catalog: Catalog, rule: Rule) -> float:
+    """The last month, or as far back as the user has been saying the rule, in seconds."""
+    said = (at for _, at in lesson_of(catalog, rule).messages().values())
+    return max([MONTH, *(time.time() - at + _DAY for at in said)])
 
 
 def trial_on(

@@ -12,8 +12,8 @@ from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import Rule
 from pipeline.storage.root import Root
 from runner.guards import install
-from runner.guards.homes import live_homes
-from runner.guards.status import install_advice
+from runner.guards.homes import ONLY_TWO_HOSTS, hosts_without_hooks, live_homes
+from runner.guards.status import has_hooks
 from runner.places import place_for
 from runner.publishing import offer_to_apply
 from runner.settings import load_settings
@@ -39,7 +39,9 @@ def _offer_to_write(screen: Screen, root: Root, rules: Sequence[Rule]) -> None:
 
 def _offer_hooks(screen: Screen, root: Root) -> None:
     settings = load_settings(root)
-    if install_advice(settings) is None:
+    if hosts_without_hooks(settings):
+        screen.say(f"\n{ONLY_TWO_HOSTS}", "yellow")
+    if has_hooks(settings):
         return
     screen.say("\nGuards and local rules need sca's hooks, which are not installed.", "bold")
     changes = install.plan_install(root, live_homes(settings))

@@ -8,6 +8,7 @@ from pipeline.storage.catalog import Catalog
 from pipeline.storage.guard import Guard
 from pipeline.storage.ledger import Rule
 from runner.guards.propose import Proposed, propose_guard
+from runner.guards.trial import window_for
 from runner.inbox.keyboard import drop_typed_keys, read_key
 from runner.inbox.step import Desk
 from runner.settings import load_settings
@@ -27,7 +28,9 @@ class GuardOffer:
         if digest not in self._proposed:
             settings = self._desk.settings or load_settings(root)
             with self._desk.screen.console.status("Asking for a guard, and trying it out"):
-                self._proposed[digest] = propose_guard(Catalog(root), settings, rule)
+                catalog = Catalog(root)
+                since = window_for(catalog, rule)
+                self._proposed[digest] = propose_guard(catalog, settings, rule, since)
             drop_typed_keys()
         return self._proposed[digest]
 

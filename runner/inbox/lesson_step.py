@@ -18,6 +18,7 @@ from runner.views.cards import lesson_sheet
 from runner.views.inbox import likeness, show_choices
 from runner.views.inbox_keys import LESSON_KEYS
 from runner.views.pager import Key, Sheet
+from runner.views.review import destination
 
 _CHOICES = "123456789"
 _NEXT_SCOPE = {"project": "user", "user": "local", "local": "project"}
@@ -58,11 +59,14 @@ class LessonStep(Step):
         if key == "r":
             return verdict("Rejected", save=lambda: verdicts.reject(root, card))
         if key == "m" and (into := self._choose()):
-            return verdict("Merged", save=lambda: verdicts.merge(root, card, into))
+            title = f"{self.title}, into {into.title}"
+            return verdict("Merged", title=title, save=lambda: verdicts.merge(root, card, into))
         if key == "g" and (guard := self._guard_offer.agreed_guard(card.as_rule())):
             return verdict("Accepted with a guard", save=lambda: self._accept(guard))
         if key == "c":
             card.wording = reworded(card.wording, {"scope": _NEXT_SCOPE[card.wording.scope]})
+            reach = destination(card.wording, card.project)
+            self._desk.notice = f"It is now for {reach}. Press c again for the next scope."
         if key == "e":
             card.wording = self._desk.edit(card.wording)
             self._desk.notice = "Press a to accept it as it now reads."

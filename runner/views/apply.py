@@ -1,11 +1,13 @@
 """The diff of `apply`, and its questions."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import typer
 
 from pipeline.publishing.apply import Plan
 from pipeline.publishing.hand_changes import HandChange
+from runner.health.rules_loaded import WaitingForApply
 from runner.views.screen import Screen, counted, short_path
 
 Answer = Literal["take", "revoke", "overwrite", "leave"]
@@ -66,3 +68,9 @@ def agrees_to(screen: Screen, plan: Plan) -> bool:
 def show_written(screen: Screen, plan: Plan) -> None:
     for edit in plan.edits:
         screen.say(f"Wrote {short_path(edit.path)}.", "green")
+
+
+def show_waiting_for_apply(screen: Screen, waiting: Sequence[WaitingForApply]) -> None:
+    for each in waiting:
+        place = short_path(each.project) if each.project else "all your projects"
+        screen.trouble(f"Rules for {place} wait to be applied.", f"Run `{each.command}`.")

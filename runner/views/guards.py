@@ -34,7 +34,7 @@ def show_trial(screen: Screen, trial: "Trial") -> None:
         screen.say(warning, "yellow")
 
 
-def show_guards(screen: Screen, guards: Sequence[GuardInForce]) -> None:
+def show_guards(screen: Screen, guards: Sequence[GuardInForce], warnings: Sequence[str]) -> None:
     if not guards:
         screen.say("No guards here. `sca guard propose RULE` suggests one for a rule.")
     for each in guards:
@@ -42,6 +42,8 @@ def show_guards(screen: Screen, guards: Sequence[GuardInForce]) -> None:
         screen.say(each.title, "bold")
         screen.say(each.description, indent=2)
         screen.say(f"Fired {counted(each.fired, 'time')}{last}. {each.rule_id}", "dim", indent=2)
+    for warning in warnings:
+        screen.say(warning, "yellow")
 
 
 def show_firings(screen: Screen, guards: Sequence[GuardInForce]) -> None:

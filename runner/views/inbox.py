@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 
 from rich.console import RenderableType
 
+from pipeline.analysis.known_lessons import terms_in
 from pipeline.decisions.lessons import Lesson
 from pipeline.decisions.returned import Returned
 from pipeline.decisions.verdicts import Card
@@ -16,7 +17,9 @@ from runner.views.screen import Screen, styled
 
 
 def likeness(one: str, other: str) -> float:
-    return SequenceMatcher(None, one.lower(), other.lower()).ratio()
+    """Shared words count the most, a long one more than a short one. Spelling breaks a tie."""
+    shared = sum(map(len, terms_in(one) & terms_in(other)))
+    return shared + SequenceMatcher(None, one.lower(), other.lower()).ratio()
 
 
 def card_panel(screen: Screen, card: Card, number: int, total: int) -> RenderableType:

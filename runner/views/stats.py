@@ -98,7 +98,7 @@ def _show_rules(screen: Screen, effects: list[Effect], everything: bool) -> None
     if early:
         screen.say("needs: more sessions without a repeat, until it counts as holding.", "dim")
     if effects[0].state == "came_back":
-        screen.say("`sca inbox` offers a guard or new wording for a rule that came back.")
+        screen.say("If one came back: `sca guard propose ID`, or `sca rules --edit ID`.")
 
 
 def _end_of(label: str) -> str:

@@ -1,6 +1,7 @@
 """Rules that came back, conflicts, guards and the list of lessons said once, at 80 by 24."""
 
 import json
+import os
 import time
 
 import pytest
@@ -99,7 +100,24 @@ def test_a_guard_is_enabled_by_a_yes_alone_and_asked_for_once(sca, returned):
     assert sca("guard", "ls")["guards"] == []
     terminal.press("g").see("enable it").press("y").see("Guarded").press("\r")
     assert terminal.see("Install them?").press("n\r").finish() == 0
+    assert "sca hooks install" in sca("guard", "ls", "--all")["warnings"][0]
     assert len(sca.calls()) == calls + 1 and RULE in Hook(sca).run("pytest")
+    assert sca("guard", "ls", "--all")["warnings"] == []
+
+
+def test_the_back_test_reaches_as_far_back_as_the_rule_was_said(sca):
+    long_ago = time.time() - 200 * 86400
+    for _ in range(2):
+        session = Claude(sca.project, at=long_ago).user("Test it.").run("pytest").agent("Done.")
+        os.utime(session.user(f"No. RULE: {RULE}").save(), (long_ago, long_ago))
+    sca.drain("--since", "365d")
+    sca.script({"say": json.dumps(PROPOSAL)})
+    assert open_inbox(sca).press("g").see("it matches 2 in 2").press("nq").finish() == 0
+
+
+def test_an_empty_inbox_says_that_rules_wait_to_be_applied(sca):
+    sca("rules", "--add", RULE, cwd=sca.project)
+    assert "sca apply" in sca.raw("inbox", "--text", cwd=sca.project)[1]
 
 
 def test_a_lesson_can_be_accepted_with_a_guard_and_for_this_user_alone(sca):
