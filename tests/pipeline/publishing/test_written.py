@@ -32,7 +32,8 @@ def test_it_is_left_out_while_its_line_is_loaded_and_written_once_that_is_gone(s
     assert (result["files"], result["rule_ids"], result["warnings"]) == ([], [rule_id], [])
     where = {"rule_id": rule_id, "title": TEXT, "path": str(agents), "line": 3, "missed_by": []}
     assert result["already_written"] == [where]
-    assert "not written again" in " ".join(sca.raw("apply", "--text", cwd=sca.project)[1].split())
+    shown = sca.raw("apply", "--text", cwd=sca.project)[1]
+    assert f"AGENTS.md:3 says it: {TEXT}" in shown
 
     sca("rules", "--add", "Be brief", cwd=sca.project)
     agents.write_bytes(f"\ufeff* **{LINE.strip()}**\r\n".encode())
