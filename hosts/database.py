@@ -109,7 +109,7 @@ def opened(path: str) -> Iterator[sqlite3.Connection]:
     is_backup = not (os.access(file.parent, os.W_OK) or Path(f"{path}-wal").exists())
     address = f"{file.as_uri()}?mode=ro{'&immutable=1' if is_backup else ''}"
     try:
-        with closing(sqlite3.connect(address, _LOCK_SECONDS, uri=True)) as database:
+        with closing(sqlite3.connect(address, timeout=_LOCK_SECONDS, uri=True)) as database:
             database.text_factory = lambda data: data.decode(errors="replace")
             database.execute("BEGIN")
             yield database
