@@ -19,6 +19,8 @@ _CONTENT: msgspec.json.Decoder[Content] = msgspec.json.Decoder(Content)
 _ANSWERS = msgspec.json.Decoder(Answers)
 _EDIT_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
 _OUTLINED_TOOLS = _EDIT_TOOLS | {"AskUserQuestion"}
+_NO_REPLY = ("", "No response requested.")
+"""The host writes the second in the agent's name, to close a turn that got no reply."""
 
 
 def _from_human(origin: Origin | None) -> bool:
@@ -84,7 +86,7 @@ class ClaudeReader(Reader[Row]):
             if block.type == "tool_use":
                 wanted = not self.skimming or block.name in _OUTLINED_TOOLS
                 self._open_calls[block.id] = block.name, self._call(block) if wanted else None
-            elif block.type == "text" and block.text and not self.skimming:
+            elif block.type == "text" and not self.skimming and block.text not in _NO_REPLY:
                 self.add("assistant_text", block.text, REPLY_CHARS)
 
     def _call(self, block: Block) -> Event:

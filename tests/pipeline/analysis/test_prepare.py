@@ -35,6 +35,13 @@ def test_a_packet_shows_what_a_message_responds_to(sca):
     assert packet["rework_hints"] == [hint]
 
 
+def test_the_hosts_stand_in_for_a_reply_does_not_hide_the_agents_own(sca):
+    session = Claude("/w").user("Go").agent("I used floats.").agent("No response requested.")
+    _, packet = sca.prepare(sca.register(session.user("Use cents")))
+    replies = [item["excerpt"] for item in packet["evidence"] if item["kind"] == "assistant_text"]
+    assert replies == ["I used floats."]
+
+
 def test_only_the_middle_of_a_long_paste_is_cut(sca):
     session = Claude("/w").talk("Go", "It fails: " + "log line\n" * 100_000 + "Please mend it.")
     text = targets(sca.prepare(sca.register(session))[1])[1]
