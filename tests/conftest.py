@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -27,6 +28,17 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     Harness.cold = config.getoption("cold")
+    heed_signals()
+
+
+def heed_signals():
+    """Under `nohup` or `&` these are ignored, and so would be by every sca that a test signals."""
+    for number, handler in {
+        signal.SIGINT: signal.default_int_handler,
+        signal.SIGHUP: signal.SIG_DFL,
+        signal.SIGTERM: signal.SIG_DFL,
+    }.items():
+        signal.signal(number, handler)
 
 
 @pytest.fixture(autouse=True)
