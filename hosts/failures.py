@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from importlib import import_module
 
 from hosts.agent import CallFailed
-from hosts.process import MAX_OUTPUT_BYTES, Finished
+from hosts.process import MAX_OUTPUT_BYTES, MAX_STEPS, Finished
 from hosts.registry import DEFAULT_HOSTS
 
 _LATER = "No attempt was counted, and the next drain tries again."
@@ -21,6 +21,7 @@ _STEPS = {
     "answer_invalid": "Try another --model if this repeats.",
     "model_refused": "Try another --model, or drop the record with `sca forget ID`.",
     "agent_timeout": "Raise --timeout, or lower --max-bytes.",
+    "agent_looping": "The model or its gateway never ends its turn. Try another --model.",
     "agent_crashed": "Run `sca doctor --live` to test the agent.",
     "interrupted": _LATER,
 }
@@ -28,7 +29,8 @@ _STEPS = {
 # What the vendors' APIs and common libraries say, which any CLI may relay. The first code that
 # matches wins. A host's own wording is in its sub-package.
 _SIGNS = {
-    "prompt_too_long": r"prompt.is.too.long|prompt_too_long|context window|input exceeds",
+    "prompt_too_long": r"prompt.is.too.long|prompt_too_long|context window|input exceeds|"
+    r"context.length.exceeded|maximum context length",
     "model_refused": r"safeguards flagged|usage policy|content.(policy|filter)|flagged as",
     "agent_out_of_quota": r"usage.limit|hit your .{0,30}limit|quota exceeded|credit balance|"
     r"out of credits|exceeded your current quota|status 402\b",
@@ -78,6 +80,8 @@ def cut_short(name: str, finished: Finished) -> CallFailed | None:
         return failure("interrupted", name, "the machine slept during the call.")
     if finished.cut == "timeout":
         return failure("agent_timeout", name, "no answer came before the timeout.")
+    if finished.cut == "looping":
+        return failure("agent_looping", name, f"it was ended after {MAX_STEPS} model requests.")
     if finished.cut == "overflow":
         return failure("agent_crashed", name, f"it printed over {MAX_OUTPUT_BYTES >> 20} MiB.")
     return None

@@ -7,19 +7,23 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 MAX_OUTPUT_BYTES = 16 << 20
+MAX_STEPS = 4
+"""How many model requests one locked-down call may make. Each sends the whole packet again."""
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 2
 _SLEEP_SECONDS = 5
 """A gap this long between two polls means that the machine slept."""
 
-Cut = Literal["timeout", "stopped", "overflow"]
+Cut = Literal["timeout", "stopped", "overflow", "looping"]
+IsStep = Callable[[bytes], bool]
+"""Whether a line of a CLI's output stands for one more request to the model."""
 
 stopping = threading.Event()
 """Set on SIGTERM or Ctrl-C: every running process is ended, whichever thread waits for it."""
@@ -51,11 +55,13 @@ def run(
     cwd: Path | None = None,
     open_until: bytes = b"",
     through_file: bool = False,
+    is_step: IsStep | None = None,
 ) -> Finished:
-    """`open_until` is for a server that exits at the end of its input, before it has answered.
+    """Run a program to its end, or until it passes a limit.
 
-    Its input stays open until it has printed these bytes. `through_file` is for a program that
-    exits before a pipe has taken all its output.
+    `open_until` keeps its input open until it has printed these bytes, for a server that would exit
+    before it has answered. `through_file` is for a program that exits before a pipe has taken all
+    its output. With `is_step`, it is ended once its output shows more than `MAX_STEPS` steps.
     """
     pipe = subprocess.PIPE
     with (
@@ -72,7 +78,7 @@ def run(
         ) as process,
     ):
         try:
-            stdout, stderr, cut, slept = _exchange(process, stdin, timeout, open_until)
+            stdout, stderr, cut, slept = _exchange(process, stdin, timeout, open_until, is_step)
         finally:
             _end_group(process)
         if file:
@@ -87,13 +93,18 @@ def run_in_foreground(argv: Sequence[str]) -> int:
 
 
 def _exchange(
-    process: subprocess.Popen[bytes], stdin: bytes, timeout: float, open_until: bytes
+    process: subprocess.Popen[bytes],
+    stdin: bytes,
+    timeout: float,
+    open_until: bytes,
+    is_step: IsStep | None,
 ) -> tuple[bytes, bytes, Cut | None, bool]:
     """Feed and read the process. `communicate` can neither cap output nor leave out a sleep."""
     assert process.stdin and process.stderr
     stdout, stderr, unsent = bytearray(), bytearray(), memoryview(stdin)
     cut: Cut | None = None
     slept, waited, polled = False, 0.0, time.time()
+    steps = counted_to = 0
     os.set_blocking(process.stdin.fileno(), False)
     with selectors.DefaultSelector() as selector:
         selector.register(process.stdin, selectors.EVENT_WRITE)
@@ -121,8 +132,13 @@ def _exchange(
             gap, polled = time.time() - polled, time.time()
             slept |= gap > _SLEEP_SECONDS
             waited += gap if 0 < gap <= _SLEEP_SECONDS else 0
+            if is_step and (end := stdout.rfind(b"\n", counted_to) + 1):
+                steps += sum(map(is_step, bytes(stdout[counted_to:end]).splitlines()))
+                counted_to = end
             if len(stdout) + len(stderr) > MAX_OUTPUT_BYTES:
                 cut = "overflow"
+            elif steps > MAX_STEPS:
+                cut = "looping"
             elif not exited and (stopping.is_set() or waited > timeout):
                 cut = "stopped" if stopping.is_set() else "timeout"
     return bytes(stdout), bytes(stderr), cut, slept

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
@@ -97,6 +98,13 @@ class Program:
         kept = {k: v for k, v in env.items() if k not in dropped and not _NESTING.fullmatch(k)}
         return kept | {k: v for k, v in self.home_variables.items() if v} | {OWN_SESSION: "1"}
 
+    def scratch_home(self, folder: Path) -> dict[str, str]:
+        """The variables that move the CLI's own files to `folder`, so that it changes no others.
+
+        `HOME` stays, since a version manager's launcher finds the program through it.
+        """
+        return {}
+
     def in_home(self, command: str) -> str:
         """A command as the user would type it for this home."""
         chosen = (f"{k}={shlex.quote(v)}" for k, v in self.home_variables.items() if v)
@@ -110,21 +118,27 @@ class Program:
         cwd: Path | None = None,
         timeout: float = _PROBE_SECONDS,
         through_file: bool = False,
+        open_until: bytes = b"",
+        is_step: process.IsStep | None = None,
     ) -> process.Finished:
+        """Run the CLI. With no `cwd` it gets an empty folder, since it may rewrite a project."""
         step = f"Install it with `npm install -g {self.package}`, or choose another with --agent."
         path = shutil.which(self.name, path=env.get("PATH"))
         if path is None:
             raise not_installed(self.name, "it is not on PATH", step)
         argv = [str(Path(path).absolute()), *arguments]
         try:
-            finished = process.run(
-                argv,
-                timeout=timeout,
-                stdin=stdin.encode(),
-                env=env,
-                cwd=cwd,
-                through_file=through_file,
-            )
+            with tempfile.TemporaryDirectory(prefix="sca-") as empty:
+                finished = process.run(
+                    argv,
+                    timeout=timeout,
+                    stdin=stdin.encode(),
+                    env=env,
+                    cwd=cwd or Path(empty),
+                    open_until=open_until,
+                    through_file=through_file,
+                    is_step=is_step,
+                )
         except OSError as error:
             raise not_installed(self.name, str(error), step) from None
         if finished.status in (126, 127):
@@ -132,8 +146,9 @@ class Program:
         return finished
 
     def probe(self, *arguments: str) -> process.Finished:
-        """Ask the program about itself. This makes no model call."""
-        finished = self.start(arguments, self.environment())
+        """Ask the program about itself, in a scratch home. This makes no model call."""
+        with tempfile.TemporaryDirectory(prefix="sca-") as scratch:
+            finished = self.start(arguments, self.environment() | self.scratch_home(Path(scratch)))
         error = cut_short(self.name, finished)
         if error is None:
             return finished
