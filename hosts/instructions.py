@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from hosts.host import BasicHost, HasInstructions, Instructions
 
@@ -75,8 +75,11 @@ class Loaded:
     """The host's setting that raises `cap`."""
     importer: Path | None = None
     """The file that imports this one."""
-    if_allowed: bool = False
-    """The host asks the user before it loads this file, and has not asked yet."""
+    skipped_because: str = ""
+    """Why the host does not load this file until the user acts, and what they can do.
+
+    The file may still take rules. The text completes "HOST does not load RULE: ".
+    """
 
 
 def from_the_top(folder: Path, markers: Collection[str] = (".git",)) -> list[Path]:
@@ -100,6 +103,15 @@ class InstructionFiles(Protocol):
         """The files that may take a checkout's rules, or with None the user's, best first.
 
         They need not exist. One that `loaded` would skip, or that would hide another, is not used.
+        """
+
+
+@runtime_checkable
+class MaySkipSkills(Protocol):
+    def skill_skipped_because(self, name: str) -> str:
+        """Why the host would not load this skill from its skills folders. Empty if it would.
+
+        The text completes "HOST does not load the skill: ".
         """
 
 
@@ -135,7 +147,7 @@ def loaded_by(host: BasicHost, folder: Path | None) -> list[Loaded]:
     """The instruction files of a session that starts in `folder`: the user's too, and imports."""
     model = instruction_files_of(host)
     loaded = model.loaded(folder, Files()) if model else []
-    return [each for each in loaded if not each.if_allowed]
+    return [each for each in loaded if not each.skipped_because]
 
 
 def first_choice(model: InstructionFiles, checkout: Path | None, shared: bool) -> Instructions:

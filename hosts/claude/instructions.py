@@ -98,11 +98,13 @@ class ClaudeInstructions:
         ) -> None:
             """Add a file and its imports. An import from outside `within` needs the user's yes."""
             real, text = files.real(path), files.text(path)
-            if real in found and (if_allowed or not found[real].if_allowed):
+            if real in found and (if_allowed or not found[real].skipped_because):
                 return
             if not text or is_blank(text) or any(fnmatchcase(str(path), g) for g in excludes):
                 return
-            found[real] = Loaded(real, text, importer=next(iter(via), None), if_allowed=if_allowed)
+            reason = f"it waits for you to allow the import of {real}, and asks as it starts."
+            importer = next(iter(via), None)
+            found[real] = Loaded(real, text, importer=importer, skipped_because=reason * if_allowed)
             for target in self._imports(found[real], files) if len(via) < _IMPORT_DEPTH else ():
                 if within is None or within in files.real(target).parents:
                     load(target, within, (real, *via), if_allowed)

@@ -51,11 +51,10 @@ def _reasons(reader: Reader, files: Files, is_current: bool) -> dict[str, str | 
     for each in loaded:
         if each.cap is not None:
             reasons |= dict.fromkeys(_short_ids(each, files, whole=True), f"it {_cap(each)}")
-        if each.if_allowed and is_current:
-            reason = f"it waits for you to allow the import of {each.path}, and asks as it starts."
-            reasons |= dict.fromkeys(_short_ids(each, files), reason)
+        if each.skipped_because and is_current:
+            reasons |= dict.fromkeys(_short_ids(each, files), each.skipped_because)
     for each in loaded:
-        if not (each.if_allowed and is_current):
+        if not (each.skipped_because and is_current):
             reasons |= dict.fromkeys(_short_ids(each, files))
     return reasons
 
@@ -74,7 +73,7 @@ def _misses(
             if (own and reader.folder != place.checkout) or line_for(rule, reader, layout):
                 continue
             if folder not in by_folder:
-                is_current = folder in place.folders[:1]
+                is_current = folder is None or folder in place.folders[:1]
                 by_folder[folder] = _reasons(replace(reader, folder=folder), files, is_current)
             unread = own and has_marker(files.text(own))
             default = f"it does not read {own} when it starts." if unread else otherwise[reader]

@@ -9,6 +9,7 @@ from pathlib import Path
 import skills
 from hosts.errors import ScaError
 from hosts.host import HasMoreSkillFolders, HasSkills
+from hosts.instructions import MaySkipSkills
 from hosts.registry import HOSTS
 from pipeline.base import durable
 
@@ -74,6 +75,15 @@ def install_skill(hosts: Sequence[str], force: bool) -> list[Path]:
         {folder / name: skills.read(name).encode() for folder in folders for name in skills.FILES}
     )
     return folders
+
+
+def skill_warnings(hosts: Iterable[str]) -> list[str]:
+    """A warning for each host whose settings keep it from loading the installed skill."""
+    return [
+        f"{host.title} does not load the skill: {reason}"
+        for host in (HOSTS[name] for name in hosts)
+        if isinstance(host, MaySkipSkills) and (reason := host.skill_skipped_because(skills.NAME))
+    ]
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def line_for(rule: Rule, reader: Reader, layout: Layout) -> tuple[Path, int] | N
     if rule.noted_line:
         wanted = gist(rule.noted_line.text)
         for path, loaded in layout.loaded[reader].items():
-            if not loaded.if_allowed and (number := _line_numbers(loaded.text).get(wanted)):
+            if not loaded.skipped_because and (number := _line_numbers(loaded.text).get(wanted)):
                 return path, number
     return None
 
