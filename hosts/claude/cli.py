@@ -25,6 +25,8 @@ from hosts.program import Program
 from hosts.reader import decode_or_none
 
 _LOGIN = "claude auth login"
+_KEEP_HISTORY = {"cleanupPeriodDays": 36500}
+"""Any call may start Claude Code's clean-up, which deletes transcripts after 30 days."""
 
 
 class _Tokens(msgspec.Struct):
@@ -119,13 +121,15 @@ class ClaudeCli(Program):
         arguments = ["-p", "--output-format", "json"]
         env = self.environment()
         model = self.tuning.model
+        settings: dict[str, object] = dict(_KEEP_HISTORY)
         if request.instructions is not None:
             system = request.folder / "instructions.md"
             system.write_text(request.instructions, "utf-8")
-            lockdown, env = self._lockdown(env)
+            lockdown, env = self._lockdown(env, settings)
             arguments += [*lockdown, "--system-prompt-file", str(system)]
             model = model or self._usual_model(env)
         options = {
+            "--settings": json.dumps(settings),
             "--model": model,
             "--effort": self.tuning.effort,
             "--json-schema": request.schema and json.dumps(request.schema, separators=(",", ":")),
@@ -146,7 +150,9 @@ class ClaudeCli(Program):
         chosen = (env | settings.variables()).get("ANTHROPIC_MODEL") or settings.model
         return chosen or self.session_model or "sonnet"
 
-    def _lockdown(self, env: dict[str, str]) -> tuple[list[str], dict[str, str]]:
+    def _lockdown(
+        self, env: dict[str, str], given: dict[str, object]
+    ) -> tuple[list[str], dict[str, str]]:
         flags = ["--tools", "", "--strict-mcp-config", "--disable-slash-commands"]
         flags += ["--max-turns", "4"]
         if "--safe-mode" in self._help:
@@ -157,7 +163,7 @@ class ClaudeCli(Program):
             settings = read_settings(self.home)
             env = env | settings.variables()
             if settings.api_key_helper:
-                flags += ["--settings", json.dumps({"apiKeyHelper": settings.api_key_helper})]
+                given["apiKeyHelper"] = settings.api_key_helper
         # Without these an `@path` is read and sent, and an outage is retried for three minutes.
         return flags, env | {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1", "CLAUDE_CODE_MAX_RETRIES": "2"}
 
