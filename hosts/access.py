@@ -38,6 +38,11 @@ class Access:
     """
     has_headers: bool = False
     """Custom headers are sent, which is another way to give a gateway its key."""
+    login: str | None = ""
+    """Which kind of login answers, such as `GH_TOKEN in the shell`. It is stored: never a secret.
+
+    Empty is the host's usual stored login. None is unknown, and counts as any login.
+    """
 
     @property
     def is_vendor(self) -> bool:
@@ -55,6 +60,17 @@ def host_name(address: str) -> str:
         return f"{parts.hostname or 'a gateway'}{f':{parts.port}' if parts.port else ''}"
     except ValueError:
         return "a gateway"
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A sign that a session was held elsewhere. It waits until the user says that it may go."""
+
+    held_with: str
+    """Completes "It may have been held with …". The user is asked once for each wording."""
+    is_weak: bool = False
+    """Today's route could leave this sign too, so it is enough that sca saw it in use then."""
+    remedy: str = "Drain it from a shell that is set up as that session's was."
 
 
 @dataclass(frozen=True)
@@ -85,6 +101,13 @@ class Routable(HostCli, Protocol):
 
     session_model: str | None
     """The model that `for_session` chose, if it chose one."""
+    session_choice: str | None
+    """What in a session selects its route. Sessions with one choice are taken to share a route.
+
+    None stands for `Access.provider`. It is empty if the settings alone select the route.
+    """
+    session_doubt: Doubt | None
+    """Set by `for_session`, on a copy, if the session may have been held elsewhere."""
 
     def access(self, env: Mapping[str, str]) -> Access:
         """Who would answer a call made with these variables and the CLI's own settings."""

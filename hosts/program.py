@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from hosts import process
-from hosts.access import Access, HeldSession, host_name, must_wait
+from hosts.access import Access, Doubt, HeldSession, host_name, must_wait
 from hosts.agent import Tuning
 from hosts.failures import cut_short, failure, not_installed
 
@@ -37,6 +37,8 @@ class Program:
     name: str
     package: str
     session_model: str | None = None
+    session_choice: str | None = None
+    session_doubt: Doubt | None = None
 
     def __init__(
         self, home: Path, tuning: Tuning, home_variables: Mapping[str, str] | None = None
