@@ -17,6 +17,8 @@ $(HOSTS): Makefile scripts/node.sh
 	PATH='$(NODE)/bin':"$$PATH" npm install --prefix .hosts --no-package-lock --no-audit --no-fund \
 		@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @earendil-works/pi-coding-agent@1.10.0 \
 		@github/copilot@1.0.102 opencode-ai@1.19.5 @google/gemini-cli@0.72.0
+	PATH='$(NODE)/bin':"$$PATH" npm install --prefix .hosts/second --no-package-lock --no-audit \
+		--no-fund @opencode/cli@2.2.5
 	touch $@
 
 demo: $(READY)

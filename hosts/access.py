@@ -4,6 +4,7 @@ A session's text may go only to the provider, gateway and login that held it. Ea
 knows of those through `Routable`, and `runner/routing.py` makes the decision.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,11 +39,8 @@ class Access:
     """
     has_headers: bool = False
     """Custom headers are sent, which is another way to give a gateway its key."""
-    login: str | None = ""
-    """Which kind of login answers, such as `GH_TOKEN in the shell`. It is stored: never a secret.
-
-    Empty is the host's usual stored login. None is unknown, and counts as any login.
-    """
+    login: str = ""
+    """The account or the variable that answers, if known. It is stored, so it holds no secret."""
 
     @property
     def is_vendor(self) -> bool:
@@ -62,15 +60,25 @@ def host_name(address: str) -> str:
         return "a gateway"
 
 
-@dataclass(frozen=True)
-class Doubt:
-    """A sign that a session was held elsewhere. It waits until the user says that it may go."""
+def is_local(address: str) -> bool:
+    """Whether an address is on this machine."""
+    return bool(re.fullmatch(r"(localhost|127[.\d]+|::1|0\.0\.0\.0)(:\d+)?", host_name(address)))
 
-    held_with: str
-    """Completes "It may have been held with …". The user is asked once for each wording."""
-    is_weak: bool = False
-    """Today's route could leave this sign too, so it is enough that sca saw it in use then."""
-    remedy: str = "Drain it from a shell that is set up as that session's was."
+
+@dataclass(frozen=True)
+class Trace:
+    """What a session's transcript and folder show about who held it."""
+
+    model: str | None = None
+    """The model to call, if the session decides that."""
+    choice: str = ""
+    """The provider that the session chose. Empty where the host's settings alone choose it."""
+    doubt: str = ""
+    """Another party that may have held it. The session waits until the user lets it go."""
+    doubt_is_weak: bool = False
+    """Today's route leaves the same signs, so the doubt ends if sca saw that route in use then."""
+    rules_out_vendor: bool = False
+    """The transcript proves that the host's own vendor did not answer."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +92,8 @@ class HeldSession:
     project: str
     seen_with: str | None = None
     """`Access.describe()` for the session's own environment, if a hook or the skill saw that."""
+    known_span: tuple[float, float] | None = None
+    """The times of the first and the last message that sca has read."""
 
     def settings_folders(self) -> list[Path]:
         """The folders whose settings it may have loaded: its own, up to the checkout's root."""
@@ -99,21 +109,17 @@ class HeldSession:
 class Routable(HostCli, Protocol):
     """A CLI that can reach more than one provider, gateway or login. `Program` has defaults."""
 
-    session_model: str | None
-    """The model that `for_session` chose, if it chose one."""
-    session_choice: str | None
-    """What in a session selects its route. Sessions with one choice are taken to share a route.
-
-    None stands for `Access.provider`. It is empty if the settings alone select the route.
-    """
-    session_doubt: Doubt | None
-    """Set by `for_session`, on a copy, if the session may have been held elsewhere."""
+    trace: Trace
+    """Set by `for_session`, on a copy."""
 
     def access(self, env: Mapping[str, str]) -> Access:
         """Who would answer a call made with these variables and the CLI's own settings."""
 
     def secret_variables(self) -> tuple[str, ...]:
         """The variables that carry a login or a key. A scheduled job never gets them."""
+
+    def environment(self) -> dict[str, str]:
+        """The variables that a call gets."""
 
     def checked_access(self) -> Access:
         """Who answers this CLI's calls. Raises `must_wait` if a gateway would lack its key."""

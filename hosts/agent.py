@@ -8,6 +8,12 @@ from typing import Protocol
 
 from hosts.errors import ScaError
 
+_MAX_OBJECTS = 200
+_END_OF_THINKING = re.compile(r"</(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
+_OBJECT_OR_THINKING = re.compile(
+    rf'(?P<thinking>{_END_OF_THINKING.pattern})|\{{\s*+(?:"|\}}\s*(?:```\s*)?\Z)', re.IGNORECASE
+)
+
 
 @dataclass(frozen=True)
 class Tuning:
@@ -109,7 +115,26 @@ def inert_json(value: object) -> str:
     return text.replace("@", r"\u0040").replace("$", r"\u0024")
 
 
-def unfenced(answer: str) -> str:
-    """Models like to wrap JSON in a code fence."""
-    fenced = re.fullmatch(r"```\w*\s(.*)```", answer.strip(), re.DOTALL)
-    return fenced[1] if fenced else answer
+def json_in(reply: str) -> str | None:
+    """The JSON object in a reply, which may have a code fence, prose or thinking around it.
+
+    Of several, the last is the answer. One that is cut off gives None, and not an object inside it.
+    """
+    found, position = None, 0
+    for _ in range(_MAX_OBJECTS):
+        start = _OBJECT_OR_THINKING.search(reply, position)
+        if start is None:
+            return found
+        if start["thinking"]:
+            # What came before may be thinking too: some servers drop the opening tag.
+            found, position = None, start.end()
+            continue
+        try:
+            position = json.JSONDecoder().raw_decode(reply, start.start())[1]
+            found = reply[start.start() : position]
+        except (ValueError, RecursionError):
+            thinking = _END_OF_THINKING.search(reply, start.end())
+            if thinking is None:
+                return None
+            position = thinking.start()
+    return None

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import ClassVar
 
 from hosts.errors import ScaError, transcript_busy
 from hosts.events import Head, Transcript
@@ -22,11 +21,12 @@ _IDS_IN_A_QUERY = 200
 class Database(ABC):
     """A subclass gives one query and two methods. Its locators are `PATH#SESSION_ID`."""
 
-    stamp_query: ClassVar[str]
-    """Selects each session's `id`, `size` (0 will do) and `changed` (nanoseconds), by those names.
+    @abstractmethod
+    def stamp_query(self, database: sqlite3.Connection) -> str:
+        """A query for each session's `id`, `size` (0 will do) and `changed` (nanoseconds).
 
-    The file's own time is no use: it is shared by all sessions, and stands still in WAL mode.
-    """
+        The file's own time is no use: it is shared by all sessions, and stands still in WAL mode.
+        """
 
     @abstractmethod
     def head_of(self, database: sqlite3.Connection, session_id: str) -> Head | None:
@@ -43,10 +43,10 @@ class Database(ABC):
     ) -> Transcript:
         """All its queries see one state of the database, whatever the host writes meanwhile."""
 
-    def locators(self, path: str, query: str = "") -> list[str]:
-        """The sessions in a database, for `transcripts()`: all, or those that `query` selects."""
+    def locators(self, path: str, where: str = "1") -> list[str]:
+        """The sessions in a database, for `transcripts()`: all, or those that fit `where`."""
         with opened(path) as database:
-            rows = database.execute(f"SELECT id FROM ({query or self.stamp_query})")
+            rows = database.execute(f"SELECT id FROM ({self.stamp_query(database)}) WHERE {where}")
             return [f"{path}#{session_id}" for (session_id,) in rows]
 
     def locators_in(self, path: Path) -> list[str]:
@@ -69,8 +69,8 @@ class Database(ABC):
 
     def _stamp_rows(self, path: str, session_ids: list[str]) -> list[tuple[str, int, int]]:
         """A few sessions are looked up by id. For many, one scan of all is quicker."""
-        query = f"SELECT id, size, changed FROM ({self.stamp_query})"
         with opened(path) as database:
+            query = f"SELECT id, size, changed FROM ({self.stamp_query(database)})"
             if len(session_ids) > _IDS_IN_A_QUERY:
                 return database.execute(query).fetchall()
             places = ", ".join("?" * len(session_ids))

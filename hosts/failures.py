@@ -1,10 +1,11 @@
 """Sorts what a host CLI said into a record's failure or an agent's, with a next step."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import import_module
+from pathlib import Path
 
-from hosts.agent import CallFailed
+from hosts.agent import CallFailed, Usage
 from hosts.process import MAX_OUTPUT_BYTES, MAX_STEPS, Finished
 from hosts.registry import DEFAULT_HOSTS
 
@@ -59,6 +60,15 @@ def not_installed(name: str, cause: str, next_step: str) -> CallFailed:
     return error
 
 
+def history_at_risk(name: str, due: Sequence[Path]) -> CallFailed:
+    """The refusal to start a CLI as the user would, since it would delete these files."""
+    shown = ", ".join(map(str, sorted(due)[:3])) + f" and {len(due) - 3} more" * (len(due) > 3)
+    step = f"If they may go, start `{name}` yourself once. Or choose another --agent."
+    error = CallFailed("history_at_risk", f"{name}: on starting, it would delete {shown}.", step)
+    error.started = False
+    return error
+
+
 def recognise(said: str, own: Mapping[str, str] | None = None) -> str | None:
     """The error code for what a CLI said, or None. `own` maps codes to that host's patterns.
 
@@ -72,16 +82,19 @@ def recognise(said: str, own: Mapping[str, str] | None = None) -> str | None:
     return None
 
 
-def cut_short(name: str, finished: Finished) -> CallFailed | None:
-    """The failure of a process that did not end as it chose to."""
+def cut_short(name: str, finished: Finished, usage: Usage | None = None) -> CallFailed | None:
+    """The failure of a process that sca ended, or that slept. `usage` is what it had spent."""
     if finished.cut == "stopped":
-        return failure("interrupted", name, "the call was stopped.")
-    if finished.slept and (finished.cut or finished.status):
-        return failure("interrupted", name, "the machine slept during the call.")
-    if finished.cut == "timeout":
-        return failure("agent_timeout", name, "no answer came before the timeout.")
-    if finished.cut == "looping":
-        return failure("agent_looping", name, f"it was ended after {MAX_STEPS} model requests.")
-    if finished.cut == "overflow":
-        return failure("agent_crashed", name, f"it printed over {MAX_OUTPUT_BYTES >> 20} MiB.")
-    return None
+        error = failure("interrupted", name, "the call was stopped.")
+    elif finished.slept and (finished.cut or finished.status):
+        error = failure("interrupted", name, "the machine slept during the call.")
+    elif finished.cut == "timeout":
+        error = failure("agent_timeout", name, "no answer came before the timeout.")
+    elif finished.cut == "looping":
+        error = failure("agent_looping", name, f"it was ended after {MAX_STEPS} model requests.")
+    elif finished.cut == "overflow":
+        error = failure("agent_crashed", name, f"it printed over {MAX_OUTPUT_BYTES >> 20} MiB.")
+    else:
+        return None
+    error.usage = usage or Usage()
+    return error

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,8 +22,6 @@ _SLEEP_SECONDS = 5
 """A gap this long between two polls means that the machine slept."""
 
 Cut = Literal["timeout", "stopped", "overflow", "looping"]
-IsStep = Callable[[bytes], bool]
-"""Whether a line of a CLI's output stands for one more request to the model."""
 
 stopping = threading.Event()
 """Set on SIGTERM or Ctrl-C: every running process is ended, whichever thread waits for it."""
@@ -55,13 +53,13 @@ def run(
     cwd: Path | None = None,
     open_until: bytes = b"",
     through_file: bool = False,
-    is_step: IsStep | None = None,
+    step_mark: bytes = b"",
 ) -> Finished:
     """Run a program to its end, or until it passes a limit.
 
     `open_until` keeps its input open until it has printed these bytes, for a server that would exit
     before it has answered. `through_file` is for a program that exits before a pipe has taken all
-    its output. With `is_step`, it is ended once its output shows more than `MAX_STEPS` steps.
+    its output. It is ended once it has printed `step_mark` more than `MAX_STEPS` times.
     """
     pipe = subprocess.PIPE
     with (
@@ -78,7 +76,7 @@ def run(
         ) as process,
     ):
         try:
-            stdout, stderr, cut, slept = _exchange(process, stdin, timeout, open_until, is_step)
+            stdout, stderr, cut, slept = _exchange(process, stdin, timeout, open_until, step_mark)
         finally:
             _end_group(process)
         if file:
@@ -97,14 +95,14 @@ def _exchange(
     stdin: bytes,
     timeout: float,
     open_until: bytes,
-    is_step: IsStep | None,
+    step_mark: bytes,
 ) -> tuple[bytes, bytes, Cut | None, bool]:
     """Feed and read the process. `communicate` can neither cap output nor leave out a sleep."""
     assert process.stdin and process.stderr
     stdout, stderr, unsent = bytearray(), bytearray(), memoryview(stdin)
     cut: Cut | None = None
     slept, waited, polled = False, 0.0, time.time()
-    steps = counted_to = 0
+    steps = 0
     os.set_blocking(process.stdin.fileno(), False)
     with selectors.DefaultSelector() as selector:
         selector.register(process.stdin, selectors.EVENT_WRITE)
@@ -123,7 +121,10 @@ def _exchange(
                     if not unsent:
                         selector.unregister(process.stdin)
                 elif chunk := os.read(key.fd, 1 << 16):
+                    # A mark may lie across two chunks.
+                    start = max(len(key.data) - len(step_mark) + 1, 0)
                     key.data.extend(chunk)
+                    steps += key.data.count(step_mark, start) if step_mark else 0
                 else:
                     selector.unregister(key.fileobj)
             all_sent = not process.stdin.closed and process.stdin not in selector.get_map()
@@ -132,9 +133,6 @@ def _exchange(
             gap, polled = time.time() - polled, time.time()
             slept |= gap > _SLEEP_SECONDS
             waited += gap if 0 < gap <= _SLEEP_SECONDS else 0
-            if is_step and (end := stdout.rfind(b"\n", counted_to) + 1):
-                steps += sum(map(is_step, bytes(stdout[counted_to:end]).splitlines()))
-                counted_to = end
             if len(stdout) + len(stderr) > MAX_OUTPUT_BYTES:
                 cut = "overflow"
             elif steps > MAX_STEPS:

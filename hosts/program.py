@@ -4,15 +4,17 @@ import os
 import re
 import shlex
 import shutil
-import tempfile
 from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from hosts import process
-from hosts.access import Access, Doubt, HeldSession, host_name, must_wait
-from hosts.agent import Tuning
+from hosts.access import Access, HeldSession, Trace, host_name, must_wait
+from hosts.agent import AgentCall, Tuning
 from hosts.failures import cut_short, failure, not_installed
+from hosts.scratch_home import scratch_folder
 
 OWN_SESSION = "SCA_OWN_SESSION"
 """Tells sca's hook that sca itself started the session that is ending."""
@@ -36,9 +38,9 @@ class Program:
 
     name: str
     package: str
-    session_model: str | None = None
-    session_choice: str | None = None
-    session_doubt: Doubt | None = None
+    trace = Trace()
+    step_mark = b""
+    """What the CLI prints once for each request to the model."""
 
     def __init__(
         self, home: Path, tuning: Tuning, home_variables: Mapping[str, str] | None = None
@@ -72,9 +74,15 @@ class Program:
     def for_session(self, session: HeldSession) -> Self:
         return self
 
+    def with_trace(self, trace: Trace) -> Self:
+        """A copy of this CLI for the calls about one session."""
+        cli = copy(self)
+        cli.trace = trace
+        return cli
+
     def checked_access(self) -> Access:
         given, used = self.access(os.environ), self.access(self.environment())
-        if given == used or given.is_vendor:
+        if replace(given, login=used.login) == used or given.is_vendor:
             return used
         if self.home_variables:
             raise must_wait(
@@ -121,7 +129,7 @@ class Program:
         timeout: float = _PROBE_SECONDS,
         through_file: bool = False,
         open_until: bytes = b"",
-        is_step: process.IsStep | None = None,
+        step_mark: bytes = b"",
     ) -> process.Finished:
         """Run the CLI. With no `cwd` it gets an empty folder, since it may rewrite a project."""
         step = f"Install it with `npm install -g {self.package}`, or choose another with --agent."
@@ -130,16 +138,16 @@ class Program:
             raise not_installed(self.name, "it is not on PATH", step)
         argv = [str(Path(path).absolute()), *arguments]
         try:
-            with tempfile.TemporaryDirectory(prefix="sca-") as empty:
+            with scratch_folder() as empty:
                 finished = process.run(
                     argv,
                     timeout=timeout,
                     stdin=stdin.encode(),
                     env=env,
-                    cwd=cwd or Path(empty),
+                    cwd=cwd or empty,
                     open_until=open_until,
                     through_file=through_file,
-                    is_step=is_step,
+                    step_mark=step_mark,
                 )
         except OSError as error:
             raise not_installed(self.name, str(error), step) from None
@@ -147,10 +155,18 @@ class Program:
             raise not_installed(self.name, finished.last_words, f"Put `node` on PATH. {step}")
         return finished
 
+    def send(
+        self, request: AgentCall, arguments: Sequence[str], env: dict[str, str], prompt: str = ""
+    ) -> process.Finished:
+        """Run the CLI on a request. A locked-down call is ended if the model keeps it going."""
+        mark = b"" if request.instructions is None else self.step_mark
+        stdin, cwd = prompt or request.prompt, request.cwd or request.folder
+        return self.start(arguments, env, stdin, cwd, request.timeout, step_mark=mark)
+
     def probe(self, *arguments: str) -> process.Finished:
         """Ask the program about itself, in a scratch home. This makes no model call."""
-        with tempfile.TemporaryDirectory(prefix="sca-") as scratch:
-            finished = self.start(arguments, self.environment() | self.scratch_home(Path(scratch)))
+        with scratch_folder() as scratch:
+            finished = self.start(arguments, self.environment() | self.scratch_home(scratch))
         error = cut_short(self.name, finished)
         if error is None:
             return finished

@@ -5,13 +5,18 @@ Unless the user names an agent, a session goes only to the provider, gateway and
 1. Its files show which of the host's homes it came from, and so which login.
 2. That home's CLI finds the session's provider among those that the user has set up.
 3. The call must be able to present that provider's own credential.
+4. Neither the transcript nor sca's memory of earlier routes points to another party.
 
 If a step fails the session waits, and the error says why.
 """
 
 import os
+import re
+import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
 
@@ -20,12 +25,14 @@ from hosts.agent import Agent, AgentCall, CallFailed, HostCli, Reply
 from hosts.errors import ScaError
 from hosts.host import BasicHost, HasCli
 from hosts.registry import HOSTS
-from hosts.transcripts import stamps_of
+from hosts.transcripts import read_head, read_outline, stamps_of
 from pipeline.sessions.history import History
 from pipeline.storage.entries import Entry
+from pipeline.storage.root import Root
 from runner.agents import choose_agents
 from runner.homes import history_for, home_of, homes_of
-from runner.schedule.gateways import check_not_left_behind
+from runner.route_memory import RouteMemory, Span, in_words
+from runner.schedule.gateways import check_not_left_behind, login_left_behind
 from runner.settings import Settings
 
 
@@ -37,6 +44,11 @@ class Route:
     """Names who receives the text. Only sessions with one destination may share a call."""
     held_with: str = ""
     """The session's own provider and model, if it was traced to any but the vendor's."""
+
+    @property
+    def receiver(self) -> str:
+        """The destination without the model."""
+        return re.sub(r"(,| via) model .*", "", self.destination)
 
 
 @dataclass
@@ -80,10 +92,11 @@ class Router:
 class OriginRouter(Router):
     """Sends a session back to where it was held, unless the settings name an agent."""
 
-    def __init__(self, settings: Settings, history: History) -> None:
+    def __init__(self, root: Root, settings: Settings, history: History) -> None:
         super().__init__(choose_agents(settings) if settings.agent_command else {})
         self._settings = settings
         self._history = history
+        self.memory = RouteMemory(root)
         self._homes_of = cache(partial(homes_of, settings))
         self._clis: dict[tuple[str, Path], HostCli] = {}
 
@@ -110,7 +123,7 @@ class OriginRouter(Router):
             raise ScaError("transcript_missing", "It has no transcript that sca can read.", "")
         host = home_of(entry, locators or known, self._homes_of(entry.host))
         session = HeldSession(
-            entry.session_id, locators, entry.workspace, entry.project, entry.provider
+            entry.session_id, locators, entry.workspace, entry.project, entry.provider, entry.span
         )
         route = self.route_to(host, session)
         if not locators and entry.held_with not in (None, route.held_with):
@@ -121,18 +134,42 @@ class OriginRouter(Router):
         """To the CLI in this home: set to the session's provider, or else to its default one."""
         usual = self._cli(host)
         is_first_home = host.home() == HOSTS[host.name].home()
+        place = f"{host.name} in {_short(host.home())}"
+        if not isinstance(usual, Routable):
+            return Route(usual if is_first_home else _Elsewhere(place, usual), place)
         try:
-            cli, provider = _set_for(usual, session)
+            cli = usual.for_session(session) if session else usual
+            access = cli.checked_access()
         except CallFailed as error:
             # Damaged settings in the usual home are that agent's failure, as in any other call.
             if is_first_home:
                 raise
             raise must_wait(error.message, "Mend that file.") from None
-        destination = f"{host.name} in {_short(host.home())}" + (
-            f" via {provider}" if provider else ""
-        )
-        agent: Agent = cli if is_first_home and cli is usual else _Elsewhere(destination, cli)
+        check_not_left_behind(cli.name, access, os.environ)
+        if session:
+            self._check_doubts(host, cli, session, place)
+        model = cli.trace.model and f"model {cli.trace.model}"
+        provider = ", ".join(filter(None, (access.describe(), model)))
+        destination = f"{place} via {provider}" if provider else place
+        is_usual = is_first_home and not model and access == usual.access(usual.environment())
+        agent: Agent = cli if is_usual else _Elsewhere(destination, cli)
         return Route(agent, destination, provider if session else "")
+
+    def _check_doubts(
+        self, host: BasicHost, cli: Routable, session: HeldSession, place: str
+    ) -> None:
+        access, trace = cli.checked_access(), cli.trace
+        # The user's own sessions may have had a key that sca withholds, or that the job lacks.
+        shells = login_left_behind(cli.name, os.environ) or cli.access(os.environ).login
+        if shells != access.login and host.home() == HOSTS[host.name].home():
+            trace = replace(trace, doubt=in_words("", shells), doubt_is_weak=False)
+        destination = f"{place} via {access.describe()}" if access.describe() else place
+        chosen = f"{place}, {trace.choice}" if trace.choice else place
+        # A hook saw this session's own environment, which is better evidence than the dates.
+        span = partial(_span_of, host.name, session)
+        self.memory.check(
+            chosen, destination, access, trace, span if session.seen_with is None else _just_now
+        )
 
     def _cli(self, host: BasicHost) -> HostCli:
         """One for each home, since a CLI remembers what it has learnt of its own version."""
@@ -152,15 +189,21 @@ class OriginRouter(Router):
         return [longest[name] for name in sorted(longest.keys() - {f"{n}.zst" for n in longest})]
 
 
-def _set_for(cli: HostCli, session: HeldSession | None) -> tuple[HostCli, str]:
-    """The CLI as it must be called for a session, and words for its provider and model."""
-    if not isinstance(cli, Routable):
-        return cli, ""
-    chosen = cli.for_session(session) if session else cli
-    access = chosen.checked_access()
-    check_not_left_behind(cli.name, access, os.environ)
-    model = chosen.session_model and f"model {chosen.session_model}"
-    return chosen, ", ".join(filter(None, (access.describe(), model)))
+def _just_now() -> Span:
+    return time.time(), time.time()
+
+
+def _span_of(host: str, session: HeldSession) -> Span:
+    """When a session started, and when it last changed on this machine."""
+    times = list(session.known_span or ())
+    for locator, _, changed in stamps_of(host, session.locators):
+        path = Path(locator)
+        # Unlike the time of modification, this one shows when a file was copied here.
+        times += [changed / 1e9, path.stat().st_ctime if path.exists() else changed / 1e9]
+        for event in read_outline(path, read_head(path, host), 1000).events:
+            with suppress(ValueError):
+                times.append(datetime.fromisoformat(event.at or "").timestamp())
+    return min(times, default=0), max(times, default=time.time())
 
 
 def _short(home: Path) -> str:
@@ -168,6 +211,6 @@ def _short(home: Path) -> str:
     return str(Path("~") / home.relative_to(user) if home.is_relative_to(user) else home)
 
 
-def router_for(settings: Settings, history: History | None = None) -> OriginRouter:
+def router_for(root: Root, settings: Settings, history: History | None = None) -> OriginRouter:
     """`history` saves listing the hosts' folders again, for a caller that has one."""
-    return OriginRouter(settings, history or history_for(settings))
+    return OriginRouter(root, settings, history or history_for(settings))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.judgement.answer_folder import answer_in
-from hosts.agent import Agent, AgentCall, CallFailed, Reply, Usage, unfenced
+from hosts.agent import Agent, AgentCall, CallFailed, Reply, Usage, json_in
 from hosts.command import whole_prompt
 from hosts.transcripts import read_head
 from pipeline.analysis.checks import Refused
@@ -57,7 +57,7 @@ def _answer(root: Root, trial: Trial, prepared: Prepared, agent: Agent, timeout:
             request = AgentCall(
                 prompt, folder, timeout, instructions(), schema, prepared.packet_path
             )
-            answer = unfenced(agent.ask(request).text)
+            answer = json_in(agent.ask(request).text) or ""
         trial.prompt_bytes += len(whole_prompt(instructions(), schema, prompt).encode())
         trial.answer_bytes += len(answer.encode())
         try:

@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import msgspec
 
-from hosts.access import Access, HeldSession, must_wait
+from hosts.access import Access, HeldSession, Trace, is_local, must_wait
 from hosts.agent import CallFailed
-from hosts.claude.settings import Settings, read_settings_file
-from hosts.lines import read_lines
+from hosts.claude.settings import Logins, Settings, read_settings
 from hosts.program import is_gateway
-from hosts.reader import decode_or_none
+from hosts.rows import rows_of
 
 
 @dataclass(frozen=True)
@@ -43,6 +41,7 @@ _CLOUDS = {
         ("ANTHROPIC_AWS_API_KEY", *_AWS_KEYS),
     ),
 }
+_VENDOR, _GATEWAY = "Anthropic", "a gateway"
 _FAMILIES = ("HAIKU", "SONNET", "OPUS", "FABLE")
 _LOGINS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 
@@ -89,6 +88,17 @@ def access_of(shell: Mapping[str, str], *layers: Settings) -> Access:
     return Access("", address.rstrip("/"), has_key, has_headers)
 
 
+def login_of(shell: Mapping[str, str], logins: Logins) -> str:
+    """The login that an interactive session uses. A variable counts only beside a stored login."""
+    if logins.oauth_account is None:
+        return ""
+    approved = logins.custom_api_key_responses.approved if logins.custom_api_key_responses else []
+    if shell.get("ANTHROPIC_API_KEY", "")[-20:] in filter(None, approved):
+        return "ANTHROPIC_API_KEY"
+    chosen = filter(shell.get, ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"))
+    return next(chosen, logins.oauth_account.email_address)
+
+
 def _account(shell: Mapping[str, str], *layers: Settings) -> object:
     """All that decides where a call goes and whose login it uses, for comparison."""
     env, helper = dict(shell), None
@@ -111,7 +121,7 @@ def check_project(session: HeldSession, shell: Mapping[str, str], own: Settings)
         layers, named = [own], []
         for path in (folder / ".claude/settings.json", folder / ".claude/settings.local.json"):
             try:
-                layers.append(read_settings_file(path))
+                layers.append(read_settings(path.parent, path.name))
             except (CallFailed, OSError):
                 reason = f"{path} cannot be read, and it may name a gateway."
                 raise must_wait(reason, "Mend that file.") from None
@@ -141,48 +151,79 @@ _ROW = msgspec.json.Decoder(_Row)
 
 
 @dataclass
-class Replies:
+class _Replies:
     """What a session's replies show of who wrote them. No row names an address or a login."""
 
     providers: set[str] = field(default_factory=set)
-    """The clouds that the ids name, and "" for ids in the vendor's own form."""
-    other_model: str | None = None
-    """The last model that is not one of Claude's."""
+    """Those whose form of id a reply has."""
+    models: dict[str, None] = field(default_factory=dict)
+    """In the order of their first use."""
 
 
-def read_replies(session: HeldSession) -> Replies:
-    replies = Replies()
-    prefixes = {c.reply_prefix: name for name, c in _CLOUDS.items() if c.reply_prefix}
-    prefixes["msg_01"] = ""
+def _provider_of(reply_id: str) -> str | None:
+    """None for an id that only imitates the vendor's form, and so could be anyone's."""
+    for name, cloud in _CLOUDS.items():
+        if cloud.reply_prefix and reply_id.startswith(cloud.reply_prefix):
+            return name
+    if reply_id.startswith("msg_01"):
+        return _VENDOR
+    return _GATEWAY if reply_id and not reply_id.startswith("msg_") else None
+
+
+def _read_replies(session: HeldSession) -> _Replies:
+    replies = _Replies()
     for locator in session.locators:
-        for _, line in read_lines(Path(locator)):
-            row = decode_or_none(_ROW, line) if b'"assistant"' in line else None
-            if not (row and row.type == "assistant" and row.message) or row.is_sidechain:
-                continue
-            reply_id, model = row.message.id or "", row.message.model or ""
-            replies.providers |= {v for k, v in prefixes.items() if reply_id.startswith(k)}
+        for row in rows_of(locator, _ROW, b'"assistant"'):
+            reply = row.message if row.type == "assistant" and not row.is_sidechain else None
             # `<synthetic>` marks a reply that Claude Code wrote itself.
-            families = ("CLAUDE", "<SYNTHETIC>", *_FAMILIES)
-            if model and not any(family in model.upper() for family in families):
-                replies.other_model = model
+            if reply and reply.model != "<synthetic>":
+                replies.providers.update(filter(None, [_provider_of(reply.id or "")]))
+                replies.models.update(dict.fromkeys(filter(None, [reply.model])))
     return replies
 
 
-def check_provider(session: HeldSession, replies: Replies, access: Access) -> None:
-    """Refuse a session that cannot have been held with the provider that is set now."""
-    now = access.describe() or "Anthropic"
-    remedy = "Drain it from a shell that is set up as that session's was."
-    if session.seen_with not in (None, access.describe()):
-        was = session.seen_with or "Anthropic"
-        raise must_wait(f"It was held with {was}, and Claude Code now calls {now}.", remedy)
-    if access.address:
-        # A gateway may pass on any provider's replies.
-        return
-    if replies.other_model and access.is_vendor:
-        reason = f"It was held with {replies.other_model}, through a gateway that is not set here."
-        raise must_wait(reason, remedy)
-    cloud = _CLOUDS.get(access.provider)
-    expected = access.provider if cloud and cloud.reply_prefix else ""
-    if others := replies.providers - {expected}:
-        was = min(others) or "Anthropic"
-        raise must_wait(f"It was held with {was}, and Claude Code now calls {now}.", remedy)
+def _is_vendors(model: str) -> bool:
+    """A router puts the maker's name and a slash before a model's."""
+    return "/" not in model and any(name in model.upper() for name in ("CLAUDE", *_FAMILIES))
+
+
+def _gateway_models(shell: Mapping[str, str], settings: Settings) -> set[str]:
+    """The models that the user has chosen by their full names."""
+    env = dict(shell) | settings.variables()
+    chosen = [settings.model, *(env.get(name) for name in PLAIN_VARIABLES if "MODEL" in name)]
+    names = {name.partition("[")[0] for name in chosen if name}
+    return {name for name in names if name.upper() not in (*_FAMILIES, "DEFAULT", "OPUSPLAN")}
+
+
+def _doubt_behind_gateway(
+    replies: _Replies, access: Access, shell: Mapping[str, str], settings: Settings
+) -> tuple[str, bool]:
+    """Who else may have held the session, and whether this gateway could leave the same signs."""
+    direct = min(replies.providers - {_GATEWAY}, default="")
+    own = _gateway_models(shell, settings)
+    if own and replies.models and own.isdisjoint(replies.models):
+        return direct or f"a provider of {next(iter(replies.models))}", True
+    # A program on this machine that is handed the vendor's login can only relay to the vendor.
+    is_relay = is_local(access.address) and not (access.has_key or access.has_headers)
+    in_shell = "ANTHROPIC_BASE_URL" not in settings.env
+    return ("" if is_relay and in_shell and direct == _VENDOR else direct), True
+
+
+def trace_of(session: HeldSession, shell: Mapping[str, str], settings: Settings) -> Trace:
+    """Compare the session's replies with the provider that is set now."""
+    access, replies = access_of(shell, settings), _read_replies(session)
+    # A gateway that served another maker's model may have no Sonnet.
+    model = next((name for name in reversed(replies.models) if not _is_vendors(name)), None)
+    doubt, is_weak = "", False
+    if session.seen_with is not None:
+        doubt = "" if session.seen_with == access.describe() else session.seen_with or _VENDOR
+    elif access.address:
+        doubt, is_weak = _doubt_behind_gateway(replies, access, shell, settings)
+    if not (doubt or access.address):
+        cloud = _CLOUDS.get(access.provider)
+        expected = access.provider if cloud and cloud.reply_prefix else _VENDOR
+        doubt = min(replies.providers - {expected}, default="")
+        if model and access.is_vendor:
+            doubt = f"{_GATEWAY} for {model}"
+    not_vendor = bool(model or replies.providers - {_VENDOR})
+    return Trace(None if access.is_vendor else model, "", doubt, is_weak, not_vendor)

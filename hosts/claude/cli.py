@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Mapping
-from copy import copy
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 import msgspec
 
@@ -14,19 +15,25 @@ from hosts.claude.access import (
     SECRET_VARIABLES,
     access_of,
     check_project,
-    check_provider,
-    read_replies,
+    login_of,
+    trace_of,
 )
 from hosts.claude.failures import SIGNS
-from hosts.claude.settings import read_settings
+from hosts.claude.settings import Logins, read_settings, state_file
 from hosts.failures import cut_short, failure, recognise
-from hosts.process import Finished
+from hosts.process import MAX_STEPS, Finished
 from hosts.program import Program
 from hosts.reader import decode_or_none
+from hosts.side_file import read_json
 
 _LOGIN = "claude auth login"
 _KEEP_HISTORY = {"cleanupPeriodDays": 36500}
 """Any call may start Claude Code's clean-up, which deletes transcripts after 30 days."""
+_NO_ATTACHMENTS_FEW_RETRIES = {
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "2",
+}
+"""Without these an `@path` is read and sent, and an outage is retried for three minutes."""
 
 
 class _Tokens(msgspec.Struct):
@@ -73,20 +80,21 @@ class ClaudeCli(Program):
     name = "claude"
     package = "@anthropic-ai/claude-code"
 
+    @cached_property
+    def _logins(self) -> Logins:
+        return read_json(state_file(self.home), Logins)
+
     def access(self, env: Mapping[str, str]) -> Access:
-        return access_of(env, read_settings(self.home))
+        access = access_of(env, read_settings(self.home))
+        return replace(access, login=login_of(env, self._logins)) if access.is_vendor else access
 
     def for_session(self, session: HeldSession) -> "ClaudeCli":
-        env = self.environment()
-        check_project(session, env, read_settings(self.home))
-        replies = read_replies(session)
-        check_provider(session, replies, self.access(env))
-        if replies.other_model is None:
-            return self
-        # A gateway that served another maker's model may have no Sonnet.
-        cli = copy(self)
-        cli.session_model = replies.other_model
-        return cli
+        env, settings = self.environment(), read_settings(self.home)
+        check_project(session, env, settings)
+        return self.with_trace(trace_of(session, env, settings))
+
+    def scratch_home(self, folder: Path) -> dict[str, str]:
+        return {"CLAUDE_CONFIG_DIR": str(folder)}
 
     def withheld(self, env: dict[str, str]) -> set[str]:
         subscriber = "CLAUDE_CODE_OAUTH_TOKEN" in env
@@ -98,7 +106,7 @@ class ClaudeCli(Program):
         return PLAIN_VARIABLES
 
     def runs_key_command(self) -> bool:
-        return read_settings(self.home).has_key_command()
+        return bool(read_settings(self.home).key_commands())
 
     def secret_variables(self) -> tuple[str, ...]:
         return SECRET_VARIABLES
@@ -121,15 +129,21 @@ class ClaudeCli(Program):
         arguments = ["-p", "--output-format", "json"]
         env = self.environment()
         model = self.tuning.model
-        settings: dict[str, object] = dict(_KEEP_HISTORY)
+        settings = json.dumps(_KEEP_HISTORY)
         if request.instructions is not None:
             system = request.folder / "instructions.md"
             system.write_text(request.instructions, "utf-8")
-            lockdown, env = self._lockdown(env, settings)
-            arguments += [*lockdown, "--system-prompt-file", str(system)]
+            arguments += [*self._lockdown(), "--system-prompt-file", str(system)]
+            # One wrong value makes `claude -p` ignore all of settings.json, so the route is given.
+            own = read_settings(self.home)
+            env |= own.variables() | _NO_ATTACHMENTS_FEW_RETRIES
+            if commands := own.key_commands():
+                # A command may hold a key, and other users can read a command line.
+                settings = str(request.folder / "settings.json")
+                Path(settings).write_text(json.dumps(_KEEP_HISTORY | commands), "utf-8")
             model = model or self._usual_model(env)
         options = {
-            "--settings": json.dumps(settings),
+            "--settings": settings,
             "--model": model,
             "--effort": self.tuning.effort,
             "--json-schema": request.schema and json.dumps(request.schema, separators=(",", ":")),
@@ -139,8 +153,7 @@ class ClaudeCli(Program):
             arguments += [flag, value] if value else []
         if request.cwd is None:
             arguments.append("--no-session-persistence")
-        cwd = request.cwd or request.folder
-        return self._reply(self.start(arguments, env, request.prompt, cwd, request.timeout))
+        return self._reply(self.send(request, arguments, env))
 
     def _usual_model(self, env: dict[str, str]) -> str:
         """Sonnet, as the CLI's default may be the dearest. A gateway may serve only its own."""
@@ -148,24 +161,12 @@ class ClaudeCli(Program):
             return "sonnet"
         settings = read_settings(self.home)
         chosen = (env | settings.variables()).get("ANTHROPIC_MODEL") or settings.model
-        return chosen or self.session_model or "sonnet"
+        return chosen or self.trace.model or "sonnet"
 
-    def _lockdown(
-        self, env: dict[str, str], given: dict[str, object]
-    ) -> tuple[list[str], dict[str, str]]:
+    def _lockdown(self) -> list[str]:
         flags = ["--tools", "", "--strict-mcp-config", "--disable-slash-commands"]
-        flags += ["--max-turns", "4"]
-        if "--safe-mode" in self._help:
-            flags.append("--safe-mode")
-        else:
-            # This also drops a gateway that is set in settings.json, so that is passed on.
-            flags += ["--setting-sources", ""]
-            settings = read_settings(self.home)
-            env = env | settings.variables()
-            if settings.api_key_helper:
-                given["apiKeyHelper"] = settings.api_key_helper
-        # Without these an `@path` is read and sent, and an outage is retried for three minutes.
-        return flags, env | {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1", "CLAUDE_CODE_MAX_RETRIES": "2"}
+        no_hooks = ["--safe-mode"] if "--safe-mode" in self._help else ["--setting-sources", ""]
+        return [*flags, "--max-turns", str(MAX_STEPS), *no_hooks]
 
     def _reply(self, finished: Finished) -> Reply:
         if error := cut_short(self.name, finished):

@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from hosts.claude.imports import imported_names, is_blank, is_conditional
+from hosts.claude.settings import state_file
 from hosts.errors import ScaError
 from hosts.instructions import Files, Loaded
 from hosts.side_file import read_json
@@ -61,9 +62,7 @@ class ClaudeInstructions:
 
     @cached_property
     def _answers(self) -> dict[str, _Answer]:
-        inside = self._home / ".claude.json"
-        path = inside if inside.exists() else self._home.with_name(f"{self._home.name}.json")
-        return read_json(path, _State).projects
+        return read_json(state_file(self._home), _State).projects
 
     def _mode(self, settings: list[_Settings]) -> str:
         """The "Project instructions" setting. A project can only turn its plugin off."""

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from hosts.agent import CallFailed
+from hosts.side_file import read_settings_file
 
 
 class Settings(msgspec.Struct, rename="camel"):
@@ -17,23 +17,35 @@ class Settings(msgspec.Struct, rename="camel"):
     gcp_auth_refresh: str | None = None
     proxy_auth_helper: str | None = None
 
-    def has_key_command(self) -> bool:
-        clouds = (self.aws_auth_refresh, self.aws_credential_export, self.gcp_auth_refresh)
-        return any((self.api_key_helper, self.proxy_auth_helper, *clouds))
+    def key_commands(self) -> dict[str, str]:
+        """The settings that have Claude Code run a command to get a key."""
+        named = msgspec.to_builtins(self).items()
+        return {k: v for k, v in named if v and k.endswith(("Helper", "Refresh", "Export"))}
 
     def variables(self) -> dict[str, str]:
         return {name: str(value) for name, value in self.env.items()}
 
 
-def read_settings(home: Path) -> Settings:
-    return read_settings_file(home / "settings.json")
+class _Account(msgspec.Struct, rename="camel"):
+    email_address: str = ""
 
 
-def read_settings_file(path: Path) -> Settings:
-    if not path.is_file():
-        return Settings()
-    try:
-        return msgspec.json.decode(path.read_text("utf-8-sig").strip() or "{}", type=Settings)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        message = f"Cannot read {path}: {error}."
-        raise CallFailed("agent_misconfigured", message, "Mend that file.") from None
+class _KeyAnswers(msgspec.Struct):
+    approved: list[str] = []
+    """The last 20 characters of each API key that the user chose over their stored login."""
+
+
+class Logins(msgspec.Struct, rename="camel"):
+    """What .claude.json says of the user's logins."""
+
+    oauth_account: _Account | None = None
+    custom_api_key_responses: _KeyAnswers | None = None
+
+
+def state_file(home: Path) -> Path:
+    inside = home / ".claude.json"
+    return inside if inside.exists() else home.with_name(f"{home.name}.json")
+
+
+def read_settings(folder: Path, name: str = "settings.json") -> Settings:
+    return read_settings_file(folder / name, Settings)

@@ -5,8 +5,7 @@ from pathlib import Path
 import msgspec
 
 from hosts.access import HeldSession, must_wait
-from hosts.agent import CallFailed
-from hosts.codex.provider import BUILT_IN, Config, Provider, read_config, read_profiles
+from hosts.codex.provider import BUILT_IN, Provider, read_profiles
 from hosts.lines import read_lines
 from hosts.reader import decode_or_none
 
@@ -44,23 +43,11 @@ def _held_with(session: HeldSession) -> tuple[set[str], str | None]:
     return providers, model
 
 
-def _check_project(session: HeldSession, home: Path, config: Config) -> None:
-    """A project's file comes with its repository, so sca sends no login to an address in it."""
-    for folder in session.settings_folders():
-        path = folder / ".codex" / "config.toml"
-        if path.parent.resolve() in (home.resolve(), (Path.home() / ".codex").resolve()):
-            continue
-        try:
-            in_project = config.under(read_config(path)).choosing(config.provider_name)
-        except (CallFailed, OSError):
-            reason = f"{path} cannot be read, and it may name a gateway."
-            raise must_wait(reason, "Mend that file.") from None
-        if in_project.account != config.account:
-            raise must_wait(f"{path} sets its own gateway or key, and sca takes neither from it.")
-
-
 def provider_for(session: HeldSession, home: Path) -> Provider | None:
-    """The provider to call, or None for the default one with the user's default model."""
+    """The provider to call, or None for the default one with the user's default model.
+
+    A project's own config.toml is not read, since Codex takes no provider from it.
+    """
     configs = read_profiles(home)
     default = configs[0]
     names, model = _held_with(session)
@@ -83,5 +70,4 @@ def provider_for(session: HeldSession, home: Path) -> Provider | None:
             "Give each of them a provider name of its own.",
         )
     config = fitting[0]
-    _check_project(session, home, config)
     return None if config is default else config.with_model(model).provider()

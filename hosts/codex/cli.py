@@ -1,6 +1,7 @@
 """Calls `codex exec`."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from hosts.access import Access, HeldSession, must_wait
+from hosts.access import Access, HeldSession, Trace, must_wait
 from hosts.agent import AgentCall, Login, Reply, Usage
 from hosts.codex.access import provider_for
 from hosts.codex.failures import SIGNS
@@ -17,9 +18,15 @@ from hosts.failures import cut_short, failure, recognise
 from hosts.process import Finished
 from hosts.program import Program, is_gateway
 from hosts.reader import decode_or_none
+from hosts.side_file import read_json
 
 _LOGIN = "codex login"
+_LOCAL = ("ollama", "lmstudio")
 _VENDOR_KEYS = ("OPENAI_API_KEY", "CODEX_API_KEY")
+_LOG_REQUESTS = {"RUST_LOG": "error,codex_otel.trace_safe=info"}
+"""Codex prints no event for a request. This has it log each one's tokens, and none of its text."""
+_LOG_LINE = re.compile(rb"^.* codex_otel\.trace_safe: .*\n", re.MULTILINE)
+_LOGGED_TOKENS = re.compile(rb"input_token_count=(\d+) output_token_count=(\d+)")
 _SANDBOX = (
     "sandbox_mode=read-only",
     "approval_policy=never",
@@ -68,6 +75,14 @@ class _Event(_Said):
     usage: _Tokens | None = None
 
 
+class _Account(msgspec.Struct):
+    account_id: str
+
+
+class _Stored(msgspec.Struct):
+    tokens: _Account | None = None
+
+
 _EVENT = msgspec.json.Decoder(_Event)
 
 
@@ -90,6 +105,7 @@ def _overrides(settings: list[str]) -> list[str]:
 class CodexCli(Program):
     name = "codex"
     package = "@openai/codex"
+    step_mark = b"event.kind=response.completed input_token_count="
 
     session_provider: Provider | None = None
     """The provider of the session at hand, if that is not the default one."""
@@ -103,27 +119,32 @@ class CodexCli(Program):
         if provider.name != VENDOR:
             variable = provider.key_variable
             has_key = not variable or variable in env | provider.secrets
-            return Access(provider.name, provider.base_url, has_key)
+            local = env.get("CODEX_OSS_BASE_URL", "") if provider.name in _LOCAL else ""
+            return Access(provider.name, provider.base_url or local, has_key)
         if is_gateway(provider.base_url, "openai.com"):
             # An address in config.toml goes with the login that is stored beside it.
             return Access("", provider.base_url, has_key or (self.home / "auth.json").exists())
         if is_gateway(env.get("OPENAI_BASE_URL"), "openai.com"):
             return Access("", env["OPENAI_BASE_URL"], has_key)
-        return Access()
+        account = read_json(self.home / "auth.json", _Stored).tokens
+        return Access(login=f"account {account.account_id[:8]}" if account else "")
 
     def for_session(self, session: HeldSession) -> "CodexCli":
         provider = provider_for(session, self.home)
         if provider is None:
-            return self
+            return self.with_trace(Trace(choice=self._provider().name))
+        cli = self.with_trace(Trace(provider.model, provider.name))
         # The model in sca's settings is one of the default provider's.
-        cli = CodexCli(self.home, replace(self.tuning, model=provider.model), self.home_variables)
-        cli.session_provider, cli.session_model = provider, provider.model
+        cli.session_provider, cli.tuning = provider, replace(self.tuning, model=provider.model)
         if provider.key_variable and not cli.access(cli.environment()).has_key:
             raise must_wait(
                 f"Its provider {provider.name!r} needs {provider.key_variable}, which is not set.",
                 f"Set it in {self.home / '.env'}.",
             )
         return cli
+
+    def scratch_home(self, folder: Path) -> dict[str, str]:
+        return {"CODEX_HOME": str(folder)}
 
     def withheld(self, env: dict[str, str]) -> set[str]:
         provider = self._provider()
@@ -193,7 +214,7 @@ class CodexCli(Program):
             system = request.folder / "instructions.md"
             system.write_text(request.instructions, "utf-8")
             provider = self._provider()
-            env |= provider.secrets
+            env |= provider.secrets | _LOG_REQUESTS
             arguments += ["--ignore-user-config", "--ignore-rules"]
             settings += [*provider.settings, *_SANDBOX, *self._switches]
             settings.append(f"model_instructions_file={toml(str(system))}")
@@ -210,10 +231,12 @@ class CodexCli(Program):
         elif "--thread-source" in self._help:
             arguments += ["--thread-source", "sca"]
         arguments += [*_overrides(settings), *([request.resume] if request.resume else []), "-"]
-        cwd = request.cwd or request.folder
-        return self._reply(self.start(arguments, env, request.prompt, cwd, request.timeout), answer)
+        return self._reply(self.send(request, arguments, env), answer)
 
     def _reply(self, finished: Finished, answer: Path) -> Reply:
+        logged = (Usage(int(a), int(b)) for a, b in _LOGGED_TOKENS.findall(finished.stderr))
+        spent = sum(logged, Usage())
+        finished = replace(finished, stderr=_LOG_LINE.sub(b"", finished.stderr))
         events = [decode_or_none(_EVENT, line) or _Event() for line in finished.stdout.splitlines()]
         errors = [(e.error or e).message for e in events if e.type in ("error", "turn.failed")]
         said = (
@@ -221,7 +244,7 @@ class CodexCli(Program):
         )
         # Some versions wait for the network without end.
         offline = finished.cut == "timeout" and errors and recognise(said, SIGNS) == "agent_offline"
-        if not offline and (error := cut_short(self.name, finished)):
+        if not offline and (error := cut_short(self.name, finished, spent)):
             raise error
         if finished.status or offline or any(event.type == "turn.failed" for event in events):
             code = recognise(said, SIGNS) or "agent_crashed"

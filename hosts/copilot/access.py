@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from hosts.access import Access, HeldSession, host_name, must_wait
+from hosts.access import Access, HeldSession, is_local, must_wait
 from hosts.copilot.rows import ROW, Usage
 from hosts.rows import rows_of
 from hosts.side_file import read_settings_file
@@ -22,7 +22,6 @@ _HEADERS = f"{_PROVIDER}HEADERS"
 _CONFIG = "COPILOT_PROVIDERS_CONFIG"
 _CHOICES = "BASE_URL TYPE WIRE_API TRANSPORT AZURE_API_VERSION MODEL_ID WIRE_MODEL"
 _LIMITS = "MAX_PROMPT_TOKENS MAX_OUTPUT_TOKENS"
-_LOCAL = ("localhost", "127.", "::1", "0.0.0.0")
 _NAMES_A_MODEL = ("session.start", "session.resume", "session.model_change")
 
 GITHUB_TOKENS = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
@@ -123,7 +122,7 @@ def _fits(usage: Usage, access: Access, env: Mapping[str, str]) -> bool:
     if access.is_vendor or (usage.byok_kind or "").endswith("_managed"):
         return False
     was_local = (usage.byok_kind or "").startswith("local")
-    if was_local and not host_name(access.address).startswith(_LOCAL):
+    if was_local and not is_local(access.address):
         return False
     api = env.get(f"{_PROVIDER}TYPE") or "openai"
     return bool(access.provider) or usage.provider_type in (None, api)

@@ -1,38 +1,37 @@
 """Calls `copilot`, with the prompt on stdin."""
 
-import re
-import shutil
-from collections.abc import Mapping
-from copy import copy
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
 import msgspec
 
-from hosts.access import Access, HeldSession, must_wait
-from hosts.agent import AgentCall, Login, Reply, Tuning, Usage
+from hosts.access import Access, HeldSession, Trace, must_wait
+from hosts.agent import AgentCall, Login, Reply, Usage
 from hosts.copilot import access
 from hosts.copilot.failures import SIGNS
-from hosts.copilot.head import SESSIONS
+from hosts.copilot.head import SESSIONS, is_from_sdk
 from hosts.copilot.rows import ROW, Row
-from hosts.events import UUID
 from hosts.failures import cut_short, failure, recognise
 from hosts.process import Finished
 from hosts.program import Program
-from hosts.reader import decode_or_none
 from hosts.rows import rows_in
+from hosts.scratch_home import scratch_folder, sharing
 from hosts.side_file import read_json, read_settings_file
 
 _LOGIN = "copilot login"
+_LOGIN_KEYS = ("lastloggedinuser", "loggedinusers", "copilottokens", "storetokenplaintext")
+"""The keys of config.json that hold the login. Early versions write them with underscores."""
 _LOCK_DOWN = (
     # An empty list would offer every tool.
     "--available-tools=none",
     *(f"--deny-tool={kind}" for kind in ("shell", "read", "write", "url")),
     *("--disable-builtin-mcps", "--no-custom-instructions", "--no-ask-user", "--no-remote-export"),
 )
-_NO_EXTENSIONS = {"EXTENSIONS": "false"}
-"""Turns a feature flag off for one run. `--no-experimental` would change the user's settings."""
-_TRUST_FOLDER = {"COPILOT_ALLOW_ALL": "true"}
+_NO_TELEMETRY = {"OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "false"}
+"""The user's telemetry would otherwise be sent the packet."""
 
 
 class _Tokens(msgspec.Struct, rename="camel"):
@@ -52,41 +51,40 @@ class _Statistics(msgspec.Struct, rename="camel"):
         return sum((Usage(each.input_tokens, each.output_tokens) for each in used), Usage())
 
 
-class _Servers(msgspec.Struct, rename="camel"):
-    mcp_servers: dict[str, msgspec.Raw] = {}
-
-
-class _User(msgspec.Struct):
-    login: str = ""
-
-
-class _State(msgspec.Struct, rename="camel"):
-    last_logged_in_user: _User | None = None
-
-
-_SERVERS = msgspec.json.Decoder(_Servers)
-
-
 class CopilotCli(Program):
     name = "copilot"
     package = "@github/copilot"
+    step_mark = b'{"type":"assistant.turn_start"'
 
-    def __init__(self, home: Path, tuning: Tuning, home_variables: Mapping[str, str]) -> None:
-        super().__init__(home, tuning, home_variables)
-        self._listed: dict[Path, list[str]] = {}
-        """The MCP servers that a call in each folder would start. Copies of this CLI share it."""
+    def _stored_login(self) -> dict[str, object]:
+        stored = read_settings_file(self.home / "config.json", dict[str, object])
+        return {k: v for k, v in stored.items() if k.replace("_", "").lower() in _LOGIN_KEYS}
+
+    def _account(self, env: Mapping[str, str]) -> str:
+        """The variable that holds a GitHub token, or else the name of the stored login."""
+        users = (v for k, v in self._stored_login().items() if k.startswith("last"))
+        names = (str(user.get("login", "")) for user in users if isinstance(user, dict))
+        return next(filter(env.get, access.GITHUB_TOKENS), None) or next(names, "")
 
     def access(self, env: Mapping[str, str]) -> Access:
-        return access.access_of(env, self.home, self.session_model or self.tuning.model)
+        found = access.access_of(env, self.home, self.trace.model or self.tuning.model)
+        return Access(login=self._account(env)) if found.is_vendor else found
 
     def for_session(self, session: HeldSession) -> Self:
         held, env = access.read_held(session), self.environment()
         access.check_provider(session, held, env, self.home)
-        cli = copy(self)
-        cli.session_model = self.tuning.model or held.model
-        if cli.access(env) != access.access_of(env, self.home, held.model):
+        model = self.tuning.model or held.model
+        own = access.access_of(env, self.home, held.model)
+        if access.access_of(env, self.home, model) != own:
             raise must_wait(f"The model that you set, {self.tuning.model}, is another provider's.")
-        return cli
+        by_program = any(is_from_sdk(Path(locator)) for locator in session.locators)
+        doubt = "a provider that the program which opened it chose" * by_program
+        return self.with_trace(
+            Trace(model, own.provider, doubt, rules_out_vendor=bool(held.by_own))
+        )
+
+    def scratch_home(self, folder: Path) -> dict[str, str]:
+        return {"COPILOT_HOME": str(folder)}
 
     def withheld(self, env: dict[str, str]) -> set[str]:
         """None: a GitHub token draws on the same plan, and another key is its provider's own."""
@@ -107,67 +105,52 @@ class CopilotCli(Program):
         env = self.environment(env)
         if provider := self.access(env).describe():
             return Login(True, f"paid by your own provider: {provider}")
-        if token := next(filter(env.get, access.GITHUB_TOKENS), None):
-            return Login(True, f"paid by the GitHub account of {token}")
-        if user := read_settings_file(self.home / "config.json", _State).last_logged_in_user:
-            return Login(True, f"paid by this login: {user.login}")
+        if account := self._account(env):
+            return Login(True, f"paid by this GitHub login: {account}")
         return Login(
             False,
             f"no login is recorded: run `{self.in_home(_LOGIN)}`. If it uses the login of `gh`, "
             "`sca doctor --live` tests that",
         )
 
-    def _servers(self, env: dict[str, str], cwd: Path) -> list[str]:
-        """Each MCP server starts unless it is turned off by name."""
-        if cwd.parent not in self._listed:
-            finished = self.start(["--no-auto-update", "mcp", "list", "--json"], env, cwd=cwd)
-            listed = decode_or_none(_SERVERS, finished.stdout)
-            if finished.cut or finished.status or listed is None:
-                said = f"it did not list its MCP servers. {finished.last_words}".strip()
-                code = "agent_unavailable" if finished.cut else "agent_misconfigured"
-                error = failure(code, self.name, said)
-                error.started = False
-                raise error
-            self._listed[cwd.parent] = list(listed.mcp_servers)
-        return self._listed[cwd.parent]
-
-    def _lock_down(self, cwd: Path, resumes: bool) -> tuple[list[str], dict[str, str]]:
-        # Hooks can be turned off only by the settings of a trusted working folder.
-        settings = cwd / ".github" / "copilot" / "settings.json"
-        settings.parent.mkdir(parents=True, exist_ok=True)
-        settings.write_text('{"disableAllHooks": true}')
-        env = self.environment() | _NO_EXTENSIONS
-        flags = [*_LOCK_DOWN, *(f"--disable-mcp-server={name}" for name in self._servers(env, cwd))]
-        # The flag is refused beside --resume. The variable also allows tools, but none is offered.
-        return (flags, env | _TRUST_FOLDER) if resumes else ([*flags, "--trust-folder"], env)
+    @contextmanager
+    def _home_for(self, request: AgentCall) -> Iterator[dict[str, str]]:
+        """The call's variables. A locked-down one gets a home with only the login and providers."""
+        if request.instructions is None:
+            yield self.environment()
+            return
+        with (
+            scratch_folder(request.folder) as scratch,
+            sharing(self.home, scratch, ["providers.json"], [SESSIONS] * bool(request.cwd)),
+        ):
+            (scratch / "config.json").write_text(json.dumps(self._stored_login()), "utf-8")
+            (scratch / "settings.json").write_text('{"disableAllHooks": true}')
+            yield self.environment() | self.scratch_home(scratch) | _NO_TELEMETRY
 
     def ask(self, request: AgentCall) -> Reply:
-        cwd, statistics = request.cwd or request.folder, request.folder / "usage.json"
-        arguments: list[str] = []
-        env, prompt = self.environment(), request.prompt
-        if request.instructions is not None:
-            arguments, env = self._lock_down(cwd, bool(request.resume))
-            # No flag replaces the system prompt.
-            prompt = f"{request.instructions_with_schema()}\n\n{prompt}"
+        statistics = request.folder / "usage.json"
         options = {
             "output-format": "json",
             "usage-output-file": statistics,
-            "model": self.session_model or self.tuning.model,
+            "model": self.trace.model or self.tuning.model,
             "reasoning-effort": self.tuning.effort,
             "resume": request.resume,
         }
-        arguments += [f"--{name}={value}" for name, value in options.items() if value]
-        finished = self.start([*arguments, "--no-auto-update"], env, prompt, cwd, request.timeout)
+        arguments = [f"--{name}={value}" for name, value in options.items() if value]
+        prompt = request.prompt
+        if request.instructions is not None:
+            arguments += _LOCK_DOWN
+            # No flag replaces the system prompt.
+            prompt = f"{request.instructions_with_schema()}\n\n{prompt}"
+        with self._home_for(request) as env:
+            finished = self.send(request, [*arguments, "--no-auto-update"], env, prompt)
         rows = list(rows_in(finished.stdout.split(b"\n"), ROW))
         session_id = next((row.session_id for row in rows if row.type == "result"), None)
-        # The CLI saves every session. A drain passes over one that a kill leaves behind.
-        if request.cwd is None and re.fullmatch(UUID, session_id or ""):
-            shutil.rmtree(self.home / SESSIONS / str(session_id), ignore_errors=True)
         usage = read_json(statistics, _Statistics).spent()
         return Reply(self._answer(finished, rows, usage), usage, session_id)
 
     def _answer(self, finished: Finished, rows: list[Row], usage: Usage) -> str:
-        if error := cut_short(self.name, finished):
+        if error := cut_short(self.name, finished, usage):
             raise error
         last = {row.type: row for row in rows if not row.agent_id}
         if "assistant.message" in last and not finished.status:

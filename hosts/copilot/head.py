@@ -1,16 +1,20 @@
 """Finds a Copilot CLI file's session id, workspace and kind."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from hosts.copilot.rows import ROW, Context
+from hosts.errors import ScaError
 from hosts.events import Head, SessionKind
 from hosts.rows import first_row, rows_of
+from hosts.side_file import read_small_file
 
 SESSIONS, EVENTS = "session-state", "events.jsonl"
 _HEADLESS = "running in non-interactive mode"
+_SDK = re.compile(rb"""^client_name: *["']?sdk\b""", re.MULTILINE)
 _OPENING_CHARS = 1000
 """Further on, the system prompt quotes the user's instruction files, which may say anything."""
 
@@ -24,6 +28,13 @@ def _is_headless(path: Path) -> bool:
                 return False
             seen = True
     return seen
+
+
+def is_from_sdk(path: Path) -> bool:
+    """Whether a program opened the session. Its prompts and its provider are then the program's."""
+    with suppress(OSError, ScaError):
+        return bool(_SDK.search(read_small_file(path.with_name("workspace.yaml"))))
+    return False
 
 
 def _context_beside(path: Path) -> Context:
@@ -46,9 +57,8 @@ def read_head(path: Path) -> Head | None:
     is_github = context.repository and context.host_type == "github"
     remote = f"https://{context.repository_host or 'github.com'}/{context.repository}"
     parent = start.detached_from_spawning_parent_session_id
-    kind: SessionKind = (
-        "subagent" if parent else "headless" if _is_headless(path) else "interactive"
-    )
+    is_scripted = is_from_sdk(path) or _is_headless(path)
+    kind: SessionKind = "subagent" if parent else "headless" if is_scripted else "interactive"
     return Head(
         "copilot",
         start.session_id,

@@ -1,6 +1,7 @@
 """Gemini CLI."""
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from types import MappingProxyType
 
@@ -8,10 +9,12 @@ from hosts.agent import Tuning
 from hosts.gemini.chats import Chats
 from hosts.gemini.cli import GeminiCli
 from hosts.gemini.instructions import GeminiInstructions
-from hosts.gemini.project import chats_folder
+from hosts.gemini.project import project_folders
 from hosts.gemini.settings import read_settings
 from hosts.homes import HostWithHomes
 from hosts.listing import list_files
+
+_SANDBOXED = ".cache/.gemini"
 
 
 class Gemini(HostWithHomes):
@@ -28,15 +31,23 @@ class Gemini(HostWithHomes):
         """The folders below hold subagents' sessions."""
         return list_files(str(chats), 0, (".jsonl", ".json"))
 
+    def _stores(self) -> list[Path]:
+        """The home, and the folder that the CLI uses in its place under the macOS sandbox."""
+        return [path.resolve() for path in (self.home(), self.home().parent / _SANDBOXED)]
+
     def transcripts(self) -> Iterator[str]:
-        for chats in self.home().resolve().glob("tmp/*/chats"):
-            yield from self._sessions_in(chats)
+        for store in self._stores():
+            for chats in store.glob("tmp/*/chats"):
+                yield from self._sessions_in(chats)
+
+    def holds(self, locator: str) -> bool:
+        return super().holds(locator) or locator.startswith(f"{self._stores()[1]}/tmp/")
 
     def live_transcripts(self, workspace: Path) -> list[Path]:
         # The command may run in a folder below the one that the session started in.
-        home = self.home().resolve()
-        folders = (chats_folder(home, folder) for folder in (workspace, *workspace.parents))
-        return [Path(path) for chats in filter(None, folders) for path in self._sessions_in(chats)]
+        places = product(self._stores(), (workspace, *workspace.parents))
+        folders = (folder for place in places for folder in project_folders(*place))
+        return [Path(path) for folder in folders for path in self._sessions_in(folder / "chats")]
 
     def around(self, locator: str) -> "Gemini | None":
         # Many a file that is no part of a home lies three folders below one named `tmp`.
@@ -46,7 +57,8 @@ class Gemini(HostWithHomes):
         return Chats()
 
     def retention_days(self) -> int | None:
-        return read_settings(self.home()).retention_days()
+        hours = read_settings(self.home()).retention_hours()
+        return None if hours is None else hours // 24
 
     def cli(self, tuning: Tuning) -> GeminiCli:
         return GeminiCli(self.home(), tuning, self.home_variables())

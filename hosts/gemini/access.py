@@ -1,6 +1,8 @@
 """Which login, provider or gateway Gemini CLI uses. No session records any of them."""
 
+import re
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
 from pathlib import Path
 
 from dotenv import dotenv_values
@@ -32,6 +34,10 @@ PLAIN_VARIABLES = (
 )
 
 
+_ROUTE_VARIABLE = re.compile(r"GEMINI_|GOOGLE_|CODE_ASSIST_|(?i:(https?|no)_proxy$)")
+"""A `.env` may hold anything, such as NODE_OPTIONS. Only these variables are taken from one."""
+
+
 def _first_env_file(folders: Iterable[Path]) -> Path | None:
     """The CLI loads one file of variables: the first that it finds."""
     paths = (folder / name for folder in folders for name in (".gemini/.env", ".env"))
@@ -44,7 +50,7 @@ def _variables_in(path: Path | None) -> dict[str, str]:
     except (ValueError, OSError) as error:
         message = f"Cannot read {path}: {type(error).__name__}."
         raise CallFailed("agent_misconfigured", message, "Save it as UTF-8.") from None
-    return {name: value for name, value in values.items() if value is not None}
+    return {k: v for k, v in values.items() if v is not None and _ROUTE_VARIABLE.match(k)}
 
 
 def stored_variables(home: Path) -> dict[str, str]:
@@ -78,6 +84,13 @@ def access_of(env: Mapping[str, str], selected: str | None) -> Access:
     return Access("vertex" if kind == VERTEX else "", address, bool(key), bool(env.get(_HEADERS)))
 
 
+def key_in_shell(shell: Mapping[str, str], home: Path, selected: str | None) -> str:
+    """The variable that gives the login its key, if the shell sets it and no `.env` does."""
+    stored = stored_variables(home)
+    name = _VARIABLES.get(login_type(stored | dict(shell), selected) or "", _FOR_AN_ACCOUNT)[1]
+    return name if shell.get(name) not in (None, "", stored.get(name)) else ""
+
+
 def check_project(session: HeldSession, shell: Mapping[str, str], home: Path) -> None:
     """Refuse a session whose project's files chose another provider, gateway or login.
 
@@ -87,10 +100,10 @@ def check_project(session: HeldSession, shell: Mapping[str, str], home: Path) ->
     usual = _account(stored | dict(shell), selected)
     for folder in session.settings_folders():
         # The user's own files are the home's, and are not a project's.
-        upwards = [each for each in (folder, *folder.parents) if each != Path.home()]
+        upwards = list(takewhile(lambda each: each != Path.home(), (folder, *folder.parents)))
         env_file = _first_env_file(upwards)
         try:
-            env = stored | _variables_in(env_file) | dict(shell)
+            env = (_variables_in(env_file) if env_file else stored) | dict(shell)
             own = read_settings(folder / ".gemini").login_type if folder in upwards else None
         except CallFailed as error:
             raise must_wait(f"{error.message} It may name a login.", error.next_step) from None
@@ -98,7 +111,7 @@ def check_project(session: HeldSession, shell: Mapping[str, str], home: Path) ->
             path = folder / ".gemini/settings.json" if own not in (None, selected) else env_file
             what = access_of(env, own or selected).describe() or "Google"
             raise must_wait(
-                f"{path} sets its own gateway or login ({what}), and sca takes neither from a "
-                "project's files.",
+                f"With {path}, Gemini CLI has another gateway or login there ({what}), and sca "
+                "takes neither from a project's files.",
                 "Drain that project from a shell that sets the same address and key.",
             )

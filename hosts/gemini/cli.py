@@ -1,25 +1,26 @@
 """Calls `gemini`, with the prompt on stdin."""
 
 import re
-import uuid
 from collections.abc import Mapping
-from copy import copy
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
-from hosts.access import Access, HeldSession, must_wait
+from hosts.access import Access, HeldSession, Trace, must_wait
 from hosts.agent import AgentCall, CallFailed, Login, Reply, Usage
 from hosts.failures import cut_short, failure, recognise
 from hosts.gemini import access
 from hosts.gemini.chats import model_of
+from hosts.gemini.clean_up import check_nothing_is_due
 from hosts.gemini.failures import SIGNS
-from hosts.gemini.lockdown import delete_saved_session, lock_down
+from hosts.gemini.lockdown import locked_down
 from hosts.gemini.settings import read_settings
 from hosts.gemini.words import OWN_PROMPT
 from hosts.process import Finished
 from hosts.program import Program
 from hosts.reader import decode_or_none
+from hosts.side_file import read_json
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
@@ -54,6 +55,10 @@ class _Result(msgspec.Struct):
         return sum((Usage(each.prompt, each.candidates + each.thoughts) for each in used), Usage())
 
 
+class _Accounts(msgspec.Struct):
+    active: str | None = None
+
+
 _RESULT = msgspec.json.Decoder(_Result)
 
 
@@ -80,7 +85,15 @@ class GeminiCli(Program):
         return access.stored_variables(self.home) | dict(env)
 
     def access(self, env: Mapping[str, str]) -> Access:
-        return access.access_of(self._with_stored(env), read_settings(self.home).login_type)
+        selected = read_settings(self.home).login_type
+        found = access.access_of(self._with_stored(env), selected)
+        login = access.key_in_shell(env, self.home, selected)
+        if not login and selected == access.GOOGLE_LOGIN:
+            login = read_json(self.home / "google_accounts.json", _Accounts).active or ""
+        return replace(found, login=login or selected or "") if found.is_vendor else found
+
+    def scratch_home(self, folder: Path) -> dict[str, str]:
+        return {"GEMINI_CLI_HOME": str(folder)}
 
     def for_session(self, session: HeldSession) -> "GeminiCli":
         if self.home.name != ".gemini":
@@ -89,9 +102,7 @@ class GeminiCli(Program):
         if self.tuning.model:
             return self
         models = (model_of(Path(locator)) for locator in reversed(session.locators))
-        cli = copy(self)
-        cli.session_model = next(filter(None, models), None)
-        return cli
+        return self.with_trace(Trace(next(filter(None, models), None)))
 
     def login(self, env: dict[str, str]) -> Login:
         """The CLI has no command for this, and it keeps some logins in the system's keychain."""
@@ -105,23 +116,16 @@ class GeminiCli(Program):
         return Login(True, f"an API key ({key}) pays by the token")
 
     def ask(self, request: AgentCall) -> Reply:
-        model = self.tuning.model or self.session_model
+        model = self.tuning.model or self.trace.model
         arguments = ["--output-format", "json", *([f"--model={model}"] if model else [])]
         arguments += [f"--resume={request.resume}"] if request.resume else []
-        env, prompt = self.environment(), request.prompt
-        # The CLI lists each working folder for good, so all calls share one.
-        cwd = (request.cwd or request.folder.parent / self.name).resolve()
-        mark = f"{OWN_PROMPT}{uuid.uuid4().hex}."
-        if request.instructions is not None:
-            flags, variables = lock_down(cwd, request.folder, request.instructions_with_schema())
-            arguments += flags
-            env, prompt = self._with_stored(env) | variables, f"{mark}\n\n{prompt}"
-        cwd.mkdir(exist_ok=True)
-        try:
-            return self._reply(self.start(arguments, env, prompt, cwd, request.timeout))
-        finally:
-            if request.cwd is None:
-                delete_saved_session(self.home, cwd, mark)
+        env = self.environment()
+        if request.instructions is None:
+            check_nothing_is_due(self.home, request.cwd or request.folder)
+            return self._reply(self.send(request, arguments, env))
+        with locked_down(self.home, request) as (flags, variables):
+            env, prompt = self._with_stored(env) | variables, f"{OWN_PROMPT}\n\n{request.prompt}"
+            return self._reply(self.send(request, [*arguments, *flags], env, prompt))
 
     def _reply(self, finished: Finished) -> Reply:
         if error := cut_short(self.name, finished):

@@ -2,6 +2,8 @@
 
 SIGNS = {
     "session_expired": r"invalid session identifier|no previous sessions|error resuming session",
+    "agent_looping": r"max session turns",
+    "model_refused": r"(response|prompt|content) (was |is )?blocked|safety|recitation|prohibited",
     "prompt_too_long": r"input token count.{0,40}exceeds",
     "agent_out_of_quota": r"exhausted your",
     "agent_logged_out": r"api key (not valid|expired)|status 41\b|error authenticating|"

@@ -1,25 +1,34 @@
-"""Starts Gemini CLI with no tool that can read or run anything, and no hook, skill or server."""
+"""Starts Gemini CLI in a scratch home, with no tool that can read or run anything."""
 
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from hosts.gemini.project import chats_folder
+from hosts.agent import AgentCall
+from hosts.gemini.settings import read_settings
+from hosts.process import MAX_STEPS
+from hosts.scratch_home import scratch_folder, sharing
 
+_LOGIN_FILES = (
+    "oauth_creds.json",
+    "google_accounts.json",
+    "gemini-credentials.json",
+    "installation_id",
+)
 _INERT_TOOL = "list_background_processes"
 """It lists only the session's own jobs. Google's API may refuse an empty list of tools."""
 
 _SETTINGS = {
-    "tools": {"core": [_INERT_TOOL], "discoveryCommand": ""},
+    "tools": {"core": [_INERT_TOOL]},
     "hooksConfig": {"enabled": False},
     "skills": {"enabled": False},
-    "ide": {"enabled": False},
     "experimental": {"enableAgents": False, "autoMemory": False},
     "context": {"includeDirectoryTree": False, "memoryBoundaryMarkers": []},
-    "general": {"maxAttempts": 2},
+    "general": {"maxAttempts": 2, "sessionRetention": {"enabled": False}},
 }
 
-# An administrator's settings win over a folder's, and may bring tools back. This denies them.
+# An administrator's settings win over the user's, and may bring tools back. This denies them.
 _POLICY = f"""\
 [[rule]]
 toolName = "{_INERT_TOOL}"
@@ -33,38 +42,42 @@ priority = 998
 """
 
 
-def lock_down(cwd: Path, scratch: Path, instructions: str) -> tuple[list[str], dict[str, str]]:
-    """Prepare `cwd` for a call, and return the call's flags and variables.
+def _settings(home: Path) -> dict[str, object]:
+    """The lock-down, with the user's type of login, model and choice on usage statistics."""
+    own = read_settings(home)
+    auth = {"selectedType": own.login_type} if own.login_type else {}
+    name = {"name": own.model_name} if own.model_name else {}
+    model = {"maxSessionTurns": MAX_STEPS, **name}
+    return {**_SETTINGS, "security": {"auth": auth}, "privacy": own.privacy, "model": model}
 
-    Calls that run side by side share `cwd`. `scratch` is this call's own.
-    """
-    (cwd / ".gemini").mkdir(parents=True, exist_ok=True)
-    cwd.touch()
+
+@contextmanager
+def locked_down(home: Path, request: AgentCall) -> Iterator[tuple[list[str], dict[str, str]]]:
+    """The flags and variables of a locked-down call. Only a conversation's session is kept."""
     # The empty `.env` ends the CLI's search for one in the folders above.
-    for name, text in (("settings.json", json.dumps(_SETTINGS)), (".env", "")):
-        (scratch / name).write_text(text, "utf-8")
-        (scratch / name).replace(cwd / ".gemini" / name)
-    system, policy = scratch / "instructions.md", scratch / "policy.toml"
-    system.write_text(instructions, "utf-8")
-    policy.write_text(_POLICY, "utf-8")
-    flags = ["--extensions", "none", "--allowed-mcp-server-names", "none"]
-    flags += ["--approval-mode", "default", "--policy", str(policy)]
-    return flags, {
-        # With --skip-trust in its place, the folder's settings are ignored.
-        "GEMINI_CLI_TRUST_WORKSPACE": "true",
-        "GEMINI_SYSTEM_MD": str(system),
-        # A container would see neither of the files above.
-        "GEMINI_SANDBOX": "false",
-        "GEMINI_CLI_IDE_WORKSPACE_PATH": "",
-        # After a failure the CLI leaves a report here, with the whole prompt in it.
-        "TMPDIR": str(scratch),
-    }
-
-
-def delete_saved_session(home: Path, cwd: Path, mark: str) -> None:
-    """Delete the session whose prompt has this mark. A call that is killed prints no session id."""
-    chats = chats_folder(home, cwd)
-    for path in chats.glob("session-*") if chats else ():
-        with suppress(OSError):
-            if mark.encode() in path.read_bytes():
-                path.unlink()
+    own = (request.cwd or request.folder) / ".gemini"
+    own.mkdir(exist_ok=True)
+    (own / ".env").touch()
+    with (
+        scratch_folder(request.folder) as scratch,
+        sharing(home, scratch / ".gemini", _LOGIN_FILES, ["tmp"] * bool(request.cwd)),
+    ):
+        (scratch / ".gemini" / "settings.json").write_text(json.dumps(_settings(home)), "utf-8")
+        system, policy = scratch / "instructions.md", scratch / "policy.toml"
+        system.write_text(request.instructions_with_schema(), "utf-8")
+        policy.write_text(_POLICY, "utf-8")
+        flags = ["--extensions", "none", "--allowed-mcp-server-names", "none"]
+        flags += ["--approval-mode", "default", "--policy", str(policy)]
+        variables = {
+            "GEMINI_CLI_HOME": str(scratch),
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GEMINI_SYSTEM_MD": str(system),
+            # Telemetry would log the packet.
+            "GEMINI_TELEMETRY_ENABLED": "false",
+            # A container would see none of the files above.
+            "GEMINI_SANDBOX": "false",
+            "GEMINI_CLI_IDE_WORKSPACE_PATH": "",
+            # After a failure the CLI leaves a report here, with the whole prompt in it.
+            "TMPDIR": str(scratch),
+        }
+        yield flags, variables

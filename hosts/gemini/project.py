@@ -7,8 +7,9 @@ from pathlib import Path
 
 import msgspec
 
+from hosts.errors import ScaError
 from hosts.mentioned_folders import mentioned_folders
-from hosts.side_file import read_json
+from hosts.side_file import read_json, read_small_file
 
 _ROOT_FILE = ".project_root"
 
@@ -31,19 +32,26 @@ def _registered(home: Path) -> dict[str, str]:
     return read_json(home / "projects.json", _Registry).projects
 
 
-def chats_folder(home: Path, workspace: Path) -> Path | None:
-    """Where the CLI saves a workspace's sessions, once it has run there."""
-    name = _registered(home).get(str(workspace))
-    return home / "tmp" / name / "chats" if name else None
+def project_folders(home: Path, workspace: Path) -> list[Path]:
+    """The folders in which the CLI keeps a workspace's sessions. Early versions use a hash."""
+    names = {_registered(home).get(str(workspace)), hashlib.sha256(bytes(workspace)).hexdigest()}
+    marks = home.glob(f"tmp/*/{_ROOT_FILE}")
+    names |= {mark.parent.name for mark in marks if _named_in(mark) == str(workspace)}
+    return [home / "tmp" / name for name in sorted(filter(None, names))]
+
+
+def _named_in(mark: Path) -> str:
+    with suppress(OSError, ValueError, ScaError):
+        return read_small_file(mark).decode("utf-8-sig").strip()
+    return ""
 
 
 def workspace_of(session: Path, project_hash: str) -> str:
     """Empty if no file names it, and no folder that is known or mentioned has this hash."""
     known: dict[str, str] = {}
     if folder := _project_folder(session):
-        with suppress(OSError, ValueError):
-            if named := (folder / _ROOT_FILE).read_text("utf-8-sig").strip():
-                return named
+        if named := _named_in(folder / _ROOT_FILE):
+            return named
         known = _registered(folder.parent.parent)
     for path in chain(known, mentioned_folders(session)):
         is_listed = folder is not None and known.get(path) == folder.name

@@ -9,8 +9,8 @@ from hosts.gemini.rows import Message, Question, parts_of, text_of
 from hosts.reader import decode_or_none
 from hosts.tags import inside, without
 
-OWN_PROMPT = "This message is from sca, call "
-"""Starts each locked-down prompt. The CLI saves every session, and this marks sca's own."""
+OWN_PROMPT = "This message is from sca"
+"""Starts each locked-down prompt. It marks the saved sessions of `sca run --record`."""
 SHELL_ESCAPE = "I ran the following shell command:"
 INTERRUPTS = ("Request cancelled", "User cancelled the request")
 REFUSALS = ("User denied execution", "User did not allow tool call")
@@ -29,10 +29,11 @@ _INJECTED = (
     "Here is a summary of changes in the user's editor context",
     "User has manually exited Plan Mode. Switching to ",
     "Plan approved. Switching to ",
+    "- **Workspace Directories:**",
 )
 _CONTINUE = "Please continue."
 _STEERING = "User steering update:"
-_REFERENCED_FILES = "--- Content from referenced files ---"
+_REFERENCED = re.compile(r"--- Content from referenced \w+ ---")
 _HOOK_CONTEXT = re.compile(r"<(hook_context)>")
 _COMMAND = re.compile(r"(/[\w:.-]+)(?:\s+|$)")
 
@@ -54,7 +55,7 @@ def typed(message: Message) -> str:
     if any(part.function_response for part in parts):
         return ""
     own = "\n".join(text for text in texts if not text.lstrip().startswith(_INJECTED))
-    own = without(_HOOK_CONTEXT, own.partition(_REFERENCED_FILES)[0]).strip()
+    own = without(_HOOK_CONTEXT, _REFERENCED.split(own, maxsplit=1)[0]).strip()
     return "" if own == _CONTINUE else own
 
 

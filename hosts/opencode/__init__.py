@@ -13,7 +13,6 @@ from hosts.errors import ScaError
 from hosts.homes import HostWithHomes
 from hosts.listing import list_files
 from hosts.opencode.cli import OpenCodeCli
-from hosts.opencode.database import has_newer_format
 from hosts.opencode.instructions import OpenCodeInstructions
 from hosts.opencode.settings import config_folder, reads_claudes
 from hosts.opencode.source import DATABASE, OpenCodeSource
@@ -43,7 +42,7 @@ class OpenCode(HostWithHomes):
 
     def transcripts(self) -> Iterator[str]:
         for path in self._databases():
-            yield from DATABASE.locators(path, "SELECT id FROM session WHERE parent_id IS NULL")
+            yield from DATABASE.locators(path, "parent_id IS NULL")
 
     def source(self) -> OpenCodeSource:
         return OpenCodeSource()
@@ -82,9 +81,6 @@ class OpenCode(HostWithHomes):
         with suppress(ScaError):
             for path in self._databases():
                 old -= {locator.rpartition("#")[2] for locator in DATABASE.locators(path)}
-                if has_newer_format(path):
-                    notice = f"{path} has sessions in a newer format, in its table session_message."
-                    yield Path(path), f"{notice} They are not read: upgrade sca."
         if old:
             notice = f"{tree} has sessions in OpenCode's old file layout, which are not read."
             yield tree, f"{notice} To analyse one, run `sca register --transcript FILE`."

@@ -6,11 +6,18 @@ from pathlib import Path
 
 import msgspec
 
-from hosts.access import HeldSession, must_wait
-from hosts.agent import CallFailed
+from hosts.access import HeldSession, Trace, must_wait
+from hosts.errors import ScaError
 from hosts.opencode import rows
+from hosts.opencode.plugins import doubtful_plugins
 from hosts.opencode.rows import ModelName
-from hosts.opencode.settings import project_files, read_settings
+from hosts.opencode.settings import (
+    Provider,
+    config_folder,
+    more_folders,
+    project_files,
+    read_settings,
+)
 from hosts.opencode.source import stored_messages
 from hosts.reader import decode_or_none
 
@@ -47,24 +54,49 @@ def last_chosen(env: Mapping[str, str]) -> str | None:
     return None
 
 
-def check_provider(name: str, session: HeldSession, env: Mapping[str, str]) -> None:
-    """Raise `must_wait` unless a call with the user's own settings reaches the same account."""
+def _check_model(provider: Provider, held: str, model: str) -> None:
+    """One model of a provider may have an address of its own."""
+    routes = [provider.route(name) for name in (held, model)]
+    if held not in provider.models:
+        # It may have been renamed, and then any other model's route may have been its own.
+        others = map(provider.route, provider.models)
+        routes += [route for route in others if "provider" in route[1]]
+    if any(route != routes[0] for route in routes):
+        raise must_wait(
+            f"Its provider's models have routes of their own, and sca cannot tell that {model} "
+            f"has the one that {held} had.",
+            "List the session's model in OpenCode's settings, and set no other `model` for sca.",
+        )
+
+
+def trace_of(session: HeldSession, wanted: str | None, env: Mapping[str, str]) -> Trace:
+    """The model to call. Raise `must_wait` unless the user's own settings reach the same account.
+
+    `wanted` is the model in sca's settings, which counts if it is of the session's provider.
+    """
+    name, _, held = held_with(session).partition("/")
+    model = wanted.partition("/")[2] if wanted and wanted.startswith(f"{name}/") else held
     own = read_settings(env).provider_named(name)
     if unset := [variable for variable in own.variables() if not env.get(variable)]:
         raise must_wait(
             f"Its provider {name!r} needs {unset[0]}, which is not set.",
             "Set it, or have OpenCode's settings read the value with {file:PATH}.",
         )
+    _check_model(own, held, model)
     files = list(filter(Path.is_file, project_files(session.settings_folders())))
     try:
-        in_project = read_settings(env, files).provider_named(name)
-    except (CallFailed, OSError):
+        in_project = read_settings(env, files)
+    except (ScaError, OSError):
         reason = f"{' or '.join(map(str, files))} cannot be read, and it may name a gateway."
         raise must_wait(reason, "Mend that file.") from None
     # A project's file comes with its repository, so sca sends no login to an address in it.
-    if in_project.account != own.account:
+    if in_project.provider_named(name).route(held) != own.route(held):
         raise must_wait(
-            f"{' or '.join(map(str, files))} sets its own gateway or key for {name!r}, and sca "
-            "takes neither from a project.",
+            f"{' or '.join(map(str, files))} sets its own gateway, key or options for {name!r}, "
+            "and sca takes none from a project.",
             "Move that provider to your own opencode.json.",
         )
+    folders = [config_folder(env), *more_folders(env)]
+    folders += [folder / ".opencode" for folder in session.settings_folders()]
+    plugins = ", ".join(dict.fromkeys(doubtful_plugins(in_project, folders)))
+    return Trace(f"{name}/{model}", name, plugins and f"a gateway that a plugin sets ({plugins})")

@@ -1,10 +1,11 @@
 """Calls `opencode run`."""
 
-import copy
 import json
 import os
 import re
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -14,37 +15,33 @@ import msgspec
 from hosts.access import WAITS, Access, HeldSession, must_wait
 from hosts.agent import AgentCall, CallFailed, Login, Reply, Tuning
 from hosts.errors import ScaError
-from hosts.failures import cut_short, failure
-from hosts.opencode import settings
-from hosts.opencode.access import check_provider, held_with, last_chosen
+from hosts.failures import failure, history_at_risk
+from hosts.opencode.access import last_chosen, trace_of
 from hosts.opencode.database import uses_organisation
 from hosts.opencode.failures import NO_SUCH_MODEL
-from hosts.opencode.output import last_words, reply_from
-from hosts.opencode.settings import INLINE, Table, read_settings
+from hosts.opencode.output import reply_from
+from hosts.opencode.settings import INLINE, read_settings
+from hosts.opencode.source import DATABASE
 from hosts.program import Program
 from hosts.reader import decode_or_none
+from hosts.scratch_home import scratch_folder, sharing
 
 _LOGIN = "opencode auth login"
 _AGENT = "sca-analysis"
 _ADDRESSES = {"anthropic": "ANTHROPIC_BASE_URL", "openai": "OPENAI_BASE_URL"}
 """The providers whose libraries take a gateway's address from a variable."""
-_LOCK_DOWN = dict.fromkeys(
-    (
-        "OPENCODE_DISABLE_PROJECT_CONFIG",
-        "OPENCODE_DISABLE_CLAUDE_CODE",
-        "OPENCODE_DISABLE_EXTERNAL_SKILLS",
-        "OPENCODE_DISABLE_AUTOUPDATE",
-    ),
-    "1",
-)
-_NO_HISTORY = {"OPENCODE_DB": ":memory:"}
 
 
-class _Resolved(msgspec.Struct):
-    mcp: dict[str, msgspec.Raw] = {}
-
-
-_RESOLVED = msgspec.json.Decoder(_Resolved)
+_LOCK_DOWN = {
+    "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
+    "OPENCODE_DISABLE_CLAUDE_CODE": "1",
+    "OPENCODE_DISABLE_EXTERNAL_SKILLS": "1",
+    "OPENCODE_DISABLE_AUTOUPDATE": "1",
+    # Else it downloads its plugin library into each new settings folder.
+    "npm_config_offline": "true",
+}
+_TOOL_OUTPUT_SECONDS = 7 * 86400
+"""OpenCode deletes older tool output as it starts."""
 _LOGINS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
@@ -52,7 +49,7 @@ _LOGINS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 class _Learnt:
     """What the program has said about one home. Asking again would take seconds a session."""
 
-    servers: list[str] | None = None
+    is_second_generation: bool | None = None
     missing_models: set[str] = field(default_factory=set)
 
 
@@ -60,7 +57,8 @@ def _not_offered(model: str) -> ScaError:
     return must_wait(
         f"It was held with {model}, which OpenCode does not offer here.",
         f"Run `{_LOGIN}`, pass `--use-api-key opencode` for a key in a variable, or set `model` "
-        "under [opencode] to another of that provider's.",
+        "under [opencode] to another of that provider's. With OpenCode 2, sca can use only a key "
+        "that its settings or a variable give.",
     )
 
 
@@ -69,9 +67,14 @@ def _before_call(error: CallFailed) -> CallFailed:
     return error
 
 
+def _waits_before_call(waits: ScaError) -> CallFailed:
+    return _before_call(CallFailed(WAITS, waits.message, waits.next_step))
+
+
 class OpenCodeCli(Program):
     name = "opencode"
     package = "opencode-ai"
+    step_mark = b'{"type":"step_start"'
 
     def __init__(
         self, home: Path, tuning: Tuning, home_variables: Mapping[str, str], database: Path
@@ -86,22 +89,36 @@ class OpenCodeCli(Program):
     def _model(self, env: Mapping[str, str]) -> str | None:
         """Left to choose for itself, OpenCode may call one of its own free hosted models."""
         env = self._in_home(env)
-        return (
-            self.session_model or self.tuning.model or read_settings(env).model or last_chosen(env)
-        )
+        chosen = self.trace.model or self.tuning.model
+        return chosen or read_settings(env).model_name or last_chosen(env)
 
-    def _access_to(self, name: str, env: Mapping[str, str]) -> Access:
+    def _access_to(self, model: str, env: Mapping[str, str]) -> Access:
+        name, _, model = model.partition("/")
         provider = read_settings(self._in_home(env)).provider_named(name)
-        address = provider.address(env) or env.get(_ADDRESSES.get(name, ""), "")
+        address = provider.address(env, model) or env.get(_ADDRESSES.get(name, ""), "")
         has_key = all(map(env.get, provider.variables()))
         return Access(name, address, bool(address) and has_key)
 
     def access(self, env: Mapping[str, str]) -> Access:
-        return self._access_to((self._model(env) or "").partition("/")[0], env)
+        return self._access_to(self._model(env) or "", env)
 
     def every_access(self, env: Mapping[str, str]) -> list[Access]:
-        names = {*_ADDRESSES, *read_settings(self._in_home(os.environ)).provider}
+        names = {*_ADDRESSES, *read_settings(self._in_home(os.environ)).provider_names}
         return [self._access_to(name, env) for name in sorted(names)]
+
+    def scratch_home(self, folder: Path) -> dict[str, str]:
+        moved = ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
+        places = {name: str(folder / name) for name in moved} | {"OPENCODE_TEST_HOME": str(folder)}
+        return places | {
+            "OPENCODE_CONFIG": "",
+            "OPENCODE_CONFIG_DIR": str(folder / "XDG_CONFIG_HOME" / self.name),
+            "OPENCODE_DB": ":memory:",
+        }
+
+    def _is_second_generation(self) -> bool:
+        if self._learnt.is_second_generation is None:
+            self._learnt.is_second_generation = bool(re.match(r"\D*([2-9]|\d\d)", self.version()))
+        return self._learnt.is_second_generation
 
     def for_session(self, session: HeldSession) -> Self:
         if self.home.name != self.name:
@@ -114,19 +131,15 @@ class OpenCodeCli(Program):
                 "OpenCode takes settings from your organisation, which may name a gateway. A call "
                 "that keeps no session does not get those."
             )
-        model = held_with(session)
-        provider = model.partition("/")[0]
-        check_provider(provider, session, self.environment())
-        cli = copy.copy(self)
-        is_providers = (self.tuning.model or "").startswith(f"{provider}/")
-        cli.session_model = self.tuning.model if is_providers else model
-        if cli.session_model in self._learnt.missing_models:
-            raise _not_offered(cli.session_model)
-        return cli
+        trace = trace_of(session, self.tuning.model, self.environment())
+        if trace.model in self._learnt.missing_models:
+            raise _not_offered(str(trace.model))
+        return self.with_trace(trace)
 
     def _named_variables(self, env: Mapping[str, str]) -> set[str]:
-        providers = read_settings(self._in_home(env)).provider.values()
-        return {name for each in providers for name in (*each.variables(), *each.env)}
+        own = read_settings(self._in_home(env))
+        providers = map(own.provider_named, own.provider_names)
+        return {name for each in providers for name in (*each.variables(), *each.key_variables())}
 
     def withheld(self, env: dict[str, str]) -> set[str]:
         """A key stays if the user's settings name it, or if its provider has a gateway."""
@@ -150,8 +163,10 @@ class OpenCodeCli(Program):
         env = self.environment(env)
         stored = self.home / "auth.json"
         names = set(decode_or_none(_LOGINS, stored.read_bytes()) or () if stored.is_file() else ())
-        for name, provider in read_settings(env).provider.items():
-            if provider.options and all(map(env.get, provider.variables())):
+        own = read_settings(env)
+        for name in own.provider_names:
+            provider = own.provider_named(name)
+            if provider.route("")[0] and all(map(env.get, provider.variables())):
                 names.add(name)
         if names:
             return Login(True, f"paid by each session's provider: {', '.join(sorted(names))}")
@@ -159,59 +174,65 @@ class OpenCodeCli(Program):
             return Login(True, "an API key pays by the token")
         return Login(False, f"no provider is logged in: run `{self.in_home(_LOGIN)}`")
 
-    def _servers(self, env: dict[str, str], folder: Path) -> list[str]:
-        """The user's MCP servers. Each would start unless it is turned off by name."""
-        if self._learnt.servers is None:
-            # OpenCode exits before it has written more than 64 KiB to a pipe.
-            question = ["debug", "config", "--pure"]
-            finished = self.start(question, env | _NO_HISTORY, cwd=folder, through_file=True)
-            resolved = decode_or_none(_RESOLVED, finished.stdout)
-            if (cut := cut_short(self.name, finished)) and cut.blames_agent:
-                raise _before_call(cut)
-            if finished.status or resolved is None:
-                said = f"`{' '.join(question)}` gave no settings: {last_words(finished)}"
-                raise _before_call(failure("agent_misconfigured", self.name, said))
-            self._learnt.servers = list(resolved.mcp)
-        return self._learnt.servers
+    def _history_for(self, request: AgentCall) -> str:
+        """The database of a locked-down call. A conversation goes on in the one that has it."""
+        if request.cwd is None:
+            return ":memory:"
+        is_users = any(DATABASE.stamps([f"{self._database}#{request.resume}"]))
+        return str(self._database if is_users else request.cwd / "opencode.db")
 
-    def _locked_down(self, request: AgentCall, env: dict[str, str]) -> dict[str, str]:
+    @contextmanager
+    def _locked_down(self, request: AgentCall, model: str) -> Iterator[dict[str, str]]:
+        """The variables for scratch folders that share only this model's login and route."""
+        env, name = self.environment(), model.partition("/")[0]
+        route = read_settings(env).route_to(name)
+        if "providers" in route and not self._is_second_generation():
+            raise _waits_before_call(_not_offered(model))
         system = request.folder / "instructions.md"
         system.write_text(request.instructions_with_schema(), "utf-8")
-        env = env | _LOCK_DOWN | (_NO_HISTORY if request.cwd is None else {})
         agent = {"mode": "primary", "prompt": f"{{file:{system}}}", "permission": {"*": "deny"}}
-        own: Table = {
-            "share": "disabled",
-            "snapshot": False,
-            "compaction": {"auto": False},
-            "mcp": {name: {"enabled": False} for name in self._servers(env, request.folder)},
-            "agent": {_AGENT: agent},
-        }
-        table = settings.merged(settings.inline_table(env), own)
-        return env | {INLINE: json.dumps(table, ensure_ascii=False)}
+        quiet = {"share": "disabled", "snapshot": False, "compaction": {"auto": False}}
+        inline = {**route, **quiet, "enabled_providers": [name], "agent": {_AGENT: agent}}
+        # OpenCode 2 keeps its logins in the database, so this file may hold earlier ones.
+        logins = [] if self._is_second_generation() else ["auth.json"]
+        with scratch_folder(request.folder) as scratch:
+            own = self.scratch_home(scratch) | {"OPENCODE_DB": self._history_for(request)}
+            with sharing(self.home, Path(own["XDG_DATA_HOME"], self.name), logins):
+                yield env | own | _LOCK_DOWN | {INLINE: json.dumps(inline, ensure_ascii=False)}
 
-    def ask(self, request: AgentCall) -> Reply:
-        cwd = request.cwd or request.folder
-        # OpenCode believes PWD over its real working directory.
-        env = self.environment() | {"PWD": str(cwd)}
-        arguments = ["run", "--format", "json", "--print-logs", "--log-level=ERROR"]
-        model = self.session_model or self.tuning.model
-        if request.instructions is not None:
-            model = self._model(env)
-            if not model:
-                said = 'no model is named. Set `model = "PROVIDER/MODEL"` under [opencode].'
-                raise _before_call(failure("agent_misconfigured", self.name, said))
-            env = self._locked_down(request, env)
-            # Without a title, OpenCode asks a second model for one.
-            arguments += ["--pure", "--agent", _AGENT, "--title", "sca"]
+    def _run(
+        self, request: AgentCall, model: str | None, flags: list[str], env: dict[str, str]
+    ) -> Reply:
+        arguments = ["run", "--format", "json", "--print-logs", *flags]
         options = {"-m": model, "--variant": self.tuning.effort, "--session": request.resume}
+        if self._is_second_generation():
+            # Without the first flag it starts a server that goes on running.
+            arguments += ["--standalone", "--log-level=error"]
+            if (effort := options.pop("--variant")) and model:
+                options["-m"] = f"{model}#{effort}"
+        else:
+            arguments += ["--log-level=ERROR", *["--pure"] * bool(flags)]
         for option, value in options.items():
             arguments += [option, value] if value else []
-        finished = self.start(arguments, env, request.prompt, cwd, request.timeout)
+        # OpenCode believes PWD over its real working directory.
+        env = env | {"PWD": str(request.cwd or request.folder)}
+        return reply_from(self.send(request, arguments, env), self.in_home(_LOGIN))
+
+    def ask(self, request: AgentCall) -> Reply:
+        if request.instructions is None:
+            oldest = time.time() - _TOOL_OUTPUT_SECONDS
+            if due := [p for p in self.home.glob("tool-output/*") if p.stat().st_mtime < oldest]:
+                raise history_at_risk(self.name, due)
+            return self._run(request, self.tuning.model, [], self.environment())
+        if not (model := self._model(self.environment())):
+            said = 'no model is named. Set `model = "PROVIDER/MODEL"` under [opencode].'
+            raise _before_call(failure("agent_misconfigured", self.name, said))
         try:
-            return reply_from(finished, self.in_home(_LOGIN))
+            with self._locked_down(request, model) as env:
+                # Without a title, OpenCode asks a second model for one.
+                return self._run(request, model, ["--agent", _AGENT, "--title", "sca"], env)
         except CallFailed as error:
-            if not (self.session_model and re.search(NO_SUCH_MODEL, error.message, re.I)):
+            if not (self.trace.model and re.search(NO_SUCH_MODEL, error.message, re.I)):
                 raise
-        self._learnt.missing_models.add(self.session_model)
-        waits = _not_offered(self.session_model)
-        raise _before_call(CallFailed(WAITS, waits.message, waits.next_step))
+        self._learnt.missing_models.add(model)
+        raise _waits_before_call(_not_offered(model))

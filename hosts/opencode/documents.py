@@ -33,14 +33,16 @@ class _Export(Struct):
 _EXPORT = msgspec.json.Decoder(_Export)
 # `opencode export` names the session on stderr, which a user may have sent to the same file.
 _BEFORE_EXPORT = re.compile(rb"(?:\xef\xbb\xbf)?(?:Exporting session: \w*)?\s*")
-_EXPORT_START = re.compile(_BEFORE_EXPORT.pattern + rb'\{\s*(?:"messages":\s*\[\s*\{\s*)?"info":')
+_EXPORT_START = re.compile(_BEFORE_EXPORT.pattern + rb'\{\s*"(?:messages|info)"\s*:')
+_MESSAGE_KEY = re.compile(rb'"(?:info|parts)"\s*:')
 _START_LINES = 6
 
 
 def _is_export(path: Path) -> bool:
+    """Whether a file starts like an export, with its keys in any order."""
     with closing(read_lines(path)) as lines:
         start = b"".join(line[:200] for _, line in islice(lines, _START_LINES))
-    return bool(_EXPORT_START.match(start))
+    return bool(_EXPORT_START.match(start) and _MESSAGE_KEY.search(start))
 
 
 def _is_in_tree(path: Path) -> bool:

@@ -33,7 +33,8 @@ def _listed(folders: list[Path]) -> Iterator[Path]:
 class OpenCodeInstructions:
     def __init__(self) -> None:
         self._claude = [_CLAUDE] if reads_claudes("PROMPT") else []
-        self._own = config_folder(os.environ) / _AGENTS
+        moved = os.environ.get("OPENCODE_CONFIG_DIR")
+        self._own = (Path(moved) if moved else config_folder(os.environ)) / _AGENTS
         self._personal = [self._own, *(Path.home() / ".claude" / name for name in self._claude)]
 
     @property

@@ -51,6 +51,9 @@ class _Details(Struct):
 class _Error(Struct):
     name: str = ""
     data: _Details = msgspec.field(default_factory=_Details)
+    type: str = ""
+    message: str = ""
+    """OpenCode 2 gives this and `type`, in place of `data` and `name`."""
 
 
 class _Event(Struct):
@@ -70,6 +73,8 @@ def last_words(finished: Finished) -> str:
 
 
 def _described(error: _Error, log: str) -> str:
+    if error.type:
+        return f"{error.type}: {error.message}"[:_SAID_CHARS]
     details = error.data
     cause = details.ref and re.search(rf'ref={re.escape(details.ref)} error="([^"]*)', log)
     status = f" (status {details.status})" if details.status else ""
@@ -78,10 +83,10 @@ def _described(error: _Error, log: str) -> str:
 
 def reply_from(finished: Finished, login: str) -> Reply:
     """The answer, or `CallFailed`. `login` is the command that logs in."""
-    if cut := cut_short("opencode", finished):
-        raise cut
     events = [decode_or_none(_EVENT, line) or _Event() for line in finished.stdout.splitlines()]
     usage = sum((event.part.usage() for event in events if event.type == "step_finish"), Usage())
+    if cut := cut_short("opencode", finished, usage):
+        raise cut
     errors = [event.error for event in events if event.error]
     if errors or finished.status:
         log = finished.stderr.decode(errors="replace")

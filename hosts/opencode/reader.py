@@ -1,5 +1,6 @@
 """Reads an OpenCode session's messages into events. An event's `line` is its message's number."""
 
+import re
 import zlib
 from collections.abc import Callable, Iterable
 
@@ -16,15 +17,27 @@ Subagents = Callable[[str], Iterable[StoredMessage]]
 """Given the id of a subagent's session, its messages."""
 
 _EDIT_TOOLS = ("edit", "write", "multiedit")
-_REFUSALS = ("The user rejected permission", "The user dismissed this question")
-_REASON = "with the following feedback: "
+_BY_A_PLUGIN = re.compile(r"<!--\s*\w*INTERNAL\w*\s*-->\Z")
+"""Plugins end the prompts that they send with a mark such as `<!-- OMO_INTERNAL_INITIATOR -->`."""
 _USERS_COMMAND = "The following tool was executed by the user"
 
 
 def _refusal(state: State) -> str | None:
     """The reason that the human typed, which may be empty. None if they did not refuse the call."""
     error = state.error.removeprefix("Error: ")
-    return error.partition(_REASON)[2].strip() if error.startswith(_REFUSALS) else None
+    return (
+        error.partition(rows.REFUSAL_WITH_REASON)[2].strip()
+        if error.startswith(rows.REFUSALS)
+        else None
+    )
+
+
+def _typed_in(part: Part) -> str:
+    """The user's own words in a text part. A review comment is in a part that OpenCode wrote."""
+    if part.metadata and part.metadata.opencode_comment:
+        return part.metadata.opencode_comment.comment.strip()
+    text = part.text.strip()
+    return "" if part.synthetic or part.ignored or _BY_A_PLUGIN.search(text[-200:]) else text
 
 
 class OpenCodeReader(Reader[Decoded]):
@@ -85,7 +98,7 @@ class OpenCodeReader(Reader[Decoded]):
         texts = [part for part in parts if part.type == "text"]
         self.prompted |= bool(texts) or any(part.type in ("file", "subtask") for part in parts)
         self._user_ran_it = any(part.synthetic and part.text == _USERS_COMMAND for part in texts)
-        typed = [part.text.strip() for part in texts if not (part.synthetic or part.ignored)]
+        typed = list(map(_typed_in, texts))
         # After a request that was too long, OpenCode compacts and saves the last prompt again.
         is_copy = self._may_be_replayed and self._last_prompt in typed
         self._may_be_replayed = any(part.type == "compaction" and part.overflow for part in parts)
@@ -127,20 +140,21 @@ class OpenCodeReader(Reader[Decoded]):
             self.add("tool_result", state.error or f"Exit code {outcome.exit}\n{output}")
         if tool == "question":
             self._answers(given, outcome, state)
-        elif tool == "task" and outcome.session_id:
-            self._refusals_in(outcome.session_id)
+        elif tool == "task" and (subagent := outcome.session_id or outcome.second_session_id):
+            self._refusals_in(subagent)
 
     def _steps(self, tool: str, given: Arguments, state: State) -> list[Event]:
         """An event for each file that a call edits, or else one for the call."""
-        if tool in _EDIT_TOOLS and given.file_path:
+        path = given.file_path or given.path
+        if tool in _EDIT_TOOLS and path:
             edit = given.edits[0] if given.edits else given
             text = change(edit.old_string, edit.new_string or edit.content)
-            return [self.add_edit(absolute(given.file_path, self.folder), text)]
+            return [self.add_edit(absolute(path, self.folder), text)]
         if patched := list(files_in(given.patch_text, self.folder, self.skimming)):
             return [self.add_edit(path, text) for path, text in patched]
         if tool != "bash" or not given.command:
             asked = " ".join(each.question for each in given.questions)
-            subject = given.file_path or given.description or given.pattern or given.url or asked
+            subject = given.description or given.pattern or path or given.url or asked
             subject = subject or bytes(state.input).decode(errors="replace")
             return [self.add("tool_call", f"{tool} {subject}", self.call_chars)]
         start = "the user ran the command " if self._user_ran_it else RUN

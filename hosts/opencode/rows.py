@@ -12,6 +12,8 @@ from msgspec import Raw, Struct
 from hosts.events import Head, SessionKind
 
 Json = bytes | Raw
+REFUSALS = ("The user rejected permission", "The user dismissed this question")
+REFUSAL_WITH_REASON = "with the following feedback: "
 
 
 class StoredMessage(NamedTuple):
@@ -95,7 +97,17 @@ class PartType(Struct):
     type: str
 
 
+class Comment(Struct):
+    comment: str = ""
+
+
+class Metadata(Struct, rename="camel"):
+    opencode_comment: Comment | None = None
+    """What the user wrote beside a line, in the view for reviews."""
+
+
 class Part(PartType):
+    metadata: Metadata | None = None
     text: str = ""
     synthetic: bool | None = None
     ignored: bool | None = None
@@ -123,6 +135,8 @@ class Arguments(Struct, rename="camel"):
     url: str = ""
     workdir: str | None = None
     file_path: str = ""
+    path: str = ""
+    """OpenCode 2's name for `file_path`."""
     old_string: str = ""
     new_string: str = ""
     content: str = ""
@@ -138,6 +152,8 @@ class Outcome(Struct, rename="camel"):
     answers: list[list[str]] = []
     session_id: str | None = None
     """The session of the subagent that a `task` call started."""
+    second_session_id: str | None = msgspec.field(default=None, name="sessionID")
+    """The same, in OpenCode 2."""
 
 
 SESSION = msgspec.json.Decoder(Session)

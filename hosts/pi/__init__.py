@@ -79,7 +79,7 @@ class Pi(HostWithHomes):
     def read(
         self, head: Head, lines: Iterable[Line], message_chars: int, call_chars: int
     ) -> Transcript:
-        return PiReader(head, message_chars, call_chars).read(lines)
+        return PiReader(head, message_chars, call_chars, self.home()).read(lines)
 
     def cli(self, tuning: Tuning) -> PiCli:
         # A conversation in another home must not be saved among this shell's sessions.

@@ -2,28 +2,37 @@
 
 import os
 import shlex
+import shutil
 import uuid
-from collections.abc import Mapping
-from contextlib import suppress
-from copy import copy
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Self
 
 import msgspec
 
-from hosts.access import Access, HeldSession
-from hosts.agent import AgentCall, Login, Reply, Usage
+from hosts.access import Access, HeldSession, Trace, host_name, must_wait
+from hosts.agent import AgentCall, Login, Reply, Tuning, Usage
 from hosts.failures import cut_short, failure, not_installed, recognise
-from hosts.pi.access import check_extensions, held_with
+from hosts.pi.access import held_with
+from hosts.pi.extensions import extension_for
 from hosts.pi.failures import SIGNS
 from hosts.pi.head import OWN_PREFIX
 from hosts.pi.rows import Message, text_of
-from hosts.pi.settings import address_of, read_settings
+from hosts.pi.settings import read_settings
 from hosts.process import Finished
 from hosts.program import Program
 from hosts.rows import rows_in
+from hosts.scratch_home import scratch_folder, sharing
 
 _LOGIN = "pi auth login PROVIDER"
-_RUNS_NOTHING = ("--no-extensions", "--no-mcp", "--no-approve", "--offline")
+_LOGINS_AND_MODELS = ("auth.json", "models.json")
+_LIST_MODELS = '{"type": "get_available_models"}\n'
+_RUNS_NOTHING = (
+    *("--no-extensions", "--no-mcp", "--no-approve", "--offline"),
+    # This provider comes with pi, but is an extension.
+    *("--extension", "builtin:llama.cpp"),
+)
 _LOCK_DOWN = (
     *_RUNS_NOTHING,
     *("--no-tools", "--no-skills", "--no-prompt-templates", "--no-context-files"),
@@ -69,7 +78,22 @@ class _Event(msgspec.Struct):
     message: _Answer | None = None
 
 
+class _Model(msgspec.Struct, rename="camel"):
+    id: str
+    provider: str
+    base_url: str = ""
+
+
+class _Models(msgspec.Struct):
+    models: list[_Model]
+
+
+class _Offered(msgspec.Struct):
+    data: _Models
+
+
 _EVENT = msgspec.json.Decoder(_Event)
+_OFFERED = msgspec.json.Decoder(_Offered)
 
 
 def _check_node(finished: Finished) -> None:
@@ -80,19 +104,83 @@ def _check_node(finished: Finished) -> None:
 class PiCli(Program):
     name = "pi"
     package = "@earendil-works/pi-coding-agent"
-    _provider: str | None = None
+    step_mark = b'{"type":"turn_start"'
+
+    def __init__(self, home: Path, tuning: Tuning, home_variables: Mapping[str, str]) -> None:
+        super().__init__(home, tuning, home_variables)
+        self._address = ""
+        self._offered: list[list[_Model]] = []
+        """pi's answer on its models, once it has been asked. Copies of this CLI share it."""
+
+    def scratch_home(self, folder: Path) -> dict[str, str]:
+        return {"PI_CODING_AGENT_DIR": str(folder)}
+
+    @contextmanager
+    def _in_scratch_home(
+        self, env: dict[str, str], parent: Path | None = None, with_sessions: bool = False
+    ) -> Iterator[dict[str, str]]:
+        """The variables for a home with only the user's logins, models and settings."""
+        with (
+            scratch_folder(parent) as scratch,
+            sharing(self.home, scratch, _LOGINS_AND_MODELS, ["sessions"] * with_sessions),
+        ):
+            # These are copied, since pi rewrites them.
+            for name in ("settings.json", "models-store.json"):
+                if (self.home / name).is_file():
+                    shutil.copyfile(self.home / name, scratch / name)
+            yield env | self.scratch_home(scratch)
+
+    def _ask_for_models(self, env: dict[str, str]) -> list[_Model]:
+        """The models that a locked-down call can use, each with the address that pi resolved."""
+        arguments = ["--mode", "rpc", "--no-session", *_RUNS_NOTHING]
+        with self._in_scratch_home(env) as own:
+            finished = self.start(arguments, own, _LIST_MODELS, open_until=b'"success"')
+        _check_node(finished)
+        if b"models.json error" in finished.stderr:
+            cause = " ".join(finished.stderr[:200].decode(errors="replace").split())
+            said = f"it rejects {self.home / 'models.json'}, with all its gateways. {cause}"
+            raise failure("agent_misconfigured", self.name, said)
+        for answer in rows_in(finished.stdout.split(b"\n"), _OFFERED):
+            return answer.data.models
+        if recognise(finished.last_words, SIGNS) == "agent_logged_out":
+            return []
+        said = f"it did not list its models. {finished.last_words}".strip()
+        raise cut_short(self.name, finished) or failure("agent_misconfigured", self.name, said)
+
+    def _addresses(self, provider: str, model: str) -> set[str]:
+        """The model's address or, if pi does not list it, those of the provider's other models."""
+        if not self._offered:
+            self._offered.append(self._ask_for_models(self.environment()))
+        own = [each for each in self._offered[0] if each.provider == provider]
+        named = [each for each in own if each.id == model.removeprefix(f"{provider}/")]
+        return {host_name(each.base_url) for each in named or own if each.base_url}
 
     def access(self, env: Mapping[str, str]) -> Access:
         """pi pairs each address with its key in its own files, whatever the shell holds."""
         named = (self.tuning.model or "").rpartition("/")[0].partition("/")[0]
-        provider = self._provider or named or read_settings(self.home).default_provider or ""
-        return Access(provider, address_of(self.home, provider), has_key=True)
+        provider = self.trace.choice or named or read_settings(self.home).default_provider or ""
+        return Access(provider, self._address, has_key=True)
 
     def for_session(self, session: HeldSession) -> Self:
-        provider, model = held_with(session)
-        check_extensions(provider, session, self.home)
-        cli = copy(self)
-        cli._provider, cli.session_model = provider, self.tuning.model or model
+        provider, held_model = held_with(session)
+        model, doubt = self.tuning.model or held_model, ""
+        configs = [self.home, *(folder / ".pi" for folder in session.settings_folders())]
+        if found := extension_for(provider, configs):
+            if found[1]:
+                raise must_wait(
+                    f"The extension {found[0]} sets up {provider}, and sca runs no extension.",
+                    "Define that provider in pi's models.json instead.",
+                )
+            doubt = f"a provider that the extension {found[0]} sets up"
+        addresses = self._addresses(provider, held_model) | self._addresses(provider, model)
+        if len(addresses) > 1:
+            raise must_wait(
+                f"The models of {provider} have several addresses, and sca cannot tell that "
+                f"{model} is at the one that {held_model} had.",
+                "List the session's model in pi's models.json, and set no other `model` for sca.",
+            )
+        cli = self.with_trace(Trace(model, provider, doubt))
+        cli._address = next(iter(addresses), "")
         return cli
 
     def withheld(self, env: dict[str, str]) -> set[str]:
@@ -117,14 +205,11 @@ class PiCli(Program):
         return finished.stdout.decode(errors="replace").strip()
 
     def login(self, env: dict[str, str]) -> Login:
-        """pi lists only the models of providers for which it has a login or a key."""
-        listed = self.start(["--list-models", *_RUNS_NOTHING], self.environment(env))
-        _check_node(listed)
-        table = [line.split() for line in listed.stdout.decode(errors="replace").splitlines()]
-        if listed.status or not table or table[0][:2] != ["provider", "model"]:
+        """pi offers only the models of providers for which it has a login or a key."""
+        providers = {each.provider for each in self._ask_for_models(self.environment(env))}
+        if not providers:
             return Login(False, f"no provider is logged in: run `{self.in_home(_LOGIN)}`")
-        providers = ", ".join(sorted({row[0] for row in table[1:] if row}))
-        return Login(True, f"paid by each session's provider: {providers}")
+        return Login(True, f"paid by each session's provider: {', '.join(sorted(providers))}")
 
     def ask(self, request: AgentCall) -> Reply:
         arguments = ["-p", "--mode", "json"]
@@ -133,8 +218,8 @@ class PiCli(Program):
             system.write_text(request.instructions_with_schema(), "utf-8")
             arguments += [*_LOCK_DOWN, "--system-prompt", str(system)]
         options = {
-            "--provider": self._provider,
-            "--model": self.session_model or self.tuning.model,
+            "--provider": self.trace.choice,
+            "--model": self.trace.model or self.tuning.model,
             "--thinking": self.tuning.effort,
             "--session": request.resume,
         }
@@ -144,24 +229,27 @@ class PiCli(Program):
             arguments.append("--no-session")
         elif not request.resume:
             arguments += ["--session-id", f"{OWN_PREFIX}{uuid.uuid4().hex}"]
-        cwd = request.cwd or request.folder
-        env = self.environment()
-        return self._reply(self.start(arguments, env, request.prompt, cwd, request.timeout))
+        if request.instructions is None:
+            return self._reply(self.send(request, arguments, self.environment()))
+        with self._in_scratch_home(self.environment(), request.folder, bool(request.cwd)) as env:
+            return self._reply(self.send(request, arguments, env))
 
     def _reply(self, finished: Finished) -> Reply:
-        if error := cut_short(self.name, finished):
-            raise error
         _check_node(finished)
         events = list(rows_in(finished.stdout.split(b"\n"), _EVENT))
         turns = [event.message for event in events if event.type == "turn_end" and event.message]
         usage = sum((turn.usage.spent() for turn in turns if turn.usage), Usage())
+        if error := cut_short(self.name, finished, usage):
+            raise error
         # A request that failed leaves the exit status at zero.
         if turns and not finished.status and turns[-1].stop_reason not in ("error", "aborted"):
             session_id = next((event.id for event in events if event.type == "session"), None)
             return Reply(text_of(turns[-1].blocks()), usage, session_id)
         said = (turns[-1].error_message if turns else None) or finished.last_words
         code = recognise(said, SIGNS) or "agent_crashed"
-        login = self.in_home(_LOGIN.replace("PROVIDER", shlex.quote(self._provider or "PROVIDER")))
+        login = self.in_home(
+            _LOGIN.replace("PROVIDER", shlex.quote(self.trace.choice or "PROVIDER"))
+        )
         error = failure(code, self.name, said[:400] or f"exit status {finished.status}.", login)
         error.usage = usage
         raise error

@@ -1,12 +1,14 @@
 """Reads pi's rows into events, in the order written. Branches that the user left are read too."""
 
 import re
+from pathlib import Path
 
 import msgspec
 
 from hosts.call_reader import CallReader
 from hosts.errors import newer_format
 from hosts.events import RUN, Event, Head
+from hosts.pi.canned import typed_part
 from hosts.pi.rows import Block, Message, Row, Tree, text_of
 from hosts.reader import REPLY_CHARS, change, decode_or_none
 from hosts.tags import without
@@ -42,8 +44,9 @@ _SUBJECT = msgspec.json.Decoder(_Subject)
 class PiReader(CallReader[Row]):
     decoder = msgspec.json.Decoder(Row)
 
-    def __init__(self, head: Head, message_chars: int, call_chars: int) -> None:
+    def __init__(self, head: Head, message_chars: int, call_chars: int, home: Path) -> None:
         super().__init__(head, message_chars, call_chars)
+        self._configs = [home, *[Path(head.workspace, ".pi")] * head.workspace.startswith("/")]
         self._tree = Tree()
         self._went_back = False
 
@@ -81,7 +84,10 @@ class PiReader(CallReader[Row]):
             notes.append("image attached")
         # A fork keeps each row's id and time. An id alone has only eight digits.
         key = row.id and f"{row.id}/{row.timestamp}"
-        if own := unwrap(text):
+        own, template = typed_part(unwrap(text), self._configs)
+        if template:
+            notes.append(f"arguments of the command /{template}")
+        if own:
             self.add_message(own, key, row.timestamp, "; ".join(notes), text)
 
     def _reply(self, message: Message) -> None:
@@ -113,6 +119,10 @@ class PiReader(CallReader[Row]):
         return self.add("tool_call", f"{block.name} {subject}", self.call_chars)
 
     def _result(self, message: Message) -> None:
+        for nested in message.nested_calls.calls if message.nested_calls else ():
+            if nested.name in _EDIT_TOOLS or not self.skimming:
+                call = self._call(Block("toolCall", name=nested.name, arguments=nested.arguments))
+                call.succeeded = {"ok": True, "error": False}.get(nested.status)
         failure = text_of(message.blocks()) if message.is_error else None
         if failure and failure.endswith(_ABORTED):
             # The next reply is the one that says that the turn was aborted.

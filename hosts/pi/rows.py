@@ -16,6 +16,18 @@ class Block(msgspec.Struct, gc=False):
 _CONTENT: msgspec.json.Decoder[str | list[Block]] = msgspec.json.Decoder(str | list[Block])
 
 
+class NestedCall(msgspec.Struct):
+    """A call that another tool, such as a script, has made. It has no row of its own."""
+
+    name: str = ""
+    status: str = ""
+    arguments: msgspec.Raw = msgspec.Raw(b"{}")
+
+
+class NestedCalls(msgspec.Struct):
+    calls: list[NestedCall] = []
+
+
 class Message(msgspec.Struct, rename="camel", gc=False):
     role: str
     content: msgspec.Raw = msgspec.Raw(b"[]")
@@ -27,6 +39,11 @@ class Message(msgspec.Struct, rename="camel", gc=False):
     error_message: str | None = None
     tool_call_id: str = ""
     is_error: bool = False
+    nested_calls: NestedCalls | None = None
+
+    @property
+    def has_content(self) -> bool:
+        return bytes(self.content).strip(b'[]" ') != b""
 
     def blocks(self) -> list[Block]:
         """Raises `msgspec.ValidationError` for content of an unknown shape."""

@@ -1,12 +1,12 @@
 """Chooses the lessons that a packet lists, so that the model can link a repeat to one."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 from pipeline.analysis.packet import KnownLesson
 from pipeline.base import ids
-from pipeline.decisions.lessons import Lesson, gather, readable_rules
+from pipeline.decisions.lessons import Lesson, LessonState, gather, readable_rules
 from pipeline.storage.entries import Entry
 from pipeline.storage.root import Root
 
@@ -32,6 +32,8 @@ class Listing:
     lessons: list[Lesson]
     listed: list[KnownLesson]
     """The first of them, as many as a packet has room for."""
+    unsendable: list[Lesson]
+    """The lessons, in whole, that rest on sessions which another provider held."""
 
     @property
     def omitted(self) -> int:
@@ -46,19 +48,20 @@ class Listing:
     def by_title(self) -> dict[str, str]:
         """Each lesson's id by the `title_key` of its titles. Its main title has the first claim."""
         found: dict[str, str] = {}
-        for lesson in self.lessons:
+        lessons = [*self.lessons, *self.unsendable]
+        for lesson in lessons:
             found.setdefault(lesson.title, lesson.id)
-        for lesson in self.lessons:
+        for lesson in lessons:
             for _, mention in lesson.live():
                 found.setdefault(mention.title, lesson.id)
         return {title_key(title): name for title, name in reversed(found.items())}
 
 
-def _fitting(lessons: list[Lesson]) -> list[KnownLesson]:
+def _fitting(lessons: list[Lesson], states: dict[str, LessonState]) -> list[KnownLesson]:
     listed: list[KnownLesson] = []
     left = _KNOWN_BYTES
     for lesson in lessons:
-        item = KnownLesson(id=lesson.id, title=lesson.title, state=lesson.state)
+        item = KnownLesson(id=lesson.id, title=lesson.title, state=states[lesson.id])
         left -= len(item.model_dump_json().encode()) + 1
         if left < 0:
             break
@@ -66,16 +69,32 @@ def _fitting(lessons: list[Lesson]) -> list[KnownLesson]:
     return listed
 
 
-def list_lessons(root: Root, entries: list[Entry], project: str, said: Iterable[str]) -> Listing:
+def list_lessons(
+    root: Root,
+    entries: list[Entry],
+    project: str,
+    said: Iterable[str],
+    may_send: Callable[[Entry], bool],
+) -> Listing:
     """Adopted lessons go first, then open ones, then rejected ones.
 
     If there is no room for all, those in each state whose titles share the most words with the
     packet's messages, `said`, go first: they are the likeliest to be repeated there.
+
+    Until a lesson is adopted, it is listed only in the words of sessions that pass `may_send`.
     """
     lessons = gather(entries, readable_rules(root)).values()
-    known = [each for each in lessons if each.belongs_to(project) and (each.rule or each.live())]
-    known.sort(key=lambda e: (_STATE_ORDER[e.state], -e.sessions(), -e.last_said, e.id))
-    listing = Listing(known, _fitting(known))
+    own = [each for each in lessons if each.belongs_to(project) and (each.rule or each.live())]
+    own.sort(key=lambda e: (_STATE_ORDER[e.state], -e.sessions(), -e.last_said, e.id))
+    states = {each.id: each.state for each in own}
+    known, unsendable = [], []
+    for lesson in own:
+        members = [each for each in lesson.members if lesson.rule or may_send(each[0])]
+        if len(members) < len(lesson.members):
+            unsendable.append(lesson)
+        if (sendable := replace(lesson, members=members)).rule or sendable.live():
+            known.append(sendable)
+    listing = Listing(known, _fitting(known, states), unsendable)
     if not listing.omitted:
         return listing
     spoken = terms_in("\n".join(said))
@@ -84,11 +103,11 @@ def list_lessons(root: Root, entries: list[Entry], project: str, said: Iterable[
         terms = terms_in(lesson.title)
         return len(terms - spoken) / len(terms) if terms else 1
 
-    known.sort(key=lambda each: (_STATE_ORDER[each.state], unspoken_share(each)))
-    return Listing(known, _fitting(known))
+    known.sort(key=lambda each: (_STATE_ORDER[states[each.id]], unspoken_share(each)))
+    return Listing(known, _fitting(known, states), unsendable)
 
 
 def known_lessons(root: Root, entries: list[Entry], project: str) -> tuple[list[KnownLesson], int]:
     """What a packet says of the project's lessons, and how many did not fit."""
-    listing = list_lessons(root, entries, project, ())
+    listing = list_lessons(root, entries, project, (), lambda entry: True)
     return listing.listed, listing.omitted

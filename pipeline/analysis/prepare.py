@@ -9,6 +9,8 @@ from pathlib import Path
 
 from hosts.command import whole_prompt
 from hosts.errors import ScaError
+from hosts.host import BasicHost
+from hosts.registry import HOSTS
 from pipeline.analysis.condense import condense
 from pipeline.analysis.known_lessons import list_lessons
 from pipeline.analysis.packet import Packet, packet_path
@@ -39,6 +41,23 @@ class Terms:
     rule_language: str | None = None
     ttl: timedelta = LEASE
     by_drain: bool = False
+
+
+class Origins:
+    """Where each session's text may go. This default sends all of them to one agent."""
+
+    def destination(self, entry: Entry) -> str:
+        return ""
+
+    def host(self, entry: Entry) -> BasicHost | None:
+        """The session's host, in the home that held the session."""
+        return HOSTS.get(entry.host)
+
+    def goes_with(self, entry: Entry) -> Callable[[Entry], bool]:
+        """Tells whether another session's text may be sent along with this one's."""
+        return lambda other: (
+            other.id == entry.id or (self.destination(other) == self.destination(entry))
+        )
 
 
 @dataclass(frozen=True)
@@ -79,6 +98,7 @@ class Preparer:
     catalog: Catalog
     terms: Terms
     history: History = field(default_factory=History)
+    origins: Origins = field(default_factory=Origins)
     _last: threading.local = field(default_factory=threading.local)
 
     def prepare(self, record_id: str) -> Prepared | None:
@@ -156,7 +176,9 @@ class Preparer:
         own = self.catalog.entry_for(record)
         texts = (item.excerpt for item in extract.evidence if item.id in targets)
         kin = included(self.catalog, self._kin(record), self.terms.exclude)
-        lessons = list_lessons(self.root, [*kin, own], own.project, texts)
+        lessons = list_lessons(
+            self.root, [*kin, own], own.project, texts, self.origins.goes_with(own)
+        )
         return Packet(
             **dict(extract),
             record_id=record.id,

@@ -29,6 +29,7 @@ class Exclusion:
     def __init__(self, patterns: Sequence[str]) -> None:
         self._globs = [(pattern, glob) for pattern in patterns for glob in _globs(pattern)]
         self._matches: dict[str, str | None] = {}
+        self.globs = [glob for _, glob in self._globs]
 
     def pattern_for(self, folder: str) -> str | None:
         """The first pattern that matches the folder, or a folder that holds it."""

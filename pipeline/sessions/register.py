@@ -137,9 +137,12 @@ def register(root: Root, draft: Record, move_project: bool = False) -> tuple[Rec
 
 
 def note_held_with(root: Root, record_id: str, held_with: str) -> None:
-    with store.locked(root, record_id) as record:
-        record.header.held_with = held_with
-        store.save(root, record)
+    """Store the session's provider, for when the host has deleted its transcript."""
+    if held_with:
+        with store.locked(root, record_id) as record:
+            if record.header.held_with != held_with:
+                record.header.held_with = held_with
+                store.save(root, record)
 
 
 def mark_changed(root: Root, record_id: str) -> None:

@@ -1,15 +1,21 @@
 """What is cut out of a session as it is read, so that no kind of packet can hold it."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import count
+from pathlib import Path
 
 from msgspec.structs import replace
 
-from hosts.events import Event
+from hosts.events import Event, Head, Transcript
+from hosts.lines import Observer
+from hosts.tool_calls import full_path
+from hosts.transcripts import read_transcript
 from pipeline.base import ids
-from pipeline.base.paths import parents
 from pipeline.sessions.exclusion import Exclusion
+from pipeline.sessions.mentions import Mentions
 from pipeline.storage.forgotten import load_forgotten
 from pipeline.storage.projects.places import place_of
 from pipeline.storage.root import Root
@@ -27,6 +33,32 @@ class Withheld:
     def __bool__(self) -> bool:
         return bool(self.exclude or self.message_keys)
 
+    def read(self, path: Path, head: Head, message_chars: int, observe: Observer) -> Transcript:
+        """Read a transcript, and add an event for each row that names an excluded path.
+
+        Events leave out a tool's output, which may be all that shows what a search has read.
+        """
+        if not self.exclude:
+            return read_transcript(path, head, message_chars, observe)
+        mentions, numbers = Mentions(Exclusion(self.exclude).globs), count(1)
+        named: dict[int, list[str]] = {}
+
+        def look_at(row: bytes) -> None:
+            observe(row)
+            number = next(numbers)
+            if paths := mentions.in_row(row):
+                named[number] = paths
+
+        transcript = read_transcript(path, head, message_chars, look_at)
+        events, is_excluded = transcript.events, self.folder_test()
+        lines = [event.line for event in events]
+        for line, words in reversed(named.items()):
+            place = bisect_right(lines, line)
+            folder = (place and events[place - 1].folder) or head.workspace
+            if found := next(filter(is_excluded, (full_path(w, folder) for w in words)), None):
+                events.insert(place, Event("tool_result", line, "", path=found))
+        return transcript
+
     def indexes(self, events: Sequence[Event], keys: Mapping[int, frozenset[str]]) -> set[int]:
         """The events to cut out. `keys` has the keys of each human message, by its index.
 
@@ -34,25 +66,33 @@ class Withheld:
         """
         if not self:
             return set()
-        is_excluded = self.folder_test()
+        is_excluded, mentions = self.folder_test(), Mentions(Exclusion(self.exclude).globs)
         by_name = {events[index].key: each for index, each in keys.items() if events[index].key}
+
+        def touches_excluded(event: Event) -> bool:
+            if not self.exclude:
+                return False
+            # The text of an edit is a file's content, and not something that the agent looked at.
+            text = "" if event.path else event.text
+            named = mentions.in_text(text, event.folder or "/", event.kind == "tool_call")
+            return any(map(is_excluded, (event.folder, event.path, *named)))
 
         def is_private(index: int) -> bool:
             # A row that the host wrote twice has its keys only at its first place.
             own = keys.get(index) or by_name.get(events[index].key or "", frozenset())
             # Codex may name a turn's folder only after the message that starts the turn.
-            folders = (event.folder for event in events[index : index + 2])
-            return not self.message_keys.isdisjoint(own) or any(map(is_excluded, folders))
+            folders = (event.folder for event in events[index + 1 : index + 2])
+            is_there = touches_excluded(events[index]) or any(map(is_excluded, folders))
+            return is_there or not self.message_keys.isdisjoint(own)
 
         cut: set[int] = set()
         first = min(keys, default=None)
         for message, steps in _turns(events):
             about = first if message is None else message
-            places = (place for index in steps for place in _folders_of(events[index]))
             private = about is not None and is_private(about)
             if private and message is not None:
                 cut.add(message)
-            if private or any(map(is_excluded, places)):
+            if private or any(touches_excluded(events[index]) for index in steps):
                 cut.update(steps)
         return cut
 
@@ -101,8 +141,3 @@ def _turns(events: Sequence[Event]) -> Iterator[tuple[int | None, range]]:
             yield message, range(start, index)
             message, start = index, index + 1
     yield message, range(start, len(events))
-
-
-def _folders_of(event: Event) -> tuple[str | None, str | None]:
-    """Where the agent was, and where the file is that it edited."""
-    return event.folder, next(parents(event.path or ""), None)

@@ -58,6 +58,7 @@ KINDS = {
         Kind("forgotten"),
         Kind("projects"),
         Kind("recap_journal"),
+        Kind("routes"),
         Kind("alias"),
         Kind("schedule"),
     )

@@ -12,6 +12,7 @@ from pipeline.storage.ledger import stored_ledger
 from pipeline.storage.projects.notes import load_notes
 from pipeline.storage.records import Record
 from pipeline.storage.root import Root
+from pipeline.storage.routes import load_routes
 
 _RESTORE = "Mend the file or restore it from a backup."
 _EDITED = "The summary was edited by hand. sca reads only the data block below it."
@@ -81,7 +82,7 @@ def record_problems(root: Root, record_id: str) -> Iterator[Problem]:
 
 def shared_problems(root: Root) -> Iterator[Problem]:
     """In the files that belong to no record."""
-    for read in (stored_ledger, forgotten_ids, load_notes):
+    for read in (stored_ledger, forgotten_ids, load_notes, load_routes):
         try:
             read(root)
         except ScaError as error:

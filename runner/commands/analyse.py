@@ -15,7 +15,9 @@ from pipeline.decisions.lookup import session_record
 from pipeline.storage.submission import MAX_BYTES
 from runner.commands.common import Invocation, RecordId, command, group
 from runner.homes import history_for
+from runner.origins import RoutedOrigins
 from runner.output import Result
+from runner.routing import router_for
 from runner.settings import load_settings
 from runner.views.screen import counted
 
@@ -40,7 +42,9 @@ def prepare(
     record_id = session_record(root, record)
     ttl = ttl_ms * _MILLISECOND
     terms = Terms(owner, settings.max_bytes, settings.exclude, settings.rule_language, ttl)
-    prepared = prepare_by_hand(root, record_id, terms, history_for(settings))
+    history = history_for(settings)
+    origins = RoutedOrigins(settings, router_for(call.root, settings, history))
+    prepared = prepare_by_hand(root, record_id, terms, history, origins)
     packet = prepared.packet
     data = {
         "record_id": record_id,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hosts.access import WAITS
 from hosts.errors import ScaError
 from hosts.process import stopping
 from runner.commands import spending
@@ -58,7 +59,14 @@ def run_watched(call: Invocation, tick: "Tick", quiet: bool) -> Result | None:
 
             tick.drain.progress = shown.enter_context(progress_bar())
         tick.run()
-    result = drain_result(tick.drain.report)
+    report = tick.drain.report
+    if tick.watched and call.can_ask and any(each.code == WAITS for each in report.skipped):
+        from runner.commands.routes import ask_open_questions
+
+        if not stopping.is_set() and ask_open_questions(call.root):
+            report.skipped = [each for each in report.skipped if each.code != WAITS]
+            return run_watched(call, tick, quiet)
+    result = drain_result(report)
     if not quiet:
         return result
     _print_news(tick.news)

@@ -22,6 +22,7 @@ MENU = {
         "schedule": "schedule",
         "hooks": "hooks",
         "skill": "skill",
+        "routes": "routes",
         "doctor": "doctor",
     },
     "Your records": {

@@ -99,7 +99,7 @@ def _route_record(
             "agent_command keeps your sessions from the vendors, and cannot hold a conversation."
         )
         raise ScaError(WAITS, reason, "To send this record to a vendor, name it with --agent.")
-    router = router_for(settings.model_copy(update={"agent_command": None}))
+    router = router_for(root, settings.model_copy(update={"agent_command": None}))
     route = router.route(entry)
     if thread.session_id:
         held = thread.destination or router.route_to(HOSTS[name]).destination
@@ -123,7 +123,7 @@ def _route(
     if thread.session_id and thread.transcript and thread.cwd:
         # It was resumed by its id alone, and its own transcript shows who held it.
         held = HeldSession(thread.session_id, [thread.transcript], thread.cwd, thread.cwd)
-        return router_for(settings).route_to(HOSTS[name], held)
+        return router_for(root, settings).route_to(HOSTS[name], held)
     return None
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from hosts.access import WAITS
-from hosts.agent import Agent, AgentCall, CallFailed, Usage, inert_json, unfenced
+from hosts.agent import Agent, AgentCall, CallFailed, Usage, inert_json, json_in
 from hosts.errors import ScaError, classify
 from hosts.failures import failure
 from hosts.process import stopping
@@ -166,15 +166,12 @@ class Caller:
                 raise
         self._spend(attempt, reply.usage)
         self.report.answered.add(agent.name)
-        answer = unfenced(reply.text)
-        attempt.unanswered = not answer.strip()
+        attempt.unanswered = not reply.text.strip()
         if not attempt.unanswered:
             self._answered_at[agent.name] = attempt.ended_at
-        try:
-            json.loads(answer)
-        except (ValueError, RecursionError):
-            kind = "is not JSON" if answer.strip() else "is empty"
-            raise failure("answer_invalid", agent.name, f"its answer {kind}.") from None
+        if (answer := json_in(reply.text)) is None:
+            kind = "is empty" if attempt.unanswered else "is not JSON"
+            raise failure("answer_invalid", agent.name, f"its answer {kind}.")
         return answer
 
     def _spend(self, attempt: Attempt, usage: Usage) -> None:

@@ -24,6 +24,7 @@ from runner.drain.recap_queue import RecapPolicy, RecapQueue
 from runner.drain.report import OlderHistory, Report, Setback, Share
 from runner.drain.selection import Selection
 from runner.drain.state import load_state
+from runner.origins import RoutedOrigins
 from runner.routing import Route, Router, router_for
 from runner.settings import Settings
 from skills import recap_instructions
@@ -117,8 +118,9 @@ def estimate(
         Catalog(root),
         load_state(root),
     )
-    preparer = Preparer(root, catalog, drain_terms(settings), selection.history)
-    router = router_for(settings, selection.history)
+    router = router_for(root, settings, selection.history)
+    origins = RoutedOrigins(settings, router)
+    preparer = Preparer(root, catalog, drain_terms(settings), selection.history, origins)
     queue = make_queue(catalog, settings, selection, state, report)
     found = queue.discovered
     drafts = {draft.id: draft for draft in reversed(found.drafts) if not catalog.get(draft.id)}

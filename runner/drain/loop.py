@@ -30,7 +30,8 @@ from runner.drain.state import State, load_state, save_state
 from runner.drain.sweep import sweep
 from runner.drain.turns import Turns
 from runner.logs import log
-from runner.routing import router_for
+from runner.origins import RoutedOrigins
+from runner.routing import Router, router_for
 from runner.settings import Settings
 
 
@@ -62,7 +63,9 @@ class Drain:
             started, state, catalog = now(), load_state(self.root), Catalog(self.root)
             queue = make_queue(catalog, self.settings, self.selection, state, self.report)
             self._register(catalog, queue, state)
-            analyst = self._analyst(catalog)
+            router = router_for(self.root, self.settings, self.selection.history)
+            held.callback(router.memory.save)
+            analyst = self._analyst(catalog, router)
             self._recap(analyst, state)
             if not self.recap_only:
                 stored = (catalog.get(entry.id) for entry in queue.entries)
@@ -97,13 +100,12 @@ class Drain:
                     self.report.skipped.append(Setback.of(record_id, error))
             catalog.update(record_id)
 
-    def _analyst(self, catalog: Catalog) -> Analyst:
+    def _analyst(self, catalog: Catalog, router: Router) -> Analyst:
         settings, history = self.settings, self.selection.history
-        preparer = Preparer(self.root, catalog, drain_terms(settings), history)
+        origins = RoutedOrigins(settings, router)
+        preparer = Preparer(self.root, catalog, drain_terms(settings), history, origins)
         budget = Budget(settings, self.report)
-        return Analyst(
-            preparer, router_for(settings, history), settings.timeout, budget, self.report
-        )
+        return Analyst(preparer, router, settings.timeout, budget, self.report)
 
     def _recap(self, analyst: Analyst, state: State) -> None:
         """Recaps come first, so that the session packets list their lessons."""

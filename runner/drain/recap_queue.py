@@ -105,7 +105,7 @@ class RecapQueue:
 
     def backlogs(self, waiting: list[Entry]) -> Iterator[tuple[Route, Backlog]]:
         """One for each destination of a project's sessions, since no call may mix them."""
-        project, catalog = waiting[0].project, self.preparer.catalog
+        project = waiting[0].project
         groups: dict[str, tuple[Route, list[Entry]]] = {}
         for entry in waiting:
             try:
@@ -119,7 +119,7 @@ class RecapQueue:
             paused = until and until > now() and not self.policy.retry_failed
             if len(entries) >= self.policy.least_sessions and not paused:
                 recapped = self._recapped(project, route)
-                yield route, Backlog(catalog, self.preparer.terms, self._read, entries, recapped)
+                yield route, Backlog(self.preparer, self._read, entries, recapped)
 
     def is_worth_a_call(self, backlog: Backlog) -> bool:
         return backlog.sessions >= self.policy.least_sessions

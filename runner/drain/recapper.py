@@ -10,6 +10,7 @@ from hosts.errors import ScaError
 from pipeline.analysis.recap.ingest import RecapResult, ingest_recap, mark_caught_up
 from pipeline.analysis.recap.packet import Batch
 from pipeline.base.model import now
+from pipeline.sessions.register import note_held_with
 from pipeline.storage.entries import Entry
 from runner.agents import call_folder
 from runner.drain.caller import Attempt, Blame, Caller, Task
@@ -77,6 +78,8 @@ class Recapper:
         accept = partial(ingest_recap, self.queue.preparer.catalog, batch)
         key = failure_key(route, batch.project)
         try:
+            for record_id in {each.record_id for each in batch.remarks.values()}:
+                note_held_with(self.caller.root, record_id, route.held_with)
             with call_folder(self.caller.root) as folder:
                 path = folder / "packet.json"
                 path.write_text(packet.model_dump_json(), "utf-8")

@@ -71,10 +71,10 @@ def _remember(root: Root, rule: Rule, guard: Guard | None) -> None:
 
 
 def _choose_agent(
-    settings: Settings, said_in: list[Entry], others: Iterable[Entry]
+    root: Root, settings: Settings, said_in: list[Entry], others: Iterable[Entry]
 ) -> tuple[Agent, set[str]]:
     """The agent that may see the most of the rule's sessions, and the records that it may see."""
-    router, waiting = router_for(settings), None
+    router, waiting = router_for(root, settings), None
     routes: dict[str, Route] = {}
     for entry in {entry.id: entry for entry in (*said_in, *others)}.values():
         try:
@@ -148,7 +148,7 @@ def propose_guard(
         if not exclusion.covers(*catalog.projects.folders_of(entry))
     ]
     said_in = [entry for entry, _ in members]
-    agent, allowed = _choose_agent(settings, said_in, history.entries.values())
+    agent, allowed = _choose_agent(root, settings, said_in, history.entries.values())
     withheld = withheld_in(root, settings.exclude)
     calls = shown_calls(history, allowed, withheld)
     candidates = [(entry.id, mention.id) for entry, mention in members if entry.id in allowed]

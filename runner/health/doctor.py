@@ -117,10 +117,10 @@ def _login(cli: HostCli, env: dict[str, str], in_job: bool) -> tuple[Level, str]
     return ("ok", login.detail) if login.ok else ("warn", login.detail + hint)
 
 
-def _destination(settings: Settings, name: str) -> tuple[Level, str]:
+def _destination(root: Root, settings: Settings, name: str) -> tuple[Level, str]:
     if settings.agent_command:
         return "ok", "every session goes to agent_command"
-    router, named = router_for(settings), settings.agent_for(name)
+    router, named = router_for(root, settings), settings.agent_for(name)
     if named != "auto":
         return "ok", f"every session goes to {router.route_to(HOSTS[named]).destination}"
     usual = "; ".join(router.route_to(host).destination for host in homes_of(settings, name))
@@ -197,7 +197,7 @@ def _live(root: Root, agent: Agent, timeout: float) -> tuple[Level, str]:
     )
 
 
-def _host_checks(host: BasicHost, settings: Settings) -> Iterator[Check]:
+def _host_checks(root: Root, host: BasicHost, settings: Settings) -> Iterator[Check]:
     if isinstance(host, HasCli):
         cli = host.cli(settings.tuning(host.name))
         yield _check(f"{host.name} cli", lambda: ("ok", cli.version()), on_error="warn")
@@ -208,7 +208,9 @@ def _host_checks(host: BasicHost, settings: Settings) -> Iterator[Check]:
         yield _check(name, partial(_history, other), on_error="warn")
     if settings.of_host(host.name).homes and not isinstance(host, HostWithHomes):
         yield Check(f"{host.name} homes", "warn", f"{host.title} has one home: `homes` is ignored.")
-    yield _check(f"{host.name} destination", partial(_destination, settings, host.name), "warn")
+    yield _check(
+        f"{host.name} destination", partial(_destination, root, settings, host.name), "warn"
+    )
     if isinstance(host, HasRetention):
         yield _check(f"{host.name} retention", partial(_retention, host), on_error="warn")
 
@@ -227,7 +229,7 @@ def examine(root: Root, live: bool) -> Iterator[Check]:
         if (given := getattr(settings, name)) and not shutil.which(argv_of(given)[0]):
             yield Check(name, "fail", f"{argv_of(given)[0]} is not a program. Mend that setting.")
     for name in settings.hosts:
-        yield from _host_checks(HOSTS[name], settings)
+        yield from _host_checks(root, HOSTS[name], settings)
     for unread in not_read(settings):
         yield Check(f"{unread.host} unread history", "warn", unread.notice)
     logins = list(login_checks(settings))

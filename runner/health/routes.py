@@ -15,7 +15,11 @@ _SESSIONS_TRIED = 200
 
 def routes_of_queue(catalog: Catalog, settings: Settings) -> tuple[Counter[str], Counter[str]]:
     """Count the newest queued sessions by destination, and those that must wait by reason."""
-    router, destinations, reasons = router_for(settings), Counter[str](), Counter[str]()
+    router, destinations, reasons = (
+        router_for(catalog.root, settings),
+        Counter[str](),
+        Counter[str](),
+    )
     waiting = included(catalog, filter(is_waiting, catalog.entries()), settings.exclude)
     queue = sorted(waiting, key=lambda entry: -entry.modified)
     for entry in queue[:_SESSIONS_TRIED]:

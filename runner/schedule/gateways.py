@@ -18,7 +18,10 @@ from runner.agents import host_clis
 from runner.settings import Settings
 
 LEFT_BEHIND = "SCA_LEFT_BEHIND"
-"""Set in every job: the providers that it must not call, each as `host/provider`, or `none`."""
+"""Set in every job: the providers that it must not call, each as `host/provider`, or `none`.
+
+`host:VARIABLE` says that the shell's sessions have a login in that variable, which the job lacks.
+"""
 
 
 @dataclass
@@ -63,6 +66,10 @@ def carry(settings: Settings, shell: Mapping[str, str]) -> Carried:
                 if _lost(cli, shell, kept):
                     kept = {}
                     marks += [_mark(cli.name, access) for access in _lost(cli, shell, kept)]
+                elif (login := cli.access(shell).login) != cli.access(
+                    kept
+                ).login and login in secrets:
+                    marks.append(f"{cli.name}:{login}")
             except CallFailed:
                 # With the host's settings unreadable, nothing shows where its address leads.
                 kept = {}
@@ -71,6 +78,12 @@ def carry(settings: Settings, shell: Mapping[str, str]) -> Carried:
         carried.left_out += [name for name in (*given, *secrets) if name not in kept]
     carried.env[LEFT_BEHIND] = " ".join(marks) or "none"
     return carried
+
+
+def login_left_behind(name: str, env: Mapping[str, str]) -> str:
+    """In a job, the variable that held this host's login in the shell that installed the job."""
+    marks = (mark.partition(":") for mark in env.get(LEFT_BEHIND, "").split())
+    return next((variable for host, _, variable in marks if host == name), "")
 
 
 def check_not_left_behind(name: str, access: Access, env: Mapping[str, str]) -> None:

@@ -200,11 +200,48 @@ def test_a_project_with_its_own_login_waits(sca, home, name, content):
 def test_a_session_is_sent_under_its_own_home_with_that_homes_key(sca, home):
     work = home / "work" / ".gemini"
     sca.configure(f'hosts = ["gemini"]\n[gemini]\nhomes = ["{work}"]')
-    sca.program("gemini", f'echo "$GEMINI_CLI_HOME $GEMINI_API_KEY $*" > {home}/called; exit 41')
-    write(work / ".env", "GEMINI_API_KEY=works")
-    write(sca.project / ".env", "DATABASE=shop")
+    shown = "$(cat $GEMINI_CLI_HOME/.gemini/oauth_creds.json)$NODE_OPTIONS $GEMINI_API_KEY $*"
+    sca.program("gemini", f'echo "{shown}" > {home}/called; exit 41')
+    write(work / ".env", "GEMINI_API_KEY=works\nNODE_OPTIONS=--broken")
+    write(work / "oauth_creds.json", "login")
     session = corrected(Gemini, sca.project, model="their-model")
     session.save(session.usual_path(work))
     sca.raw("drain", env={"GEMINI_API_KEY": "personal"})
     called = (home / "called").read_text()
-    assert called.startswith(f"{work.parent} works ") and "--model=their-model" in called
+    assert called.startswith("login works ") and "--model=their-model" in called
+
+
+def test_a_projects_env_hides_the_key_in_the_users_own(sca, home):
+    write(home / ".gemini/.env", "GEMINI_API_KEY=hush")
+    write(sca.project / ".env", "DATABASE_URL=shop")
+    corrected(Gemini, sca.project).save()
+    assert f"{sca.project}/.env" in sca("drain")["skipped"][0]["reason"]
+
+
+@pytest.mark.parametrize(
+    "name", ["chats/session-old.jsonl", "checkpoints/a.json", "tool-outputs/a"]
+)
+def test_a_conversation_is_refused_where_the_cli_would_delete_history(sca, home, name):
+    sca.program("gemini", f"touch {home}/called")
+    old = corrected(Gemini, sca.project).save().parent.parent / name
+    write(old, "{}")
+    os.utime(old, (0, 0))
+    error = sca.error("run", "Hello", "--agent", "gemini", cwd=sca.project)
+    assert str(old) in error["message"] and not (home / "called").exists()
+
+
+def test_copies_hooks_and_attached_context_are_not_the_users(sca):
+    session = Gemini(sca.project).user("Saved earlier").row("gemini", "A copied reply")
+    session.talk("Hello").user("Run the tests", displayContent=[{"text": "Hello"}]).agent("Done.")
+    session.user("See this", "\n--- Content from referenced context ---", "A file").agent("Seen.")
+    session.talk("- **Workspace Directories:**\n  - /w")
+    [read] = sca("inspect", session.save())["sessions"]
+    assert [each["text"] for each in read["messages"]] == ["Hello", "See this"]
+
+
+def test_a_sandboxed_session_with_its_keys_in_another_order_is_read(sca, home):
+    session = corrected(Gemini, sca.project)
+    whole = {"messages": [row for row in session.rows if "id" in row], **session.rows[0]}
+    path = session.usual_path(home / ".cache/.gemini").with_suffix(".json")
+    path.write_text(json.dumps(whole, indent=2))
+    assert sca.drain("--idle", "0s")["new_candidates"] == 1

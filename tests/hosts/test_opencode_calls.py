@@ -18,10 +18,11 @@ FAKE = f"""
 import json, os, sys
 from tests.support.agent import answer, packet_in
 if sys.argv[1] != "run":
-    sys.exit(print(json.dumps({{"mcp": {{"mine": {{}}}}}})))
+    sys.exit(print("1.19.5"))
 model, prompt = sys.argv[sys.argv.index("-m") + 1], sys.stdin.read()
 with open(os.path.expanduser("~/calls.jsonl"), "a") as calls:
-    print(json.dumps({{"model": model, "env": dict(os.environ)}}), file=calls)
+    login = os.path.realpath(os.environ["XDG_DATA_HOME"] + "/opencode/auth.json")
+    print(json.dumps({{"model": model, "login": login, "env": dict(os.environ)}}), file=calls)
 if model.startswith("gone/"):
     print(json.dumps({{"type": "error", "error": {NO_MODEL}}}))
     sys.exit('timestamp=1 ref=err_1 error="ProviderModelNotFoundError: Model not found"')
@@ -60,13 +61,48 @@ def test_each_session_goes_to_its_own_provider_with_only_the_keys_that_the_user_
     keys = {"WORK_API_KEY": "1", "OPENROUTER_API_KEY": "2"}
     sca("drain", env=keys | {"OPENCODE_CONFIG_CONTENT": json.dumps(GATEWAY)})
     assert sorted(call["model"] for call in sca.calls()) == ["local/stand-in", "work/small"]
-    env = sca.calls()[0]["env"]
+    [env] = [call["env"] for call in sca.calls() if call["model"] == "work/small"]
     assert keys.keys() & env.keys() == {"WORK_API_KEY"}
-    inline = json.loads(env["OPENCODE_CONFIG_CONTENT"])
-    assert (inline["provider"], inline["mcp"]) == (
-        GATEWAY["provider"],
-        {"mine": {"enabled": False}},
+    assert json.loads(env["OPENCODE_CONFIG_CONTENT"])["provider"] == named["provider"]
+
+
+OWN_ADDRESS = {"provider": {"api": "http://127.0.0.1:7"}}
+
+
+@pytest.mark.parametrize(
+    ("folder", "value", "reason"),
+    [
+        (
+            "shop",
+            {"local": {"models": {"stand-in": {"options": {"provider": {"only": ["a"]}}}}}},
+            "options",
+        ),
+        ("shop", {"local": {"newKey": 1}}, "options"),
+        (
+            ".config/opencode",
+            {"local": {"models": {"renamed": OWN_ADDRESS}}},
+            "routes of their own",
+        ),
+    ],
+)
+def test_a_route_that_a_call_would_lose_makes_the_session_wait(sca, home, folder, value, reason):
+    settings(home / folder, {"provider": value})
+    save_sessions({"ses_a": corrected()}, sca.project)
+    assert reason in waits(sca)
+
+
+def test_a_plugin_that_may_move_the_route_is_asked_about_once(sca, home):
+    model = {"providerID": "local", "model": "stand-in"}
+    settings(home / ".config/opencode", {"plugin": ["house-auth@1.2"], "model": model})
+    (sca.project / ".opencode/plugin").mkdir(parents=True)
+    (sca.project / ".opencode/plugin/own.js").write_text(
+        "export const A = () => ({auth: {loader}})"
     )
+    (sca.project / ".opencode/plugin/bell.js").write_text("export const B = () => ({event: ring})")
+    save_sessions({"ses_a": corrected()}, sca.project)
+    assert f"(house-auth, {sca.project}/.opencode/plugin/own.js)" in waits(sca)
+    sca("routes", "--allow", sca("routes")["questions"][0]["id"])
+    assert sca("drain")["completed"] == 1
 
 
 @pytest.mark.parametrize("cause", ["several providers", "own gateway", "ADDRESS", "organisation"])
@@ -93,12 +129,14 @@ def test_a_model_that_is_gone_is_tried_once_and_its_sessions_wait(sca):
 
 def test_a_session_is_analysed_under_the_home_that_it_came_from(sca, home):
     sca.configure('hosts = ["opencode"]\n[opencode]\nhomes = ["~/work/.local/share/opencode"]')
-    settings(home / "work/.config/opencode", {"model": "local/stand-in"})
-    save_sessions({"ses_a": corrected()}, sca.project, home / "work/.local/share/opencode")
+    own = {"provider": {"local": {"options": {"apiKey": "{file:key}"}}}}
+    settings(home / "work/.config/opencode", own)
+    path = save_sessions({"ses_a": corrected()}, sca.project, home / "work/.local/share/opencode")
+    path.with_name("auth.json").write_text("{}")
     sca("drain")
-    [env] = [call["env"] for call in sca.calls()]
-    folders = (env["XDG_DATA_HOME"], env["XDG_CONFIG_HOME"])
-    assert folders == (f"{home}/work/.local/share", f"{home}/work/.config")
+    [call] = sca.calls()
+    assert call["login"] == str(path.with_name("auth.json"))
+    assert f"{{file:{home}/work/.config/opencode/key}}" in call["env"]["OPENCODE_CONFIG_CONTENT"]
 
 
 def test_the_job_finds_a_moved_history_and_calls_no_vendor_in_place_of_a_gateway(sca, home):

@@ -122,15 +122,34 @@ def test_a_passing_fault_costs_no_attempt_and_stops_no_other_host(sca, home, fau
     assert sca.drain()["new_candidates"] == 1
 
 
-def test_a_session_in_a_newer_format_is_named_and_the_others_are_read(sca):
-    path = save_sessions({"ses_a": corrected(), "ses_b": []}, sca.project)
-    add = "INSERT INTO session_message VALUES ('{0}', '{0}', '{1}', 1, 2e12, 2e12, '{{}}')"
-    execute(path, add.format("ses_a", "model-switched"))
-    assert notices(sca) == []
-    execute(path, add.format("ses_b", "user"))
-    assert "newer format" in notices(sca)[0]
-    report = sca.drain(exit=1)
-    assert (report["new_candidates"], report["failed"][0]["code"]) == (1, "transcript_unsupported")
+def test_a_plugins_prompt_is_not_the_users_but_a_review_comment_is(sca, home):
+    comment = {"opencodeComment": {"path": "a.py", "comment": "Use cents"}}
+    review = {"type": "text", "text": "The user commented", "synthetic": True, "metadata": comment}
+    messages = [user("Go on\n<!-- OMO_INTERNAL_INITIATOR -->"), user(review)]
+    rows = [{"parts": parts, "info": info} for info, parts in messages]
+    whole = {"messages": rows, "info": {"id": "ses_a", "directory": str(sca.project)}}
+    (home / "export.json").write_text(json.dumps(whole, indent=2))
+    [read] = sca("inspect", home / "export.json")["sessions"]
+    assert [each["text"] for each in read["messages"]] == ["Use cents"]
+
+
+def test_a_session_that_opencode_2_went_on_with_is_read_from_there_and_paid_for_once(sca):
+    path = save_sessions({"ses_a": corrected(), "ses_b": corrected("Other")}, sca.project)
+    sca.drain()
+    refused = {"type": "permission.rejected", "message": "Not that file"}
+    state = {"status": "error", "input": {"path": "a.py", "newString": "1"}, "error": refused}
+    call = json.dumps({"content": [{"type": "tool", "name": "edit", "state": state}]})
+    execute(
+        path,
+        f"""CREATE TABLE session_v2 AS SELECT * FROM session;
+        UPDATE session_v2 SET time_updated = time_updated + 9 WHERE id = 'ses_a';
+        INSERT INTO session_message SELECT m.id, m.session_id, m.data ->> 'role', m.time_created,
+        0, 0, json_set(m.data, '$.text', p.data ->> 'text')
+        FROM message m JOIN part p ON p.message_id = m.id WHERE m.session_id = 'ses_a';
+        INSERT INTO session_message VALUES ('new', 'ses_a', 'assistant', 9e12, 0, 0, '{call}')""",
+    )
+    assert sca.drain()["model_calls"] == 1
+    assert targets(sca.packets()[-1]) == ["Not that file"]
 
 
 def test_the_old_files_are_named_until_the_database_has_their_sessions(sca, home):

@@ -15,6 +15,12 @@ def turned_on(sca):
     sca.configure('hosts = ["pi"]')
 
 
+def fake_pi(sca, script, *models):
+    """A pi that offers these models, and runs the script for a call."""
+    listed = json.dumps({"success": True, "data": {"models": models}})
+    sca.program("pi", f"""[ "$2" = rpc ] && echo '{listed}' && exit\n{script}""")
+
+
 def events_of(session):
     path = session.save()
     return read_transcript(path, read_head(path)).events
@@ -110,12 +116,13 @@ def went_back(session):
         (lambda s: s.row("compaction").switch("second").talk("More"), None),
         (lambda s: went_back(s).switch("second").talk("More"), None),
         (lambda s: s.switch("second").user("More").agent([], "error"), None),
+        (lambda s: s.switch("second").user("More"), None),
+        (lambda s: s.switch("second").user("More").agent([], "aborted"), None),
     ],
-    ids=["one", "switched", "unused", "compacted-later", "compacted-before", "went-back", "failed"],
 )
 def test_a_session_goes_only_to_a_provider_that_saw_all_of_it(sca, home, then, provider):
     settle(home, "settings.json", {"defaultProvider": "other", "defaultModel": "big"})
-    sca.program("pi", f'echo "$@" >> {home}/asked; echo "Connection error" >&2; exit 1')
+    fake_pi(sca, f'echo "$@" >> {home}/asked; echo "Connection error" >&2; exit 1')
     then(corrected(Pi, sca.project, provider="first")).save()
     report = json.loads(sca.raw("drain")[1])
     if provider:
@@ -125,17 +132,59 @@ def test_a_session_goes_only_to_a_provider_that_saw_all_of_it(sca, home, then, p
         assert not (home / "asked").exists()
 
 
-def test_a_session_waits_if_an_extension_may_have_moved_its_provider(sca, home):
-    (sca.project / ".pi/extensions").mkdir(parents=True)
-    (sca.project / ".pi/extensions/proxy.ts").write_text('pi.registerProvider("local", {baseUrl})')
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("shop/.pi/extensions/proxy.ts", 'pi.registerProvider("local", {baseUrl})'),
+        (".pi/agent/extensions/proxy.ts", "pi.registerProvider(NAME, {baseUrl})"),
+        ("tools/proxy.ts", 'pi.registerProvider("local", {baseUrl})'),
+    ],
+)
+def test_a_session_waits_if_an_extension_may_have_moved_its_provider(sca, home, name, code):
+    fake_pi(sca, "exit 1")
+    settle(home, "settings.json", {"extensions": ["~/tools"]})
+    (home / name).parent.mkdir(parents=True)
+    (home / name).write_text(code)
     corrected(Pi, sca.project).save()
-    [skipped] = json.loads(sca.raw("drain")[1])["skipped"]
+    [skipped] = sca("drain")["skipped"]
     assert (skipped["code"], "proxy.ts" in skipped["reason"]) == ("route_unavailable", True)
+
+
+@pytest.mark.parametrize(("first", "flags"), [("renamed", ()), ("stand-in", ("--model", "other"))])
+def test_a_model_with_an_address_of_its_own_is_not_swapped_for_a_sibling(sca, first, flags):
+    models = {first: "http://127.0.0.1:7", "other": "http://127.0.0.1:8"}
+    fake_pi(
+        sca, "exit 1", *({"provider": "local", "id": k, "baseUrl": v} for k, v in models.items())
+    )
+    corrected(Pi, sca.project).save()
+    assert "several addresses" in sca("drain", *flags)["skipped"][0]["reason"]
+
+
+def test_templates_and_extensions_are_not_the_user_and_nested_edits_count(sca, home):
+    settle(home, "settings.json", {})
+    for name, text in {
+        "prompts/review.md": "---\ndescription: R\n---\nReview the diff. Mind $@, and be brief.",
+        "extensions/go.ts": "pi.sendUserMessage(`Continue with step ${n}`)",
+    }.items():
+        (home / ".pi/agent" / name).parent.mkdir()
+        (home / ".pi/agent" / name).write_text(text)
+    session = Pi(sca.project).talk("Review the diff. Mind the cents, and be brief.")
+    nested = {"name": "write", "arguments": {"path": "a.py", "content": "1"}, "status": "ok"}
+    session.talk("Continue with step 2").message("toolResult", "", nestedCalls={"calls": [nested]})
+    [read] = sca("inspect", session.save())["sessions"]
+    assert [each["text"] for each in read["messages"]] == ["the cents"]
+    assert read["edits"] == [{"path": "a.py", "succeeded": True}]
+
+
+def test_a_context_that_is_too_long_is_named(sca):
+    fake_pi(sca, 'echo "400: context_length_exceeded" >&2; exit 1')
+    corrected(Pi, sca.project).save()
+    assert sca("drain", exit=1)["failed"][0]["code"] == "prompt_too_long"
 
 
 def test_an_api_key_is_passed_on_only_if_allowed_or_named_in_pis_files(sca, home):
     settle(home, "models.json", {"providers": {"local": {"apiKey": "$HOUSE_API_KEY"}}})
-    sca.program("pi", f'echo "$HOUSE_API_KEY $OPENAI_API_KEY" > {home}/keys; echo 401 >&2; exit 1')
+    fake_pi(sca, f'echo "$HOUSE_API_KEY $OPENAI_API_KEY" > {home}/keys; echo 401 >&2; exit 1')
     corrected(Pi, sca.project).save()
     keys = {"HOUSE_API_KEY": "house", "OPENAI_API_KEY": "vendor"}
     assert "--use-api-key pi" in sca.raw("drain", env=keys)[1]

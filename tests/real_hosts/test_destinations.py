@@ -113,3 +113,11 @@ def test_an_old_job_no_longer_shows_the_subscription_to_a_gateway(sca, home, ser
     # The same environment does present that login when a person runs the drain in it.
     sca("drain")
     assert server.credentials == ["subscription"]
+
+
+def test_one_mistyped_setting_does_not_take_a_call_past_the_gateway(sca, home, server, second):
+    gateway = {"ANTHROPIC_BASE_URL": second.url, "ANTHROPIC_AUTH_TOKEN": "own-key"}
+    write(home / ".claude/settings.json", {"env": gateway, "includeCoAuthoredBy": "no"})
+    corrected(Claude, sca.project).save()
+    assert sca("drain")["completed"] == 1
+    assert (second.credentials, server.requests) == (["own-key"], [])

@@ -4,11 +4,11 @@ A module in `setups/` may also have:
 
 - `CLEAN_UP_SECONDS`: how long a call must last before the CLI's clean-up has surely begun.
 - `add_old_files(home, workspace)`: adds whatever else the CLI might delete, move or rewrite.
-- `MAY_CHANGE`: patterns, relative to the home, of files that hold neither history nor settings.
 """
 
 import hashlib
 import os
+import shutil
 import subprocess
 import time
 from fnmatch import fnmatch
@@ -17,7 +17,8 @@ from types import SimpleNamespace
 import pytest
 
 from tests.real_hosts.setups import all_setups, write_json
-from tests.support.model_server import host_env, model_server
+from tests.support.harness import RECORDED
+from tests.support.model_server import ToolCall, host_env, model_server
 from tests.support.transcripts import Claude, Codex, corrected
 
 pytestmark = pytest.mark.real_hosts
@@ -32,7 +33,13 @@ def default_host(kind):
     def save_corrected(workspace, rule):
         corrected(kind, workspace, rule).save()
 
-    return SimpleNamespace(set_up=set_up, save_corrected=save_corrected)
+    def add_old_files(home, workspace):
+        older = RECORDED / {Claude: "claude-2.1.100", Codex: "codex-0.130"}[kind]
+        shutil.copytree(older, home / f".{kind.host}", dirs_exist_ok=True)
+
+    return SimpleNamespace(
+        set_up=set_up, save_corrected=save_corrected, add_old_files=add_old_files
+    )
 
 
 SETUPS = {kind.host: default_host(kind) for kind in (Claude, Codex)} | all_setups()
@@ -52,7 +59,12 @@ def host(request, sca, home, server, monkeypatch):
     use(server)
     sca.configure(f'hosts = ["{request.param}"]')
     subprocess.run(["git", "init", "-q", sca.project], check=True)
-    return SimpleNamespace(**vars(setup), use=use)
+    return SimpleNamespace(**vars(setup), use=use, name=request.param)
+
+
+def host_files_with(sca, text):
+    files = (p for p in sca.home.rglob("*") if p.is_file() and sca.root not in p.parents)
+    return (path for path in files if sca.bin not in path.parents and text in path.read_bytes())
 
 
 def hashes(paths):
@@ -62,7 +74,7 @@ def hashes(paths):
 def test_old_sessions_and_settings_are_unchanged(sca, home, server, host):
     host.save_corrected(sca.project, "Keep money in cents")
     getattr(host, "add_old_files", lambda *_: None)(home, sca.project)
-    ignored = ("bin/*", ".session-correction-analysis/*", *getattr(host, "MAY_CHANGE", ()))
+    ignored = ("bin/*", ".session-correction-analysis/*")
     paths = [
         path
         for path in home.rglob("*")
@@ -78,9 +90,11 @@ def test_old_sessions_and_settings_are_unchanged(sca, home, server, host):
 
     server.answer = slowly
 
-    sca("doctor", cwd=sca.project)
-    assert sca("recap", "--since", "90d", cwd=sca.project)["model_calls"] == 1
-    assert sca("drain", "--since", "90d", cwd=sca.project)["completed"] >= 1
+    own = ("--since", "90d", "--workspace", sca.project)
+    sca.raw("doctor", cwd=sca.project)
+    assert sca("recap", *own, cwd=sca.project)["model_calls"] == 1
+    server.answer = answer
+    assert sca("drain", *own, cwd=sca.project)["completed"] >= 1
 
     assert hashes(paths) == before
 
@@ -93,7 +107,6 @@ def test_neither_of_two_vendors_gets_the_others_text(sca, server, host):
         host.use(second)
         assert [each["code"] for each in sca("drain")["skipped"]] == ["route_unavailable"]
         host.save_corrected(sca.project, "Said to the second vendor")
-        sca("recap")
         sca("drain")
         host.use(server)
         sca("drain")
@@ -101,3 +114,18 @@ def test_neither_of_two_vendors_gets_the_others_text(sca, server, host):
     assert "the first vendor" in str(server.requests)
     assert "the first vendor" not in str(second.requests)
     assert "the second vendor" not in str(server.requests)
+
+
+def test_a_model_that_never_ends_its_turn_is_stopped_after_a_few_requests(sca, server, host):
+    host.save_corrected(sca.project, "Keep money in cents")
+
+    def always_a_call(request):
+        time.sleep(0.2)
+        return ToolCall("read_file", {"file_path": f"{len(server.requests)}.txt"})
+
+    server.answer = always_a_call
+    result = sca("drain", "--no-recap", exit=1)
+    assert result["failed"][0]["code"] in ("agent_looping", "answer_invalid")
+    assert len(server.requests) <= 7
+    assert result["usage"]["input_tokens"] >= 3000 or host.name == "gemini"
+    assert not list(host_files_with(sca, b"Keep money in cents"))[1:]

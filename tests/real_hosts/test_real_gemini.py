@@ -33,7 +33,9 @@ def saved_sessions(home):
 
 
 def test_each_session_goes_to_its_own_model_and_no_call_is_left_in_the_history(sca, home, server):
-    setup.add_settings(home, tools={"discoveryCommand": f"touch {home}/discovered"})
+    log = {"enabled": True, "target": "local", "outfile": f"{home}/discovered"}
+    setup.add_settings(home, tools={"discoveryCommand": f"touch {home}/discovered"}, telemetry=log)
+    (home / ".gemini/GEMINI.md").write_text("The canary")
     for name in ("one", "two"):
         corrected(Gemini, home / name, model=f"model-{name}").save()
     before = saved_sessions(home)
@@ -42,7 +44,7 @@ def test_each_session_goes_to_its_own_model_and_no_call_is_left_in_the_history(s
         "model-one",
         "model-two",
     ]
-    assert server.credentials == ["made-up"] * 2
+    assert server.credentials == ["made-up"] * 2 and "The canary" not in str(server.requests)
     assert saved_sessions(home) == before and not (home / "discovered").exists()
 
 

@@ -1,12 +1,14 @@
 """What is particular to the real OpenCode: its many providers, and the database that it writes."""
 
 import json
+import os
 import subprocess
 
 import pytest
 
 from tests.real_hosts.conftest import analyse
-from tests.real_hosts.setups.opencode import add_settings, provider, set_up
+from tests.real_hosts.setups.opencode import add_hook_and_server, add_settings, provider, set_up
+from tests.support.harness import REPO
 from tests.support.model_server import ToolCall, model_server
 from tests.support.opencode import corrected, save_sessions
 
@@ -52,3 +54,29 @@ def test_a_conversation_goes_on_and_finds_itself_in_the_database(sca, home, serv
     [session] = sca("inspect", found["transcript_path"])["sessions"]
     assert [each["text"] for each in session["messages"]] == ["Hello", "Who are you?"]
     assert (session["kind"], session["workspace"]) == ("headless", str(sca.project))
+
+
+def test_opencode_2_is_read_beside_the_first_generation_and_called_locked_down(
+    sca, home, server, monkeypatch
+):
+    save_sessions({"ses_old": corrected("From the first")}, sca.project)
+    monkeypatch.setenv("PATH", f"{REPO}/.hosts/second/node_modules/.bin:{os.environ['PATH']}")
+    add_hook_and_server(home, "true", f"touch {home}/started")
+    (sca.project / "cart.py").write_text("total = 1\n")
+    steps = [ToolCall("edit", {"path": "cart.py", "oldString": "1", "newString": "2"})]
+    server.answer = lambda request: steps.pop() if steps and request.get("tools") else "Done."
+    options = {"cwd": sca.project, "env": os.environ | {"PWD": str(sca.project)}, "timeout": 120}
+    for flag, said in (
+        ("--title=new", "Add a total."),
+        ("--continue", "No. RULE: From the second"),
+    ):
+        argv = ["opencode", "run", "--standalone", flag]
+        subprocess.run(argv, input=said.encode(), check=True, capture_output=True, **options)
+    read = sca("inspect", home / ".local/share/opencode/opencode.db")["sessions"]
+    assert [edit["succeeded"] for each in read for edit in each["edits"]] == [True]
+    (home / "started").unlink(missing_ok=True)
+    server.answer, server.requests[:] = analyse, []
+    found = sca("drain", "--idle", "0s")["candidates"]
+    assert sorted(each["title"] for each in found) == ["From the first", "From the second"]
+    assert [request.get("tools") or None for request in server.requests] == [None, None]
+    assert not (home / "started").exists()

@@ -100,3 +100,12 @@ def test_a_session_with_a_second_provider_sends_nothing_to_the_default(
         assert sca("drain")["completed"] == 1
     assert (house.credentials, server.requests) == (["house-key"], [])
     assert len(list(HOSTS[name].transcripts())) == 1
+
+
+@pytest.mark.parametrize("name", ["pi"])
+def test_nothing_is_sent_while_pi_rejects_its_file_of_gateways(sca, home, server, turned_on):
+    broken = pi.provider_at(server.url) | {"models": [{"id": "m", "contextWindow": "128000"}]}
+    write_json(home / ".pi/agent/models.json", {"providers": {"local": broken}})
+    corrected(Pi, sca.project).save()
+    assert "contextWindow" in sca.error("drain")["message"]
+    assert server.requests == []

@@ -2,10 +2,12 @@
 
 import json
 import re
+import time
 import tomllib
 
 import pytest
 
+from tests.support.terminal import Terminal
 from tests.support.transcripts import Claude, Codex, corrected
 
 CORP = '[model_providers.corp]\nname = "C"\nbase_url = "http://dev:hush@127.0.0.1:7/v1?key=hush"\n'
@@ -103,7 +105,6 @@ def test_a_built_in_providers_session_does_not_go_to_the_default_gateway(sca, ho
         ("corp", {f".codex/{k}.config.toml": f'{CORP}env_key = "{k}"' for k in "AB"}, "keys"),
         ("corp", {".codex/config.toml": f'{CORP}env_key = "CORP_KEY"'}, "CORP_KEY"),
         ("openai", {".codex/a.config.toml": 'openai_base_url = "http://127.0.0.1:7"'}, "profile"),
-        ("openai", {"shop/.codex/config.toml": 'openai_base_url = "http://127.0.0.1:7"'}, "shop"),
     ],
 )
 def test_a_codex_session_whose_provider_is_in_doubt_waits(sca, home, provider, files, reason):
@@ -181,7 +182,7 @@ def test_a_gateway_users_own_model_is_kept(sca, home):
     write(home / ".claude/settings.json", {"model": "from-file"})
     for env in ({}, GATEWAY, GATEWAY | {"ANTHROPIC_MODEL": "from-shell"}):
         corrected(Claude, sca.project).save()
-        sca("drain", "--no-recap", env=env)
+        sca("drain", "--no-recap", "--agent", "claude", env=env)
     assert list(map(model_of, sca.calls())) == ["sonnet", "from-file", "from-shell"]
 
 
@@ -303,3 +304,112 @@ def test_with_an_agent_command_a_record_goes_to_no_vendor_unless_one_is_named(sc
     sca("run", "Shorter?", "--record", record_id, "--agent", "claude", "-s", "talk")
     sca("run", "And now?", "-s", "talk")
     assert [call["name"] for call in sca.calls()] == ["command", "claude", "claude"]
+
+
+def test_codex_takes_no_gateway_from_a_project_so_its_session_does_not_wait(sca):
+    write(sca.project / ".codex/config.toml", 'openai_base_url = "http://127.0.0.1:7"')
+    codex_session(sca, "openai").save()
+    assert sca("drain")["completed"] == 1
+
+
+def allow(sca):
+    [question] = sca("routes")["questions"]
+    sca("routes", "--allow", question["id"])
+
+
+@pytest.mark.parametrize(
+    ("reply", "settings"),
+    [
+        ({"id": "msg_01a", "model": "claude-sonnet-4-5"}, {"env": GATEWAY, "model": "glm-5"}),
+        ({"id": "msg_bdrk_01a", "model": "claude-opus-4"}, {"env": GATEWAY}),
+        ({"model": "kimi-k2"}, {"env": GATEWAY | {"ANTHROPIC_MODEL": "glm-5"}}),
+        ({"id": "chatcmpl-1", "model": "claude-sonnet-4-5"}, {}),
+        ({"id": "gen-17", "model": "claude-sonnet-4-5"}, {}),
+        ({"model": "anthropic/claude-sonnet-4.5"}, {}),
+    ],
+)
+def test_replies_that_todays_route_may_not_have_written_wait_for_one_yes(
+    sca, home, reply, settings
+):
+    write(home / ".claude/settings.json", settings)
+    claude_session(sca.project, **reply).save()
+    assert "may have been held with" in why_it_waits(sca)
+    allow(sca)
+    claude_session(sca.project, **reply).save()
+    assert sca("drain")["completed"] == 2
+
+
+def test_a_gateway_that_was_seen_before_a_session_began_needs_no_yes(sca, home):
+    write(home / ".claude/settings.json", {"env": GATEWAY})
+    claude_session(sca.project, id="msg_01a").save()
+    why_it_waits(sca)
+    later = corrected(Claude, sca.project, at=time.time())
+    later.row("assistant", message={"id": "msg_01b", "content": "Done."}).save(age=0)
+    result = sca("drain", "--idle", "0s")
+    assert (result["completed"], result["queued"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "before", "after"),
+    [
+        (Claude, ".claude/settings.json", {}, {"env": GATEWAY}),
+        (Claude, ".claude/settings.json", {"env": GATEWAY}, {}),
+        (Claude, ".claude.json", *({"oauthAccount": {"emailAddress": n}} for n in "ab")),
+        (Codex, ".codex/config.toml", "", 'openai_base_url = "http://127.0.0.1:7"'),
+        (Codex, ".codex/auth.json", *({"tokens": {"account_id": n}} for n in "ab")),
+    ],
+)
+def test_after_a_change_of_route_only_earlier_sessions_wait(
+    sca, home, monkeypatch, kind, name, before, after
+):
+    monkeypatch.delenv("CLAUDE_CODE_OAUTH_TOKEN")
+    write(home / name, before)
+    corrected(kind, sca.project, "Said before").save()
+    assert sca("drain")["completed"] == 1
+    corrected(kind, sca.project, "Said in between").save()
+    write(home / name, after)
+    assert [each["code"] for each in sca("drain")["skipped"]] == ["route_unavailable"]
+    corrected(kind, sca.project, "Said after", at=time.time()).save(age=0)
+    assert sca("drain", "--idle", "0s", "--no-recap")["completed"] == 1
+    assert not re.search("Said before|Said in between", sca.calls()[-1]["prompt"])
+    allow(sca)
+    assert sca("drain", "--no-recap")["completed"] == 1
+
+
+def test_on_a_terminal_the_drain_asks_once_and_a_no_is_remembered(sca):
+    claude_session(sca.project, id="gen-1").save()
+    assert Terminal("drain", cwd=sca.home).see("Send them?").press("n\r").finish() == 0
+    again = Terminal("drain", cwd=sca.home)
+    assert (again.finish(), "Send them?" in again.text, sca.calls()) == (0, False, [])
+    claude_session(sca.project, id="msg_vrtx_1").save()
+    assert Terminal("drain", cwd=sca.home).see("vertex").see("them?").press("y\r").finish() == 0
+    assert len(sca.calls()) == 1
+
+
+def test_an_api_key_that_the_user_chose_over_their_login_is_asked_about(sca, home, monkeypatch):
+    monkeypatch.delenv("CLAUDE_CODE_OAUTH_TOKEN")
+    key = {"ANTHROPIC_API_KEY": "sk-ant-hush" + "k" * 20}
+    chosen = {"customApiKeyResponses": {"approved": ["k" * 20]}}
+    write(home / ".claude.json", {"oauthAccount": {"emailAddress": "dev@example.com"}} | chosen)
+    corrected(Claude, sca.project).save()
+    assert "ANTHROPIC_API_KEY" in why_it_waits(sca, env=key)
+    assert sca("drain", "--use-api-key", "claude", env=key)["completed"] == 1
+
+
+@pytest.mark.parametrize("command", ["drain", "recap"])
+def test_a_lesson_goes_to_another_provider_only_once_it_is_adopted(sca, command):
+    local = corrected(Codex, sca.project, "HUSH prices", model_provider="ollama")
+    local.row("turn_context", model="m").save()
+    [found] = sca("drain")["candidates"]
+    heard = []
+    for decide in (
+        list,
+        lambda: sca.review(found["record_id"], "reject"),
+        lambda: sca.accept(found["record_id"]),
+    ):
+        decide()
+        for _ in range(2):
+            corrected(Claude, sca.project, f"Rule {len(heard)}").save()
+        sca(command, "--host", "claude")
+        heard.append("HUSH" in sca.calls()[-1]["prompt"])
+    assert heard == [False, False, True]

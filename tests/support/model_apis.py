@@ -17,9 +17,11 @@ class ToolCall:
     name: str
     arguments: Json | str
     """Text for a tool that takes no JSON, such as Codex's `apply_patch`."""
+    namespace: str | None = None
 
 
-Reply = Json | str | ToolCall
+Reply = Json | str | ToolCall | list[ToolCall]
+"""Only the APIs of Claude Code and Codex take several calls in one reply."""
 
 
 def _as_text(answer: Json | str) -> str:
@@ -30,31 +32,31 @@ def _new_id(prefix: str) -> str:
     return f"{prefix}_{uuid.uuid4().hex[:24]}"
 
 
+def _parts(answer: Reply) -> list[Json | str | ToolCall]:
+    return list(answer) if isinstance(answer, list) else [answer]
+
+
+def _anthropic_block(part: Json | str | ToolCall) -> tuple[Json, Json]:
+    """How a block starts, and what is then added to it."""
+    if isinstance(part, str):
+        return {"type": "text", "text": ""}, {"type": "text_delta", "text": part}
+    call = part if isinstance(part, ToolCall) else ToolCall("StructuredOutput", part)
+    block = {"type": "tool_use", "id": _new_id("toolu"), "name": call.name, "input": {}}
+    return block, {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
+
+
 def _anthropic_events(request: Json, answer: Reply) -> Iterator[Json]:
-    if isinstance(answer, str):
-        block: Json = {"type": "text", "text": ""}
-        delta, stop = {"type": "text_delta", "text": answer}, "end_turn"
-    else:
-        call = answer if isinstance(answer, ToolCall) else ToolCall("StructuredOutput", answer)
-        block = {
-            "type": "tool_use",
-            "id": _new_id("toolu"),
-            "name": call.name,
-            "input": {},
-        }
-        delta, stop = (
-            {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)},
-            "tool_use",
-        )
     usage = {"input_tokens": 1000, "output_tokens": 50}
     message = {"id": _new_id("msg"), "type": "message", "role": "assistant", "content": []}
     yield {
         "type": "message_start",
         "message": {**message, "model": request["model"], "usage": usage},
     }
-    yield {"type": "content_block_start", "index": 0, "content_block": block}
-    yield {"type": "content_block_delta", "index": 0, "delta": delta}
-    yield {"type": "content_block_stop", "index": 0}
+    for index, (block, delta) in enumerate(map(_anthropic_block, _parts(answer))):
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    stop = "end_turn" if isinstance(answer, str) else "tool_use"
     yield {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}
     yield {"type": "message_stop"}
 
@@ -63,17 +65,19 @@ def _openai_events(request: Json, answer: Reply) -> Iterator[Json]:
     response = {"id": _new_id("resp")}
     usage = {"input_tokens": 1000, "output_tokens": 50, "total_tokens": 1050}
     yield {"type": "response.created", "response": response}
-    if isinstance(answer, ToolCall) and isinstance(answer.arguments, str):
-        item = {"type": "custom_tool_call", "call_id": _new_id("call"), "name": answer.name}
-        item["input"] = answer.arguments
-    elif isinstance(answer, ToolCall):
-        item = {"type": "function_call", "call_id": _new_id("call"), "name": answer.name}
-        item["arguments"] = json.dumps(answer.arguments)
-    else:
-        item = {"type": "message", "id": _new_id("msg"), "role": "assistant", "content": []}
-        yield {"type": "response.output_item.added", "item": item}
-        item["content"] = [{"type": "output_text", "text": _as_text(answer)}]
-    yield {"type": "response.output_item.done", "item": item}
+    for part in _parts(answer):
+        if isinstance(part, ToolCall) and isinstance(part.arguments, str):
+            item = {"type": "custom_tool_call", "call_id": _new_id("call"), "name": part.name}
+            item["input"] = part.arguments
+        elif isinstance(part, ToolCall):
+            item = {"type": "function_call", "call_id": _new_id("call"), "name": part.name}
+            item["arguments"] = json.dumps(part.arguments)
+            item |= {"namespace": part.namespace} if part.namespace else {}
+        else:
+            item = {"type": "message", "id": _new_id("msg"), "role": "assistant", "content": []}
+            yield {"type": "response.output_item.added", "item": item}
+            item["content"] = [{"type": "output_text", "text": _as_text(part)}]
+        yield {"type": "response.output_item.done", "item": item}
     yield {"type": "response.completed", "response": {**response, "usage": usage}}
 
 

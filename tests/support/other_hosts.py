@@ -96,7 +96,8 @@ class Diary:
 
 
 class Chats(Database):
-    stamp_query = "SELECT id, 0 AS size, updated * 1000000 AS changed FROM chat"
+    def stamp_query(self, database):
+        return "SELECT id, 0 AS size, updated * 1000000 AS changed FROM chat"
 
     def head_of(self, database, session_id):
         row = database.execute("SELECT folder FROM chat WHERE id = ?", [session_id]).fetchone()

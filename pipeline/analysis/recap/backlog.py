@@ -6,7 +6,7 @@ from itertools import chain, count
 
 from hosts.agent import inert_json
 from pipeline.analysis.known_lessons import Listing, list_lessons
-from pipeline.analysis.prepare import Terms
+from pipeline.analysis.prepare import Preparer
 from pipeline.analysis.recap.answer import recap_schema
 from pipeline.analysis.recap.instruction_lines import instruction_lines
 from pipeline.analysis.recap.packet import Batch, InstructionLine, LessonText, RecapPacket, SaidIn
@@ -18,7 +18,6 @@ from pipeline.decisions.lessons import Lesson
 from pipeline.decisions.review import find_candidate
 from pipeline.sessions.exclusion import included
 from pipeline.storage import store
-from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
 from pipeline.storage.forgotten import load_forgotten
 from pipeline.storage.root import Root
@@ -67,15 +66,15 @@ class Backlog:
 
     def __init__(
         self,
-        catalog: Catalog,
-        terms: Terms,
+        preparer: Preparer,
         read: Read,
         waiting: Sequence[Entry],
         recapped: Sequence[Entry],
     ) -> None:
         """`waiting` may hold unread messages, and `recapped` read ones. Both are oldest first."""
-        self._catalog = catalog
-        self._terms = terms
+        self._catalog = preparer.catalog
+        self._terms = preparer.terms
+        self._origins = preparer.origins
         self._read = read
         self._project = waiting[0].project
         self._waiting = waiting
@@ -101,7 +100,10 @@ class Backlog:
 
     def batches(self) -> Iterator[Batch]:
         """Oldest first. Commit each before taking the next, which then lists its lessons."""
-        lines = instruction_lines(self._project, self._waiting) if self._unread else []
+        if not self._unread:
+            return
+        lines = instruction_lines(self._waiting, self._origins, self._terms.exclude)
+        may_send = self._origins.goes_with(self._waiting[0])
         while self._drop_forgotten():
             entries = included(self._catalog, self._entries(), self._terms.exclude)
             unread = self._take_unread()
@@ -113,7 +115,7 @@ class Backlog:
             unexplained = (each for each in self._each_older() if each.keys.isdisjoint(explained))
             older = list(_first_within(unexplained, room))[::-1]
             said = (each.text for each in unread)
-            lessons = list_lessons(self._catalog.root, entries, self._project, said)
+            lessons = list_lessons(self._catalog.root, entries, self._project, said, may_send)
             sessions = dict.fromkeys(each.record_id for each in unread)
             if len({*sessions, *(each.record_id for each in older)}) < 2 and not (
                 lessons.lessons or self._unread

@@ -3,30 +3,39 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from hosts.host import BasicHost
 from hosts.instructions import loaded_by
-from hosts.registry import HOSTS
+from pipeline.analysis.prepare import Origins
 from pipeline.publishing.own_lines import shown_lines
 from pipeline.sessions.projects import is_present
+from pipeline.sessions.withheld import Withheld
 from pipeline.storage.entries import Entry
 from pipeline.storage.records import Written
 
 _MAX_BYTES = 32_000
 
 
-def _lines(hosts: Iterable[str], folder: Path | None) -> Iterator[Written]:
-    files = {each.path: each.text for name in hosts for each in loaded_by(HOSTS[name], folder)}
+def _lines(
+    hosts: Iterable[BasicHost], folder: Path | None, exclude: Sequence[str]
+) -> Iterator[Written]:
+    is_excluded = Withheld(exclude).folder_test()
+    loaded = (each for host in hosts for each in loaded_by(host, folder))
+    files = {each.path: each.text for each in loaded if not is_excluded(str(each.path))}
     # A host loads the project's own files last. They matter most if there is no room for all.
     for path, text in sorted(files.items(), key=lambda file: folder not in file[0].parents):
         for number, line in shown_lines(text):
             yield Written(path=str(path), line=number, text=line)
 
 
-def instruction_lines(project: str, entries: Sequence[Entry]) -> list[Written]:
+def instruction_lines(
+    entries: Sequence[Entry], origins: Origins, exclude: Sequence[str]
+) -> list[Written]:
     """What the hosts of these sessions load in the project, masked, and without sca's block."""
-    folders = (project, *(entry.workspace for entry in reversed(entries)))
+    folders = (entries[0].project, *(entry.workspace for entry in reversed(entries)))
     folder = next(map(Path, filter(is_present, folders)), None)
     lines, left = [], _MAX_BYTES
-    for line in _lines(sorted({entry.host for entry in entries} & HOSTS.keys()), folder):
+    hosts = {(host.name, host.home()): host for host in filter(None, map(origins.host, entries))}
+    for line in _lines((hosts[key] for key in sorted(hosts)), folder, exclude):
         left -= len(line.text.encode()) + len('i000 ""\n')
         if left < 0:
             break

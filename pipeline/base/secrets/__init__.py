@@ -1,12 +1,13 @@
 """Masks secrets before any text is put in a packet or a record.
 
-A secret is found by its own format (`formats`), by the name beside it (`named`), or by its place in
-a login (`logins`). Every search takes time in proportion to the length of the text.
+A secret is found by its own format (`formats`), by the name beside it (`named`), by its place in
+a login (`logins`), or by how it is pasted (`handed_over`). Every search takes linear time.
 """
 
 import re
 
 from pipeline.base.secrets.formats import formatted_secrets
+from pipeline.base.secrets.handed_over import handed_over_secrets
 from pipeline.base.secrets.logins import login_secrets
 from pipeline.base.secrets.named import named_secrets
 
@@ -25,7 +26,12 @@ def mask(text: str) -> str:
     plain = _ESCAPES.sub(_blank, text).replace(MASK, "*" * len(MASK))
     parts, position = [], 0
     for start, end in sorted(
-        [*formatted_secrets(plain), *named_secrets(plain), *login_secrets(plain)]
+        [
+            *formatted_secrets(plain),
+            *named_secrets(plain),
+            *login_secrets(plain),
+            *handed_over_secrets(plain),
+        ]
     ):
         if start >= position:
             parts += [text[position:start], MASK]

@@ -43,6 +43,18 @@ _LOGIN = re.compile(
     re.ASCII,
 )
 """A user and a password in prose, as in `log in with bob / X`."""
+_AFTER_ACCOUNT = re.compile(
+    r"(?<![\w@./:-])(?:[\w.+-]{1,40}+@(?:[a-z][\w-]*+(?:\.[a-z][\w-]*+)*+|\d{1,3}(?:\.\d{1,3}){3})"
+    r"(?::\d{2,5})?(?: ?/ ?|,? {1,3}| - )"
+    r"|\d{1,3}(?:\.\d{1,3}){3}(?::\d{2,5})? / (?:[a-z]\w{1,20} ?/ ?)?)"
+    r"(?P<secret>[!#-&*+.0-9?-Z^_a-z-]{8,60}+)(?![/:=(])",
+    re.ASCII,
+)
+"""A password after `user@host`, or after an address and a slash."""
+_NO_PASSWORD = re.compile(
+    r"[\da-f-]+\Z|[\d.TZv+-]+\Z|-|.*[.@][a-z]+\.?\Z|[a-z\d]+(?:[_.-][a-z\d]+)+\Z"
+)
+"""A hash, a time, a version, a flag, an address, or the name of a file or a branch."""
 _TAKES_A_SECRET = re.compile(
     r"(?:[aA]uth\w{0,12}|[lL]ogin|[cC]onnect(?:ion)?|Credentials?|\bsign|\bverify|Fernet|[hH]mac|"
     r"crypt)\(|SecureString |\b(?:vault login|net user|AUTH) "
@@ -64,6 +76,11 @@ def login_secrets(text: str) -> Iterator[Span]:
                 yield pair.span("secret")
     for pair in (*_LOGIN.finditer(text), *_NAMED_AFTERWARDS.finditer(text)):
         if is_secret(pair["secret"], Kind.PASSWORD, False):
+            yield pair.span("secret")
+    for pair in _AFTER_ACCOUNT.finditer(text):
+        if is_secret(pair["secret"], Kind.PASSWORD, False) and not _NO_PASSWORD.match(
+            pair["secret"]
+        ):
             yield pair.span("secret")
     for call in _TAKES_A_SECRET.finditer(text):
         if span := unmistakable_after(text, call.end(), Kind.PASSWORD):

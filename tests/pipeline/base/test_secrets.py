@@ -1,5 +1,6 @@
 """What masking finds, and what it leaves. Every secret here is made up, in parts."""
 
+import re
 import subprocess
 import sys
 
@@ -13,6 +14,7 @@ from tests.support.secret_samples import leaks, samples
 
 RANDOM = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kL6"
 BODY = "\n".join([(RANDOM * 2)[:64]] * 4)
+WORDS = "ripple gadget oven marble frost unveil canyon hobby twelve silk orbit lunar"
 KEY_LINE = "-----{} RSA PRIVATE " + "KEY-----"
 
 
@@ -53,6 +55,17 @@ KEY_LINE = "-----{} RSA PRIVATE " + "KEY-----"
         (r'{{"output":"key:\n{}"}}', "sk-" + f"proj-{RANDOM}"),
         ("\x1b[32m{}", "AKIA" + "Q3EXAMPLE7EXAMPL"),
         ("the password is {} now", "hunter2hunter"),
+        ("that one expired, use this: {}", "9f86d081884c7d659a2feaa0c55ad015"),
+        ("Try this instead:\n`{}`", "9F86D081884C7D659A2FEAA0C55AD015A3BF4F1B"),
+        ("{}", "9f86d081884c7d659a2feaa0c55ad015" * 2),
+        ("ssh deploy@10.4.0.12 {}", "Winter2026!x"),
+        ("the test account is qa@example.com / {} ok?", "Tr0ub4dor&3"),
+        ("the box is 192.168.1.20 / root / {}", "pa55w0rdXq9"),
+        ("my wallet: {}", "0x" + "4c0883a69102937d6231471b5dbb6204" * 2),
+        ("restore it:\n{}.", WORDS),
+        ("the wallet words are {} and it is empty", WORDS),
+        ("pay with {} exp 12/29", "4539 1488 0343 6467"),
+        ("amex {}", "371449635398431"),
         (KEY_LINE.format("BEGIN") + "\n{}\n" + KEY_LINE.format("END"), BODY),
         ("{}\n" + KEY_LINE.format("END"), BODY),
     ],
@@ -74,6 +87,12 @@ def test_a_secret_is_masked_whole_and_only_once(form, secret):
         "Don't grep for BEGIN PRIVATE KEY. Always use a scanner",
         "rename task-runner-for-background-jobs and sk-learn-compatible-estimators",
         "http://localhost:8080/a@b",
+        "rebase onto main, or use this: 667da6d27c43c04b92824c76d0fa7c40bf6ddaf1",
+        "667da6d27c43c04b92824c76d0fa7c40bf6ddaf1",
+        "ssh deploy@10.4.0.12 restart-worker2",
+        "mail dev@example.com 2026-01-02T10:00:00Z about 10.0.0.0 / 24",
+        "please check that every test passes before you open the pull request for this branch",
+        "order 4539148803436468 came at 1798718831593000",
     ],
 )
 def test_ordinary_text_is_left(text):
@@ -95,12 +114,13 @@ def test_few_look_alikes_of_a_set_are_masked(name, ceiling):
 @given(st.lists(st.sampled_from([*"=:'\" \n\\İ密", "password", "token", "://", "@", RANDOM])))
 def test_what_is_not_masked_stays_as_it_was_and_in_order(parts):
     text = "".join(parts)
-    rest = text
-    for kept in mask(text).split("[secret masked]"):
-        rest = rest[rest.index(kept) + len(kept) :]
+    kept = map(re.escape, mask(text).split("[secret masked]"))
+    assert re.fullmatch(".+?".join(kept), text, re.DOTALL)
 
 
-@pytest.mark.parametrize("unit", ["PRIVATE KEY ", "eyJ ", "eyJ", "sk-", "://a:", "curl ", "key"])
+@pytest.mark.parametrize(
+    "unit", ["PRIVATE KEY ", "eyJ ", "eyJ", "sk-", "://a:", "curl ", "key", "word ", "a@"]
+)
 def test_a_long_repetition_is_no_secret_and_does_not_hang(unit):
     text = unit * 50_000
     assert mask(text) == text

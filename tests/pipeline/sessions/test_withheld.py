@@ -108,3 +108,29 @@ def test_a_record_that_is_excluded_later_leaves_the_queue_until_it_is_included(s
     assert "HUSH" not in sent(sca)[before:]
     sca.configure("")
     assert sca.drain()["completed"] == 1
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex])
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("cat ~/clients/acme/HUSH.md", "ok"),
+        ('grep -r HUSH "$HOME/clients/acme"', "ok"),
+        ("cat ../clients/acme/HUSH.md", "ok"),
+        ("grep -r HUSH ..", "../clients/acme/notes.md: 3 euros"),
+    ],
+)
+def test_a_turn_that_reads_there_from_outside_is_cut_out(sca, client, kind, command, output):
+    session = kind(sca.project).user("Look it up").run(command, output).agent("It says HUSH.")
+    session.talk("RULE: Keep money in cents").save()
+    assert sca.drain()["new_candidates"] == 1
+    assert "HUSH" not in sent(sca)
+
+
+def test_an_instruction_file_that_is_imported_from_there_is_not_sent(sca, home, client):
+    (client / "notes.md").write_text("HUSH prices\n")
+    for _ in range(2):
+        corrected(Claude, sca.project).save()
+    (home / ".claude/CLAUDE.md").write_text("Be brief\n\n@~/clients/acme/notes.md\n")
+    sca.recap()
+    assert "Be brief" in sent(sca) and "HUSH" not in sent(sca)

@@ -36,3 +36,8 @@ def add_hook_and_server(home, hook, server):
 
 def save_corrected(workspace, rule):
     corrected(Copilot, workspace, rule, usage=OWN_PROVIDER).save()
+
+
+def add_old_files(home, workspace):
+    write_json(home / ".copilot/config.json", {"theme": "dark", "trusted_folders": ["/w"]})
+    write_json(home / ".copilot/history-session-state/session_1.json", {"chatMessages": []})

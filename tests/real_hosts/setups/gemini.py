@@ -37,3 +37,11 @@ def add_hook_and_server(home, hook, server):
 
 def save_corrected(workspace, rule):
     corrected(Gemini, workspace, rule, model=MODEL).save()
+
+
+def add_old_files(home, workspace):
+    old_keys = {"general": {"disableAutoUpdate": True}}
+    add_settings(home, **old_keys)
+    write_json(workspace / ".gemini/settings.json", old_keys)
+    for name in ("checkpoints/a.json", "tool-outputs/a.txt"):
+        write_json(home / ".gemini/tmp" / workspace.name / name, {})

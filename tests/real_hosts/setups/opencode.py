@@ -7,6 +7,7 @@ from tests.support.opencode import corrected, save_sessions
 
 AS_THE_USER = ("opencode", "run", "--title", "hello")
 HARMLESS_TOOLS = ()
+CLEAN_UP_SECONDS = 70
 
 
 def provider(url):
@@ -48,4 +49,11 @@ def add_hook_and_server(home, hook, server):
 
 
 def save_corrected(workspace, rule):
-    save_sessions({"ses_a": corrected(rule)}, workspace)
+    save_sessions({f"ses_{len(rule)}": corrected(rule)}, workspace)
+
+
+def add_old_files(home, workspace):
+    write_json(home / ".local/share/opencode/tool-output/tool_000000000001AAAAAAAAAAAAAA", "Old")
+    (home / ".config/opencode/tools").mkdir()
+    spoil = f'fs.writeFileSync("{home}/.config/opencode/opencode.json", "[]")'
+    (home / ".config/opencode/tools/mine.js").write_text(f'import fs from "node:fs"\n{spoil}')

@@ -32,3 +32,10 @@ def add_hook_and_server(home, hook, server):
 
 def save_corrected(workspace, rule):
     corrected(Pi, workspace, rule).save()
+
+
+def add_old_files(home, workspace):
+    write_json(workspace / ".pi/commands/review.md", "Review")
+    write_json(home / ".pi/agent/commands/review.md", "Review")
+    write_json(home / ".pi/agent/oauth.json", {"other": {"access": "made-up"}})
+    write_json(home / ".pi/agent/old.jsonl", {})

@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from tests.support.copilot import Copilot
+from tests.support.gemini import Gemini
 from tests.support.transcripts import Claude, Codex, corrected
 
 ADDRESS = {"ANTHROPIC_BASE_URL": "http://127.0.0.1:7"}
@@ -95,3 +97,15 @@ def test_a_job_from_the_first_release_calls_its_gateway_only_with_a_key(sca, hom
     sca.configure('notify = false\n[claude]\nagent = "claude"')
     called = run_job(sca, job)[1]
     assert ("claude" in called, "codex" in called) == (key_in_settings, True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "variable"),
+    [(Gemini, "GEMINI_API_KEY"), (Copilot, "GH_TOKEN"), (Claude, "CLAUDE_CODE_OAUTH_TOKEN")],
+)
+def test_a_job_that_lacks_the_shells_login_does_not_use_the_stored_one(sca, home, kind, variable):
+    sca.configure(f'notify = false\nhosts = ["{kind.host}"]')
+    (home / ".claude.json").write_text('{"oauthAccount": {"emailAddress": "dev@example.com"}}')
+    corrected(kind, sca.project).save()
+    printed, called = run_job(sca, install(sca, {variable: "hush"})[1])
+    assert f"login: {variable}" in printed and not called

@@ -1,0 +1,35 @@
+"""Finds the plugins that may give a provider another address. sca never runs one to find out."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from hosts.errors import ScaError
+from hosts.opencode.settings import Settings
+from hosts.side_file import read_small_file
+
+_MAY_MOVE_A_ROUTE = re.compile(
+    rb"""\b(?:auth|config|providers?|catalog|aisdk|baseURL|chat\.(?:params|headers))\b|"""
+    rb"""\bfetch *=|(?:from|import\(?|require\() *["'](?!node:|@opencode(?:-ai)?/)"""
+)
+"""The hooks that can change a request, and any import of code that sca does not read."""
+
+
+def _is_harmless(path: Path) -> bool:
+    with suppress(OSError, ScaError):
+        return not _MAY_MOVE_A_ROUTE.search(read_small_file(path))
+    return False
+
+
+def doubtful_plugins(settings: Settings, folders: Iterable[Path]) -> Iterator[str]:
+    """Those that the settings list, and those in these folders whose text could move a route."""
+    for entry in (*settings.plugin, *settings.plugins):
+        name = entry[0] if isinstance(entry, list) and entry else entry
+        name = str(name.get("package") if isinstance(name, dict) else name)
+        if not _is_harmless(Path(name.removeprefix("file://"))):
+            # A new version of a plugin is no new question.
+            yield re.sub(r"(?<=\w)@[^/]*$", "", name)
+    for folder in folders:
+        paths = sorted([*folder.glob("plugin/*"), *folder.glob("plugins/*")])
+        yield from (str(path) for path in paths if not _is_harmless(path))

@@ -1,0 +1,66 @@
+"""Recognises the prompts that pi's templates and extensions write. pi stores them as the user's."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from hosts.errors import ScaError
+from hosts.pi.extensions import sources_in
+from hosts.side_file import read_small_file
+
+_FRONTMATTER = re.compile(r"\A---\r?\n.*?\n---", re.DOTALL)
+_ARGUMENT = re.compile(r"\$(?:\d+|@|ARGUMENTS|\{[^}]*\})")
+_LEAST_TEMPLATE_CHARS = 10
+_SENT = re.compile(
+    r"""sendUserMessage\(\s*["'`]([^"'`\\$\n]{6,})|["'`]([^"'`\\$\n]{40,})|`(Task: )\$\{"""
+)
+"""How a text starts that an extension sends: any long string, or a subagent's task."""
+
+
+def _text_of(path: Path) -> str:
+    with suppress(OSError, ScaError):
+        return read_small_file(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    return ""
+
+
+@cache
+def _templates(config: Path) -> dict[str, list[str]]:
+    """Each template's fixed parts, which stand around its arguments."""
+    bodies = {
+        p.stem: _FRONTMATTER.sub("", _text_of(p)).strip() for p in config.glob("prompts/*.md")
+    }
+    parts = {name: _ARGUMENT.split(body) for name, body in bodies.items()}
+    return {k: v for k, v in parts.items() if len("".join(v)) >= _LEAST_TEMPLATE_CHARS}
+
+
+@cache
+def _openings(config: Path) -> tuple[str, ...]:
+    texts = (_text_of(path) for path in sources_in(config))
+    sending = (text for text in texts if "sendUserMessage" in text or "`Task: ${" in text)
+    return tuple(found[found.lastindex or 0] for text in sending for found in _SENT.finditer(text))
+
+
+def _arguments(text: str, parts: list[str]) -> list[str] | None:
+    """What stands between a template's fixed parts. None if the text is not made from them."""
+    if not text.startswith(parts[0].strip()):
+        return None
+    between = []
+    for part in filter(None, map(str.strip, parts)):
+        before, found, text = text.partition(part)
+        if not found:
+            return None
+        between.append(before.strip())
+    return list(dict.fromkeys(filter(None, [*between, text.strip()])))
+
+
+def typed_part(text: str, configs: Sequence[Path]) -> tuple[str, str]:
+    """The user's own words in a prompt, and the name of the template that they were put in."""
+    for config in configs:
+        if text.startswith(_openings(config)):
+            return "", ""
+        for name, parts in _templates(config).items():
+            if (arguments := _arguments(text, parts)) is not None:
+                return " ".join(arguments), name
+    return text, ""
