@@ -15,7 +15,7 @@ from hosts.reader import decode_or_none
 HEAD_LINES = 2000
 _UUID = re.compile(UUID)
 _PROGRAMS = ("sdk-cli", "sdk-py")
-"""The entry points of `claude -p` and the Python SDK. Editors use `sdk-ts`, for a person."""
+"""The entry points of `claude -p` and the Python SDK. Both programs and editors use `sdk-ts`."""
 _BOOKKEEPING = ("queue-operation", "summary", "file-history-snapshot")
 
 
@@ -27,6 +27,11 @@ class _Row(msgspec.Struct, rename="camel"):
     is_sidechain: bool | None = None
     origin: Origin | None = None
     turn_origin: str | None = None
+    is_meta: bool | None = None
+
+    @property
+    def is_from_a_program(self) -> bool:
+        return self.entrypoint in _PROGRAMS or self.turn_origin == "sdk"
 
 
 _ROW = msgspec.json.Decoder(_Row)
@@ -51,7 +56,7 @@ def read_head(path: Path) -> Head | None:
     renamed = stem != session_id and _UUID.fullmatch(stem)
     if renamed and _carries(path, stem):
         session_id = stem
-    headless = row.entrypoint in _PROGRAMS and not _person_joined(path)
+    headless = (row.entrypoint or "").startswith("sdk") and not _person_joined(path)
     return Head("claude", session_id, row.cwd, "headless" if headless else "interactive")
 
 
@@ -63,11 +68,12 @@ def _not_started(path: Path) -> bool:
 
 def _person_joined(path: Path) -> bool:
     """A person may speak through a wrapper of `claude -p`, or resume its session later."""
-    rows = (decode_or_none(_ROW, line) for _, line in read_lines(path) if b'"user"' in line)
+    lines = (line for _, line in read_lines(path) if b'"user"' in line)
+    rows = (decode_or_none(_ROW, line) for line in lines if b'"tool_use_id"' not in line)
     return any(
         row.turn_origin == "human"
         or (row.origin is not None and row.origin.kind in ("human", "channel"))
-        or row.entrypoint not in (None, *_PROGRAMS)
+        or not (row.is_from_a_program or row.is_meta or row.entrypoint is None)
         for row in rows
         if row and row.type == "user" and not row.is_sidechain
     )

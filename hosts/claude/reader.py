@@ -19,6 +19,8 @@ _CONTENT: msgspec.json.Decoder[Content] = msgspec.json.Decoder(Content)
 _ANSWERS = msgspec.json.Decoder(Answers)
 _EDIT_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
 _OUTLINED_TOOLS = _EDIT_TOOLS | {"AskUserQuestion"}
+_EARLY_LINES = 20
+"""How far a result's row may come before that of its call."""
 _NO_REPLY = ("", "No response requested.")
 """The host writes the second in the agent's name, to close a turn that got no reply."""
 
@@ -45,6 +47,7 @@ class ClaudeReader(Reader[Row]):
         super().__init__(head, message_chars, call_chars)
         self._subagent = head.kind == "subagent"
         self._open_calls: dict[str, tuple[str, Event | None]] = {}
+        self._early_results: dict[str, tuple[int, Row, Block]] = {}
         self._agent_commands: set[str | None] = set()
         self._queue = Queue()
         self._replied_at = 0
@@ -78,14 +81,20 @@ class ClaudeReader(Reader[Row]):
             self.prompted |= words.slash_command(row.content) is not None
 
     def finish(self) -> list[Event]:
+        self._take_early_results()
         return self._queue.settle(self.events)
 
     def _reply(self, content: Content) -> None:
         self._replied_at = self.line
+        first = next(iter(self._early_results.values()), None)
+        if first and self.line - first[0] > _EARLY_LINES:
+            self._take_early_results()
         for block in content if isinstance(content, list) else [Block("text", content or "")]:
             if block.type == "tool_use":
                 wanted = not self.skimming or block.name in _OUTLINED_TOOLS
                 self._open_calls[block.id] = block.name, self._call(block) if wanted else None
+                if block.id in self._early_results:
+                    self._result(*self._early_results.pop(block.id)[1:])
             elif block.type == "text" and not self.skimming and block.text not in _NO_REPLY:
                 self.add("assistant_text", block.text, REPLY_CHARS)
 
@@ -111,7 +120,10 @@ class ClaudeReader(Reader[Row]):
             results = 0
             for block in content:
                 if block.type == "tool_result":
-                    self._result(row, block)
+                    if block.tool_use_id in self._open_calls:
+                        self._result(row, block)
+                    else:
+                        self._early_results[block.tool_use_id] = self.line, row, block
                     results += 1
             if results == len(content):
                 return
@@ -120,9 +132,20 @@ class ClaudeReader(Reader[Row]):
         if row.plan_content or row.is_compact_summary:
             self.prompted = True
         elif not row.is_meta or _over_a_channel(row.origin):
-            self._prompt(row, content, _from_human(row.origin))
+            # A program may send prompts into a session that a person also types in.
+            is_sent = row.turn_origin == "sdk" and not row.origin and self.head.kind != "headless"
+            self._prompt(row, content, _from_human(row.origin) and not is_sent)
+
+    def _take_early_results(self) -> None:
+        """Take the results whose call has not come, and by now never will."""
+        line = self.line
+        for self.line, row, block in self._early_results.values():  # noqa: B020
+            self._result(row, block)
+        self.line = line
+        self._early_results.clear()
 
     def _prompt(self, row: Row, content: Content, human: bool) -> None:
+        self._take_early_results()
         if not human or self._subagent:
             return
         text = words.typed(content)

@@ -51,6 +51,7 @@ class Row(Struct, rename="camel", gc=False):
     is_api_error_message: bool | None = None
     plan_content: str | None = None
     origin: Origin | None = None
+    turn_origin: str | None = None
     tool_use_result: Raw = NULL
     user_feedback: str | None = None
     attachment: Attachment | None = None

@@ -1,5 +1,6 @@
 """GitHub Copilot CLI."""
 
+import os
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -69,7 +70,9 @@ class Copilot(HostWithHomes):
         return CopilotInstructions(self.home())
 
     def skill_folder(self) -> Path:
-        return Path.home() / ".agents" / "skills"
+        """With COPILOT_HOME set, it does not load the folder that the hosts share."""
+        is_moved = os.environ.get(self.home_variable) or not self.is_usual()
+        return self.home() / "skills" if is_moved else Path.home() / ".agents" / "skills"
 
     def skill_folders(self) -> list[Path]:
         return [self.skill_folder(), self.home() / "skills"]

@@ -9,13 +9,19 @@ from hosts.instructions import Files, Loaded, from_the_top
 _OWN = "copilot-instructions.md"
 _IMPORTING = ("AGENTS.md", f".github/{_OWN}", "CLAUDE.md")
 _PLAIN = "GEMINI.md"
-_PATHS_KEY = re.compile(r"\A\ufeff?---\s*?\n(?:(?!---).*\n)*?(?:applyTo|paths):(.*)")
+_FRONTMATTER = re.compile(r"\A\ufeff?---[ \t]*\r?\n(.*?\n)---", re.DOTALL)
+_PATHS_KEY = re.compile(r"^(?:applyTo|paths):(.*)", re.MULTILINE)
+_NOT_FOR_THIS_AGENT = re.compile(
+    r"^excludeAgent:.*(?:\n\s*-.*)*(?:coding|cloud)-agent", re.MULTILINE
+)
 
 
 def _is_for_all_paths(text: str) -> bool:
     """A file whose frontmatter names some paths is sent only once the agent touches them."""
-    found = _PATHS_KEY.match(text)
-    return not found or found[1].strip(" \t\r\"'") in ("**", "**/*")
+    frontmatter = found[1] if (found := _FRONTMATTER.match(text)) else ""
+    paths = _PATHS_KEY.search(frontmatter)
+    everywhere = not paths or paths[1].strip(" \t\r\"'") in ("*", "**", "**/*")
+    return everywhere and not _NOT_FOR_THIS_AGENT.search(frontmatter)
 
 
 def _for_all_paths(folder: Path, suffix: str, files: Files) -> list[Path]:

@@ -1,5 +1,6 @@
 """Reads Copilot CLI's events."""
 
+import re
 from collections.abc import Callable
 from mimetypes import guess_type
 
@@ -13,12 +14,19 @@ from hosts.reader import REPLY_CHARS, change, decode_or_none
 from hosts.wrappers import unwrap
 
 _NEWEST_VERSION = 1
+_LABEL = re.compile(r"[A-Z][A-Za-z ]{2,30}: ")
 _NO_WORK = ("report_intent", "update_todo")
 
 
 def _has_image(message: Data) -> bool:
     types = (each.mime_type or guess_type(each.path or "")[0] for each in message.attachments or ())
     return any(kind and kind.startswith("image/") for kind in types)
+
+
+def _is_label(text: str, sent: str | None) -> bool:
+    """A built-in command shows a label such as `Review: …`, and sends a prompt of its own."""
+    label = _LABEL.match(text)
+    return bool(label and sent and label[0] not in sent)
 
 
 class CopilotReader(CallReader[Row]):
@@ -28,6 +36,7 @@ class CopilotReader(CallReader[Row]):
         super().__init__(head, message_chars, call_chars)
         self._started: dict[str, Data] = {}
         self._forms: dict[str, dict[str, object] | None] = {}
+        self._hook_reason = ""
         self._readers: dict[str, Callable[[Row, Data], None]] = {
             "session.start": self._place,
             "session.resume": self._place,
@@ -38,6 +47,7 @@ class CopilotReader(CallReader[Row]):
             "tool.execution_start": self._start,
             "human_response.recorded": self._form,
             "tool.execution_complete": self._complete,
+            "hook.end": self._hook_ended,
             "abort": self._abort,
         }
 
@@ -65,9 +75,16 @@ class CopilotReader(CallReader[Row]):
         # A skill, a schedule, another agent and the host itself each name themselves as the source.
         if data.source in (None, "", "user") and not data.is_autopilot_continuation:
             text = data.content.strip()
-            if own := unwrap(text):
+            if self._hook_reason and self._hook_reason in text:
+                self._hook_reason = ""
+            elif (own := unwrap(text)) and not _is_label(text, data.transformed_content):
                 note = "image attached" if _has_image(data) else ""
                 self.add_message(own, row.id, row.timestamp, note, text)
+
+    def _hook_ended(self, row: Row, data: Data) -> None:
+        """The reason with which a hook continues a turn is then stored as a user's message."""
+        if isinstance(data.output, dict) and data.output.get("decision") == "block":
+            self._hook_reason = str(data.output.get("reason") or "").strip()
 
     def _own_command(self, row: Row, data: Data) -> None:
         """A `!` command has no human words, but is a known kind of prompt."""

@@ -51,6 +51,8 @@ class Data(msgspec.Struct, rename="camel"):
     detached_from_spawning_parent_session_id: str | None = None
 
     content: str | None = None
+    transformed_content: str | None = None
+    output: object = None
     source: str | None = None
     is_autopilot_continuation: bool = False
     attachments: list[Attachment] | None = None

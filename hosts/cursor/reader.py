@@ -49,8 +49,11 @@ _HIDDEN_REASONING = "[REDACTED]"
 _OWN_QUERIES = (
     "Briefly inform the user about the task result",
     "Perform any necessary follow-up actions",
+    "Execute the selected diff-tab",
 )
-"""How the prompts start that Cursor sends itself, when a background task ends."""
+"""How the prompts start that Cursor sends itself, for a button or a background task."""
+_PLAN_BUTTON = re.compile(r"(?:.*\n\s*)?Implement the plan as specified")
+"""The plan's title may come first."""
 _TIME = re.compile(r"\w+, (.+ [AP]M) \(UTC(?:([+-])(\d{1,2})(?::(\d\d))?)?\)")
 
 
@@ -94,7 +97,7 @@ class CursorReader(Reader[Row]):
         # A row that has other tags, and not this one, is context that Cursor added.
         text = inside("user_query", whole) if tag or whole.startswith("<") else whole
         self.prompted |= bool(tag)
-        if not text or text.startswith(_OWN_QUERIES):
+        if not text or text.startswith(_OWN_QUERIES) or _PLAN_BUTTON.match(text):
             return
         at = _moment(inside("timestamp", before))
         key = None

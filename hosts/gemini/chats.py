@@ -3,6 +3,7 @@
 Older versions keep one JSON document for a session, and rewrite it at each change.
 """
 
+import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -22,6 +23,11 @@ from hosts.reader import OUTLINE, STEP_CHARS, Line, decode_or_none
 from hosts.source import Files, file_stamp
 
 _HEADER = msgspec.json.Decoder(Header)
+_DOCUMENT_START = re.compile(
+    rb'(?:\xef\xbb\xbf)?\s*\{\s*"(?:sessionId|projectHash|startTime|lastUpdated|messages|kind|'
+    rb'summary|directories)"'
+)
+"""A session's keys may come in any order."""
 _ID_CHARS = 8
 _OPENING_LINES = 8
 _REWRITE_SECONDS = 60
@@ -57,12 +63,15 @@ def open_session(
     header = decode_or_none(_HEADER, opening[0]) if opening else None
     if header and (header.messages is None or len(opening) > 1):
         return header, read_lines(path, observe)
-    is_session = all(key in b"".join(opening)[:1000] for key in (b'"sessionId"', b'"projectHash"'))
-    if not (header or is_session):
+    start = b"".join(opening)[:1000]
+    is_session = all(key in start for key in (b'"sessionId"', b'"projectHash"'))
+    if not (header or is_session or _DOCUMENT_START.match(start)):
         return None
     document = read_whole(path, observe)
     if header := decode_or_none(_HEADER, document):
         return header, _messages(document, header)
+    if not (is_session or b'"projectHash"' in document):
+        return None
     raise _damaged(path)
 
 

@@ -1,13 +1,15 @@
 """Which instruction files Gemini CLI loads, by its settings."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
-from hosts.gemini.settings import settings_or_defaults
+from hosts.gemini.settings import is_trusted, settings_or_defaults
 from hosts.imports import with_imports
 from hosts.instructions import Files, Loaded, from_the_top
 
 _DEFAULT = "GEMINI.md"
+_NOT_TRUSTED = "it does not trust this folder. Start it there, and trust the folder."
 
 
 class GeminiInstructions:
@@ -27,11 +29,13 @@ class GeminiInstructions:
     def loaded(self, folder: Path | None, files: Files) -> list[Loaded]:
         found: dict[Path, Loaded] = {}
         names = self._names_in(folder)
+        distrust = "" if folder is None or is_trusted(self._home, folder) else _NOT_TRUSTED
         for place in (self._home, *(from_the_top(folder) if folder else ())):
             within = files.real(from_the_top(place)[0])
             for name in names:
                 for each in with_imports(place / name, within, files):
-                    found.setdefault(each.path, each)
+                    skipped = "" if place == self._home else distrust
+                    found.setdefault(each.path, replace(each, skipped_because=skipped))
         return list(found.values())
 
     def candidates(self, checkout: Path | None, files: Files) -> list[Path]:

@@ -5,6 +5,8 @@ messages are not applied: they take away refused calls, interrupted prompts and 
 """
 
 import re
+from contextlib import suppress
+from datetime import datetime, timedelta
 
 import msgspec
 
@@ -46,6 +48,7 @@ class GeminiReader(Reader[Row]):
         self._calls: dict[str, Event] = {}
         self._settled: set[str] = set()
         self._stopped = False
+        self._last_prompt = Message()
 
     def is_read(self, line: bytes) -> bool:
         return b'"$patch"' not in line[:20]
@@ -94,8 +97,9 @@ class GeminiReader(Reader[Row]):
             return
         self.prompted |= text_of(message.content).startswith(words.SHELL_ESCAPE)
         text = words.typed(message)
-        if not text:
+        if not text or self._is_from_a_hook(message):
             return
+        self._last_prompt = message
         self.prompted, self._stopped = True, False
         self.prompts += 1
         notes = []
@@ -109,7 +113,27 @@ class GeminiReader(Reader[Row]):
                 return
         self.add_message(text, message.id, message.timestamp, "; ".join(notes))
 
+    def _is_from_a_hook(self, message: Message) -> bool:
+        """A hook that continues a turn sends its own text, under the last prompt's as displayed."""
+        last, shown = self._last_prompt, text_of(message.display_content)
+        sent = text_of(message.content)
+        is_same_prompt = shown and shown == text_of(last.display_content or last.content)
+        return bool(is_same_prompt) and shown not in sent and sent != text_of(last.content)
+
+    def _is_copied(self, reply: Message) -> bool:
+        """`/chat resume` writes a saved chat anew. Its replies name no model, and take no time."""
+        with suppress(ValueError, TypeError):
+            times = (datetime.fromisoformat(m.timestamp or "") for m in (reply, self._last_prompt))
+            is_instant = abs(next(times) - next(times)) < timedelta(seconds=1)
+            is_own = reply.model or text_of(reply.content).startswith(_PLACEHOLDERS)
+            return is_instant and not (is_own or reply.tool_calls)
+        return False
+
     def _reply(self, message: Message) -> None:
+        if self._is_copied(message):
+            if self.events and self.events[-1].key == self._last_prompt.id:
+                self.events.pop()
+            return
         self.model = message.model or self.model
         text = "" if self.skimming else text_of(message.content).strip()
         if text and (message.model or not text.startswith(_PLACEHOLDERS)):

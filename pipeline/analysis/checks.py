@@ -1,9 +1,11 @@
 """Checks a submission against its packet. Nothing that a model says is believed unchecked."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ConfigDict, ValidationError
 
@@ -61,13 +63,37 @@ class Refused(ScaError):
         return super().describe() | {"faults": [asdict(fault) for fault in self.faults]}
 
 
+def _blank_as_null(value: object, schema: dict[str, Any], parts: dict[str, Any]) -> object:
+    """Replace "" with None wherever the schema allows null. Local models confuse the two."""
+    options = [
+        parts.get(each.get("$ref", "").rpartition("/")[2], each)
+        for each in schema.get("anyOf", [schema])
+    ]
+    if value == "" and {"type": "null"} in options:
+        return None
+    if isinstance(value, list):
+        return [_blank_as_null(each, options[0].get("items", {}), parts) for each in value]
+    if isinstance(value, dict):
+        known = options[0].get("properties", {})
+        return {key: _blank_as_null(each, known.get(key, {}), parts) for key, each in value.items()}
+    return value
+
+
+def _validate(form: type[M], text: str) -> M:
+    if '""' in text:
+        with suppress(ValueError, RecursionError):
+            schema = form.model_json_schema()
+            text = json.dumps(_blank_as_null(json.loads(text), schema, schema.get("$defs", {})))
+    return form.model_validate_json(text, strict=True)
+
+
 def parse_as(form: type[M], data: bytes) -> M:
     """Any kind of answer, held to its size and its shape."""
     if len(data) > MAX_BYTES:
         message = f"The submission is over the limit of {MAX_BYTES >> 10} KiB."
         raise Refused([Fault("payload_too_large", "", message)])
     try:
-        return form.model_validate_json(data.decode("utf-8-sig"), strict=True)
+        return _validate(form, data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise Refused([Fault("schema_invalid", "", "The submission is not UTF-8.")]) from None
     except ValidationError as error:

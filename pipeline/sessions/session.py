@@ -11,7 +11,7 @@ from pathlib import Path
 
 from hosts.errors import ScaError, transcript_busy
 from hosts.events import Event, Head, Transcript
-from hosts.transcripts import format_problem, read_head, read_transcript, stamps_of
+from hosts.transcripts import format_problem, read_head, stamps_of
 from pipeline.base import ids
 from pipeline.base.model import now
 from pipeline.sessions.withheld import NOTHING, Withheld, cut_out
@@ -19,6 +19,8 @@ from pipeline.storage.records import FileState, Message, Record
 
 _MESSAGE_CHARS = 20_000
 _KEY_DIGITS = 16
+_TEMPLATE_CHARS = 200
+"""Nobody types this much twice, letter for letter: a button, template or plugin has written it."""
 _CLOCK_SKEW = timedelta(minutes=5)
 
 
@@ -70,7 +72,7 @@ def _own_files(record: Record, located: list[FileState]) -> list[tuple[FileState
 
 def read_session(record: Record, located: list[FileState], withheld: Withheld = NOTHING) -> Session:
     try:
-        return _without(withheld, _read(record, located))
+        return _without(withheld, _read(record, located, withheld))
     except ScaError as error:
         # A file that its host is rewriting may be empty or cut short for a moment.
         present = stamps_of(record.header.source, (state[0] for state in located))
@@ -91,14 +93,14 @@ def _without(withheld: Withheld, session: Session) -> Session:
 def withheld_lines(path: Path, host: str, withheld: Withheld) -> Callable[[int], bool]:
     """Tells whether a line of this transcript lies in a stretch that `read_session` cuts out."""
     head = read_head(path, host)
-    events = read_transcript(path, head, _MESSAGE_CHARS).events
+    events = withheld.read(path, head, _MESSAGE_CHARS, lambda row: None).events
     said = _said(head, events, now())
     cut = withheld.indexes(events, {each.index: each.keys for each in said})
     lines = [event.line for event in events]
     return lambda line: max(bisect_right(lines, line) - 1, 0) in cut
 
 
-def _read(record: Record, located: list[FileState]) -> Session:
+def _read(record: Record, located: list[FileState], withheld: Withheld) -> Session:
     own = _own_files(record, located)
     digest = hashlib.sha256()
     transcripts: list[Transcript] = []
@@ -110,7 +112,7 @@ def _read(record: Record, located: list[FileState]) -> Session:
         # Another home may have another login, whose words must not join this one's.
         if histories.setdefault(name, path.parent.parent) != path.parent.parent:
             continue
-        transcripts.append(read_transcript(path, head, _MESSAGE_CHARS, digest.update))
+        transcripts.append(withheld.read(path, head, _MESSAGE_CHARS, digest.update))
         # One name in two folders or formats is a copy, which may have gone on from there.
         earlier = by_name.setdefault(name, [])
         earlier += _beyond(earlier, transcripts[-1].events) if earlier else transcripts[-1].events
@@ -164,8 +166,13 @@ def _said(head: Head, events: list[Event], modified: datetime) -> list[Said]:
         # The host's own key comes first. The other also finds a receipt from before the host gave
         # the message a key. A fork uses its parent's id, so that copies match either way round.
         by_text = head.parent_id or head.session_id, text, occurrences[text]
-        names = [event.key, by_text] if event.key else [by_text]
+        names: list[object] = [event.key, by_text] if event.key else [by_text]
+        identity = ids.digest_of(names[0])
+        if len(event.text) >= _TEMPLATE_CHARS and identity not in said:
+            # The same long text in another session gets the same key, and so counts only once.
+            occurrences[event.text] += 1
+            names.insert(0, ("text", event.text, occurrences[event.text]))
         keys = [ids.digest_of(name)[:_KEY_DIGITS] for name in names]
         message = Message(key=keys[0], at=_moment(event.at, modified))
-        said.setdefault(keys[0], Said(index, message, frozenset(keys)))
+        said.setdefault(identity, Said(index, message, frozenset(keys)))
     return list(said.values())

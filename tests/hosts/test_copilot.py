@@ -125,3 +125,16 @@ def test_a_session_goes_only_to_its_own_provider(sca, home, usage, model, env, r
         assert reason in report["skipped"][0]["reason"] and not (home / "asked").exists()
     else:
         assert f"--model={model} " in (home / "asked").read_text()
+
+
+def test_what_a_hook_a_command_or_a_program_sends_is_not_the_users(sca):
+    session = Copilot(sca.project).talk("Hello")
+    session.row("hook.end", hookType="agentStop", output={"decision": "block", "reason": "Test it"})
+    session.talk("Test it").user("Review: my code changes", transformedContent="Use the task tool")
+    session.user("Note: use cents", transformedContent="<time/>\n\nNote: use cents").talk("Test it")
+    typed = [event.text for event in events_of(session) if event.kind == "user_text"]
+    assert typed == ["Hello", "Note: use cents", "Test it"]
+    session.path.with_name("workspace.yaml").write_text("id: 1\nclient_name: sdk\n")
+    assert sca.drain()["registered"] == 0
+    sca("register", "--transcript", session.path)
+    assert "the program which opened it" in sca("drain")["skipped"][0]["reason"]

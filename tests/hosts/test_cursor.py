@@ -115,3 +115,16 @@ def test_the_live_session_is_found_by_its_marker(sca):
     Cursor(sca.project).user(marker).save(age=0)
     found = sca("discover", "--marker", marker, "--workspace", sca.project)
     assert (found["host"], found["session_id"]) == ("cursor", live.id)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Implement the plan as specified, it is attached for your reference.",
+        "Add a total\n\nImplement the plan as specified, it is attached for your reference.",
+        "Execute the selected diff-tab commit action.",
+    ],
+)
+def test_a_buttons_prompt_is_not_the_users(sca, text):
+    path = Cursor(sca.project).talk("Plan it", text).save()
+    assert [m["text"] for m in sca("inspect", path)["sessions"][0]["messages"]] == ["Plan it"]

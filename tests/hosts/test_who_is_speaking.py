@@ -215,3 +215,28 @@ def test_one_session_in_two_folders_is_read_whole_and_once(sca, home):
     )
     report = sca.drain()
     assert (report["registered"], report["new_candidates"], report["repeats"]) == (1, 2, 0)
+
+
+def test_a_program_that_shares_the_editors_entry_point_is_no_person():
+    session = Claude("/w")
+    session.entrypoint = "sdk-ts"
+    session.user("Triage this", turnOrigin="sdk").run("ls")
+    assert read(session).head.kind == "headless"
+    assert said(session.user("No, the other", turnOrigin="human")) == ["No, the other"]
+
+
+@pytest.mark.parametrize("error", [False, True])
+def test_a_result_that_is_written_before_its_call_still_settles_it(error):
+    session = Claude("/w").user("Go").edit("a.py", error=error)
+    session.rows[-2:] = session.rows[:-3:-1]
+    session.user("[Request interrupted by user]")
+    [edit] = [event for event in read(session).events if event.path]
+    assert (edit.succeeded, edit.stopped) == (not error, False)
+
+
+def test_a_long_text_that_recurs_unchanged_is_no_repeat(sca):
+    text = "Follow the plan to the letter and mark each step as done. " * 5
+    for _ in range(3):
+        Claude(sca.project).talk("Hello", text).save()
+    sca.recap()
+    assert sca.calls()[0]["prompt"].count(text.strip()) == 1
