@@ -10,6 +10,7 @@ from hosts.tool_calls import COMMAND_TOOLS, EDIT_TOOLS, ToolCall, tool_call
 
 BEFORE_CALL = "PreToolUse"
 SESSION_START = "SessionStart"
+SUBAGENT_START = "SubagentStart"
 TOOL_MATCHER = "|".join((*COMMAND_TOOLS, *EDIT_TOOLS))
 CONTEXT_CHARS = 9900
 """The longest text from a hook that both hosts give to the model whole."""
@@ -22,6 +23,11 @@ class HookEvent(NamedTuple):
     cwd: str
     call: ToolCall | None
     from_codex: bool
+    agent_id: str
+    """Empty for the main agent."""
+    call_id: str
+    transcript: str
+    """The file in which this agent's calls are written."""
 
 
 def read_event(data: bytes) -> HookEvent:
@@ -31,7 +37,13 @@ def read_event(data: bytes) -> HookEvent:
     if not all(isinstance(value, str) and value for value in (name, session_id, cwd)):
         raise TypeError("The event's name, session and folder are not all text.")
     call = tool_call(sent["tool_name"], sent["tool_input"], cwd) if name == BEFORE_CALL else None
-    return HookEvent(name, session_id, cwd, call, "turn_id" in sent)
+    agent_id, call_id, transcript = (
+        str(sent.get(key) or "") for key in ("agent_id", "tool_use_id", "transcript_path")
+    )
+    from_codex = "turn_id" in sent
+    if agent_id and not from_codex:
+        transcript = f"{transcript.removesuffix('.jsonl')}/subagents/agent-{agent_id}.jsonl"
+    return HookEvent(name, session_id, cwd, call, from_codex, agent_id, call_id, transcript)
 
 
 def refusal(event: HookEvent, reason: str) -> str:

@@ -9,11 +9,13 @@ import msgspec
 
 from hosts import json_text
 from hosts.errors import ScaError
-from hosts.hook_protocol import BEFORE_CALL, SESSION_START, TOOL_MATCHER
+from hosts.hook_protocol import BEFORE_CALL, SESSION_START, SUBAGENT_START, TOOL_MATCHER
+from hosts.side_file import read_small_file
 
-EVENTS = (BEFORE_CALL, SESSION_START)
+EVENTS = (BEFORE_CALL, SESSION_START, SUBAGENT_START)
 _TIMEOUT_SECONDS = 10
 _BOM = "\ufeff"
+_JSON_SPACE = " \t\r\n"
 _WHOLE_FILE, _TOP, _HOOKS = "file", "top", "hooks"
 
 
@@ -28,6 +30,7 @@ class _Group(msgspec.Struct):
 class _Events(msgspec.Struct):
     PreToolUse: list[_Group] = []
     SessionStart: list[_Group] = []
+    SubagentStart: list[_Group] = []
 
 
 class _Layout(msgspec.Struct):
@@ -60,9 +63,10 @@ class HooksFile:
         self.path = path
         self._is_ours = is_ours
         try:
-            self.original = path.read_bytes().decode() if path.exists() else None
+            self.original = read_small_file(path).decode() if path.exists() else None
             self._bom = _BOM if (self.original or "").startswith(_BOM) else ""
             self._text = (self.original or "").removeprefix(_BOM)
+            json.loads(self._text.strip(_JSON_SPACE) or "{}")
             self.entries()
         except (ValueError, msgspec.DecodeError, RecursionError) as error:
             message = f"{path} is not JSON that lists hooks, so sca leaves it alone: {error}."

@@ -6,7 +6,7 @@ The hook imports this module before every call of an agent, so it uses the stand
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 COMMAND_TOOLS = ("Bash", "Monitor", "PowerShell")
@@ -19,12 +19,30 @@ class Edit(NamedTuple):
     path: str
     new: str = ""
     old: str | None = ""
-    """None if the call replaces the whole file, and does not say what was in it."""
+    """None if the call replaces the whole file."""
+    is_fragment: bool = False
+    """The texts may start and end within a line."""
+    replaces_all: bool = False
+    is_incidental: bool = False
+    """A command saves its output there, or moves or removes the file. That writes no code."""
+
+    def within(self, file_text: str) -> "Edit":
+        """This edit in whole lines, given the text of the file before it."""
+        if self.old is None:
+            return self._replace(old=file_text)
+        text, old = (each.replace("\r\n", "\n") for each in (file_text, self.old))
+        if not (self.is_fragment and old and old in text):
+            return self
+        return Edit(self.path, text.replace(old, self.new, -1 if self.replaces_all else 1), text)
 
     def added_lines(self) -> list[str]:
-        """The new lines, less those that the old text had too."""
-        old, new = (Counter(text.splitlines()) for text in (self.old or "", self.new))
-        return list(new - old)
+        """The new lines, less those that the old text had too, at any indentation."""
+        left = Counter(line.strip() for line in (self.old or "").splitlines())
+        added = []
+        for line in self.new.splitlines():
+            left[line.strip()] -= 1
+            added += [line] * (left[line.strip()] < 0)
+        return added
 
 
 class ToolCall(NamedTuple):
@@ -33,6 +51,18 @@ class ToolCall(NamedTuple):
     cwd: str
     command: str = ""
     edits: tuple[Edit, ...] = ()
+
+    def within(self, read: Callable[[str], str | None]) -> "ToolCall":
+        """This call with its edits in whole lines. `read` gives a file's text before the call."""
+        texts: dict[str, str] = {}
+        edits = []
+        for edit in self.edits:
+            needs_text = edit.is_fragment or edit.old is None
+            text = texts.get(edit.path) or (read(edit.path) if needs_text else None)
+            edits.append(whole := edit if text is None else edit.within(text))
+            # A later edit of the same file starts from this one's result.
+            texts[edit.path] = "" if whole is edit else whole.new
+        return self._replace(edits=tuple(edits))
 
 
 class PastCall(NamedTuple):
@@ -44,6 +74,10 @@ class PastCall(NamedTuple):
     line: int
     at: str | None
     branch: str | None
+    reply_id: str = ""
+    """The same for all the calls that the model made at once."""
+    failed: bool = False
+    """It was refused, or ended with an error."""
 
 
 class PastCalls(NamedTuple):
@@ -66,7 +100,10 @@ def full_path(path: str, folder: str = "/") -> str:
 
 def patch_edits(patch: str, cwd: str) -> Iterator[Edit]:
     """The edits in the text of an `apply_patch` call. A move changes both of its paths."""
-    parts = re.split(r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", patch)
+    # A line of context starts with a space, so only the whole patch may be indented.
+    start = re.search(r"(?m)^([ \t]*)\*\*\* Begin Patch", patch)
+    patch = patch.replace(f"\n{start[1]}", "\n") if start else patch
+    parts = re.split(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", patch)
     for path, diff in zip(parts[1::2], parts[2::2], strict=True):
         yield diff_edit(full_path(path.strip(), cwd), diff)
 
@@ -102,7 +139,13 @@ def tool_call(tool: str, arguments: Mapping[str, object], cwd: str) -> ToolCall 
         return ToolCall(cwd, edits=(Edit(path, _text(arguments, "content"), None),))
     several = arguments.get("edits")
     edits = (
-        Edit(path, _text(each, "new_string", "new_source"), _text(each, "old_string"))
+        Edit(
+            path,
+            _text(each, "new_string", "new_source"),
+            _text(each, "old_string"),
+            True,
+            bool(each.get("replace_all")),
+        )
         for each in (several if isinstance(several, list) else [arguments])
     )
     return ToolCall(cwd, edits=tuple(edits))

@@ -14,6 +14,7 @@ import msgspec
 from hosts.codex.patches import BEGIN
 from hosts.codex.rows import NULL, Arguments, Change
 from hosts.events import Head
+from hosts.live_transcript import reports_failure
 from hosts.reader import Line, decode_or_none
 from hosts.tool_calls import Edit, PastCall, PastCalls, ToolCall, diff_edit, full_path, patch_edits
 
@@ -27,6 +28,7 @@ class _Item(msgspec.Struct, gc=False):
     command: list[str] | str = ""
     cwd: str = "."
     source: object = None
+    status: str | None = None
     changes: dict[str, Change] | None = None
 
 
@@ -37,6 +39,7 @@ class _Payload(msgspec.Struct, gc=False):
     input: str = ""
     arguments: str = ""
     action: msgspec.Raw = NULL
+    output: msgspec.Raw = NULL
     cwd: str | None = None
     git: _Git | None = None
     source: msgspec.Raw = NULL
@@ -133,17 +136,31 @@ def read_past_calls(head: Head, lines: Iterable[Line]) -> PastCalls:
     session_id, cwd, branch = head.session_id, full_path(head.workspace), None
     calls: list[PastCall] = []
     asked_for: set[str] = set()
-    call_id = ""
+    call_id = reply_id = ""
+    reply_start = 0
     for number, line in lines:
         row = decode_or_none(_ROW, line)
         if row is None:
             continue
-        payload, found = row.payload or row, []
+        payload, found, failed = row.payload or row, [], []
         if payload.type in ("function_call", "custom_tool_call", "local_shell_call"):
             found, call_id = list(_calls_asked_for(payload, cwd)), payload.call_id or ""
             asked_for.update(*map(_subjects, found))
+            if not reply_id:
+                reply_id, reply_start = call_id, len(calls)
+        elif payload.type.endswith("_call_output"):
+            own = [n for n in range(reply_start, len(calls)) if calls[n].id == payload.call_id]
+            # The output of a script does not show which of its calls failed.
+            if len(own) == 1 and reports_failure(bytes(payload.output)):
+                failed = own
+            reply_id = ""
         elif payload.item and (reported := _call_reported(payload.item, cwd)):
             found = [] if _subjects(reported) <= asked_for else [reported]
+            if payload.item.status in ("failed", "declined"):
+                last = range(reply_start, len(calls) + len(found))
+                failed = [
+                    n for n in last if n == len(calls) or calls[n].call.command == reported.command
+                ]
         elif row.type == "turn_context" and payload.cwd:
             cwd = full_path(payload.cwd)
         elif payload.git or row.type == "session_meta":
@@ -151,5 +168,7 @@ def read_past_calls(head: Head, lines: Iterable[Line]) -> PastCalls:
             if parent := _PARENT.search(bytes(payload.source)):
                 session_id = parent[1].decode()
         at = row.timestamp if isinstance(row.timestamp, str) else None
-        calls += (PastCall(call, call_id, number, at, branch) for call in found)
+        calls += (PastCall(call, call_id, number, at, branch, reply_id) for call in found)
+        for index in failed:
+            calls[index] = calls[index]._replace(failed=True)
     return PastCalls(session_id, calls)

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from pathlib import Path
 
 _REMOTE = re.compile(r'^\s*\[remote "([^"]*)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]*)', re.MULTILINE)
+_HEAD_RECORD = re.compile(rb"\0([!-#])HEAD[\x80-\xff]*[\0-\x7f]")
+"""A record named HEAD, up to its value. `#` says that the value is a length and a ref's name."""
 _URL = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?(.*?)(?:\.git)?/*(?:\?.*)?", re.DOTALL)
 
 
@@ -54,16 +56,33 @@ def _resolved(folder: str, path: str) -> str:
     return join(folder, path) if "\0" in path else realpath(join(folder, path))
 
 
+def home() -> str:
+    return realpath(os.path.expanduser("~"))
+
+
+def tops_of(path: str) -> list[str]:
+    """The tops of the git checkouts that hold this file or folder, innermost first.
+
+    A repository of dotfiles in the home folder is no checkout of the folders below it.
+    """
+    tops, folder = [], path.rstrip("/") or "/"
+    while path.startswith("/"):
+        if lexists(join(folder, ".git")) and (folder != home() or _is_own_to(folder, path)):
+            tops.append(folder)
+        if folder == dirname(folder):
+            break
+        folder = dirname(folder)
+    return tops
+
+
+def _is_own_to(home: str, path: str) -> bool:
+    """Whether a path is the home folder, a file in it, or lies in one of its hidden folders."""
+    name = path[len(home) :].strip("/")
+    return not name or name.startswith(".") or ("/" not in name and os.path.isfile(path))
+
+
 def top_of(path: str) -> str | None:
-    """The top of the git checkout that holds this file or folder."""
-    if not path.startswith("/"):
-        return None
-    path = path.rstrip("/") or "/"
-    while not lexists(join(path, ".git")):
-        if path == dirname(path):
-            return None
-        path = dirname(path)
-    return path
+    return next(iter(tops_of(path)), None)
 
 
 def checkout_of(folder: str) -> "Path | None":
@@ -80,8 +99,21 @@ def _own_git_folder(top: str) -> str:
 
 def branch_at(top: str) -> str | None:
     """The branch that a checkout is on. None if its HEAD is detached."""
-    _, is_branch, name = _text(_own_git_folder(top), "HEAD").partition("ref: refs/heads/")
+    folder = _own_git_folder(top)
+    head = _head_in_reftable(join(folder, "reftable")) or _text(folder, "HEAD")
+    _, is_branch, name = head.partition("refs/heads/")
     return name if is_branch else None
+
+
+def _head_in_reftable(folder: str) -> str:
+    """What HEAD points to, if the refs are kept in tables. The newest table decides."""
+    for name in reversed(_text(folder, "tables.list").split()):
+        with suppress(OSError), open(join(folder, name), "rb") as table:
+            if found := _HEAD_RECORD.search(table.read(1 << 16)):
+                start = found.end() + 1
+                length = found.string[found.end()] if found[1] == b"#" else 0
+                return found.string[start : start + length].decode(errors="replace") or "detached"
+    return ""
 
 
 def repository_at(folder: str) -> Repository | None:

@@ -3,22 +3,15 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from typing import NamedTuple
 
 from hosts.events import clip
-from hosts.tool_calls import PastCall
+from hosts.tool_calls import Edit, PastCall
 from pipeline.base.secrets import mask
 from pipeline.base.text import folded
-from pipeline.guards.matcher import (
-    Checkout,
-    CompiledGuard,
-    SessionState,
-    Step,
-    commands_to_check,
-    match,
-    refusals,
-    steps_of,
-)
+from pipeline.guards.matcher import Checkout, CompiledGuard, Match, Step, actions_of, steps_of
+from pipeline.guards.session_state import Origin, SessionState
 from pipeline.guards.words import Command, TooComplex
 
 _CALLS_BEFORE_CORRECTION = 30
@@ -36,7 +29,7 @@ class TimedCall(NamedTuple):
     path: str
     """Of the transcript."""
     past: PastCall
-    commands: Sequence[Command] | None = None
+    actions: Sequence[Command | Edit] | None = None
     """Those to check for the guard under test, if they were parsed as the transcript was read."""
 
 
@@ -86,17 +79,15 @@ class BackTest:
 
 def _steps(timed: TimedCall, guard: CompiledGuard, top_of: TopOf) -> list[Step]:
     past = timed.past
-    commands = commands_to_check(past.call, (guard,)) if timed.commands is None else timed.commands
-    if not (commands or past.call.edits):
-        return []
+    actions = actions_of(past.call, (guard,)) if timed.actions is None else timed.actions
 
-    def locate(path: str) -> Checkout | None:
+    def locate(path: str) -> list[Checkout]:
         if (top := top_of(path)) is None:
-            return None
+            return []
         # A transcript records the branch of the session's own checkout only.
-        return Checkout(top, past.branch if top == top_of(past.call.cwd) else None, (guard,))
+        return [Checkout(top, past.branch if top == top_of(past.call.cwd) else None, (guard,))]
 
-    return steps_of(past.call, commands, locate)
+    return steps_of(actions, locate)
 
 
 class _Replay:
@@ -116,6 +107,7 @@ class _Replay:
     def replay(self, session: PastSession) -> list[bool]:
         """Count a session's calls. Return for each of them whether it matched."""
         result, state, matched = self.result, SessionState({}, {}), []
+        failed: set[str] = set()
         calls_before, hits_before = result.calls, result.hits
         for call in session.calls:
             counts = not self._is_copy(call)
@@ -128,14 +120,17 @@ class _Replay:
             if not steps:
                 matched.append(False)
                 continue
-            verdict = match(steps, state)
+            origin = Origin(call.at, call.path, str(len(matched)))
+            if call.past.failed:
+                failed.add(origin.call_id)
+            match = Match(steps, state, origin, lambda _, call_id: call_id in failed)
             # The call did run, since no guard was there to refuse it.
-            state.edited.update(verdict.edited)
-            matched.append(bool(verdict.hits))
-            if verdict.hits and counts:
+            match.note_that_it_ran()
+            matched.append(bool(match.hits))
+            if match.hits and counts:
                 result.hits += 1
-                result.refusals += len(refusals(verdict.hits, state, call.at))
-                self.hits.append((session, call, verdict.hits[0].subject))
+                result.refusals += len(match.refusals(partial(str, call.past.reply_id)))
+                self.hits.append((session, call, match.hits[0].subject))
         result.sessions_read += result.calls > calls_before
         result.sessions += result.hits > hits_before
         return matched

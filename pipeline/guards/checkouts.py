@@ -1,10 +1,14 @@
 """Finds, from the compiled file and git's own files, what holds at a path on this machine."""
 
 import os
+import re
+from collections.abc import Iterator
 
 from pipeline.base import git
 from pipeline.guards.compiled import Compiled, CompiledProject
 from pipeline.guards.matcher import Checkout, CompiledGuard
+
+_AGENTS_OWN = re.compile(r"/\.claude[^/]*/(?:plans|projects)/")
 
 
 def is_inside(path: str, folder: str) -> bool:
@@ -25,7 +29,7 @@ class Checkouts:
     def __init__(self, compiled: Compiled, cwd: str) -> None:
         self._compiled = compiled
         self._cwd = cwd
-        self._found: dict[str, Checkout | None] = {}
+        self._found: dict[str, list[Checkout]] = {}
 
     def _in_git(self, top: str) -> CompiledProject | None:
         repository = git.repository_at(top)
@@ -35,27 +39,41 @@ class Checkouts:
         remote = repository.remote() if repository else None
         return next(by_folder, None) or next((p for p in projects if remote in p.remotes), None)
 
-    def _place(self, path: str) -> tuple[str, CompiledProject | None]:
-        """The top of the checkout that holds a path, and its project.
+    def _places(self, path: str) -> list[tuple[str, CompiledProject | None]]:
+        """The checkouts that hold a path, innermost first, each with its project.
 
         Outside git, a project's own folder stands for its checkout, or else the session's does.
         """
-        if top := git.top_of(path):
-            return top, self._in_git(top)
-        holders = {
-            folder: project
+        places = [(top, self._in_git(top)) for top in git.tops_of(path)]
+        places += [
+            (folder, project)
             for project in self._compiled.projects
             for folder in project.folders
-            if is_inside(path, folder)
-        }
-        top = max(holders, key=len, default=self._cwd if is_inside(path, self._cwd) else "/")
-        return top, holders.get(top)
+            if is_inside(path, folder) and not os.path.lexists(f"{folder}/.git")
+            if folder != git.home() or not places
+        ]
+        places.sort(key=lambda place: -len(place[0]))
+        # A worktree may lie inside its own main checkout.
+        own = [
+            (top, p)
+            for n, (top, p) in enumerate(places)
+            if not p or p not in [q for _, q in places[:n]]
+        ]
+        return own or [(self._cwd if is_inside(path, self._cwd) else "/", None)]
 
-    def locate(self, path: str) -> Checkout | None:
-        if path not in self._found:
-            top, project = self._place(path)
+    def _checkouts(self, path: str) -> Iterator[Checkout]:
+        places = self._places(path)
+        for top, project in places:
             guards = [*(project.guards if project else ()), *self._compiled.user_guards]
-            self._found[path] = Checkout(top, git.branch_at(top), guards) if guards else None
+            # A scratch file or the agent's own notes are no files of a project.
+            if top == "/" or _AGENTS_OWN.search(path):
+                guards = [guard._replace(edits=()) for guard in guards]
+            if guards:
+                yield Checkout(top, git.branch_at(places[0][0]), guards)
+
+    def locate(self, path: str) -> list[Checkout]:
+        if path not in self._found:
+            self._found[path] = list(self._checkouts(path))
         return self._found[path]
 
     def all_guards(self) -> list[CompiledGuard]:
@@ -63,6 +81,6 @@ class Checkouts:
         return [*of_projects, *self._compiled.user_guards]
 
     def local_rules(self) -> str:
-        """The local rules of the project that the session is in."""
-        project = self._place(os.path.realpath(self._cwd))[1]
-        return project.local_rules if project else ""
+        """The local rules of the projects that the session is in."""
+        places = self._places(os.path.realpath(self._cwd))
+        return "\n".join(p.local_rules for _, p in places if p and p.local_rules)

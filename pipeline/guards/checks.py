@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,12 +11,15 @@ import re2
 from pydantic import ValidationError
 
 from hosts.errors import ScaError
+from hosts.side_file import read_small_file
 from pipeline.base.model import first_fault
 from pipeline.base.text import printable
 from pipeline.guards.matcher import CompiledGuard, searcher
 from pipeline.guards.words import is_flag, program_name
+from pipeline.guards.wrappers import is_wrapper
 from pipeline.storage.guard import Guard
 
+_MAX_FILE_BYTES = 1 << 20
 _ANY_FILE = ["*"]
 _USELESS_GLOBS = {
     r"^!?\s*$|^!?/$": "it is blank",
@@ -39,11 +43,20 @@ def _phrase_fault(text: str) -> str | None:
         program, *words = _phrase(text)
     except ValueError:
         return "it is blank, or a quote in it is not closed"
-    if any(re.search(r"^[|&<>]|;$|&&|\|\|", word) for word in (program, *words)):
+    if re.search(r"[|&;<>`]|\$\(", re.sub(r"""'[^']*'|"[^"]*"|\\.""", "", text)):
         return "it is more than one plain command. Give each command on its own"
     if not re.fullmatch(r"[\w.+@][\w.+@:-]*", program):
         return "it does not start with the plain name of a program"
-    return None
+    return next(filter(None, map(_dash_fault, words)), None)
+
+
+def _dash_fault(word: str) -> str | None:
+    is_typeset = re.match("-?[\u2010-\u2015\u2212\uff0d]", word)
+    return "it has a long dash, and a flag starts with - or --" if is_typeset else None
+
+
+def _wrapper_fault(text: str) -> str | None:
+    return None if is_wrapper(text) else "it is no wrapper that sca knows, as `uv run` is"
 
 
 def _hidden_fault(text: str) -> str | None:
@@ -52,11 +65,16 @@ def _hidden_fault(text: str) -> str | None:
 
 
 def _flag_fault(text: str) -> str | None:
-    return None if is_flag(text) else "a flag starts with -. Put other words in `runs`"
+    no_flag = None if is_flag(text) else "a flag starts with -. Put other words in `runs`"
+    return _dash_fault(text) or no_flag
 
 
 def _branch_fault(text: str) -> str | None:
-    return None if re.fullmatch(r"[^\s~^:]+", text) else "git allows no such branch name"
+    if text.lstrip("!").startswith(("refs/", "heads/")):
+        return "give the branch's plain name, such as main"
+    if re.search(r"\{.*,.*\}|,", text):
+        return "give each branch on its own"
+    return None if re.fullmatch(r"!?[^\s~^:!][^\s~^:]*", text) else "git allows no such branch name"
 
 
 def _compiled_glob(glob: str) -> tuple[str, bool]:
@@ -89,6 +107,8 @@ def _pattern_fault(pattern: str) -> str | None:
         return f"{cause}. Patterns are RE2's, with no look-around or back-references"
     if "\n" in re.sub(r"\[\^.*?\]", "", pattern.replace("\\\\", "").replace("\\n", "\n")):
         return "it has a line break, and each added line is matched on its own"
+    if re.search(r"\\b\(*(?:\?:)?[^\W\x00-\x7f]|[^\W\x00-\x7f]\)*\\b", pattern):
+        return "\\b knows only ASCII letters, so beside this one it would not match. Leave it out"
     return None if pattern else "it is blank"
 
 
@@ -99,6 +119,7 @@ def faults_of(guard: Guard) -> Iterator[str]:
     for key, values, fault_of in (
         ("runs", guard.runs, _phrase_fault),
         ("unless_ran", guard.unless_ran, _phrase_fault),
+        ("unless_under", guard.unless_under, _wrapper_fault),
         ("with_flags", guard.with_flags, _flag_fault),
         ("without_flags", guard.without_flags, _flag_fault),
         ("edits", guard.edits, _glob_fault),
@@ -109,7 +130,7 @@ def faults_of(guard: Guard) -> Iterator[str]:
             if fault := _hidden_fault(value) or fault_of(value):
                 shown = printable(json.dumps(value, ensure_ascii=False))
                 yield f"`{key}` cannot use {shown}: {fault}"
-        if values and not guard.runs and key in ("unless_ran", "with_flags", "without_flags"):
+        if values and not guard.runs and key.startswith(("unless", "with")):
             yield f"`{key}` narrows `runs`, and the guard has no `runs`"
     if guard.edits and all(glob.startswith("!") for glob in guard.edits):
         yield "`edits` can match nothing: each of its globs starts with !"
@@ -126,7 +147,8 @@ def _invalid(message: str) -> ScaError:
 def read_guard(path: Path) -> Guard:
     """The guard in a JSON file. `compiled` checks what it says."""
     try:
-        return Guard.model_validate_json(path.read_text("utf-8-sig"))
+        text = read_small_file(path, _MAX_FILE_BYTES).decode("utf-8-sig")
+        guard = Guard.model_validate_json(text)
     except UnicodeDecodeError:
         raise _invalid(f"{path} is not UTF-8 text") from None
     except ValidationError as error:
@@ -134,6 +156,10 @@ def read_guard(path: Path) -> Guard:
         if error.errors()[0]["type"] == "extra_forbidden":
             cause = f"`{error.errors()[0]['loc'][0]}` is none of {', '.join(Guard.model_fields)}"
         raise _invalid(f"{path} is not a guard: {cause}") from None
+    keys = Counter(key for key, _ in json.loads(text, object_pairs_hook=list))
+    if repeated := [key for key, count in keys.items() if count > 1]:
+        raise _invalid(f"{path} has `{repeated[0]}` twice. Put all its values in one list")
+    return guard
 
 
 def compiled(guard: Guard, rule_id: str = "", reason: str = "") -> CompiledGuard:
@@ -152,4 +178,5 @@ def compiled(guard: Guard, rule_id: str = "", reason: str = "") -> CompiledGuard
         edits=list(map(_compiled_glob, globs)),
         adds=guard.adds,
         on_branch=guard.on_branch or [],
+        unless_under=guard.unless_under or [],
     )

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from pipeline.guards.matcher import CompiledGuard
 
-FORMAT = 1
+FORMAT = 2
 LEDGER = "accepted_rules.md"
 PROJECT_SOURCES = ("projects.md", "records")
 """A new record can join a folder to a project, and it changes the time of its parent folder."""

@@ -6,28 +6,17 @@ library are imported only when a call needs them.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
-from hosts.tool_calls import Edit, ToolCall, full_path
-from pipeline.guards.words import (
-    Command,
-    after_git_options,
-    has_flag,
-    is_flag,
-    is_run_of,
-    may_be_run_by,
-)
+from hosts.tool_calls import Edit, ToolCall
+from pipeline.guards.branches import branch_change, is_on_branch
+from pipeline.guards.session_state import Origin, SessionState
+from pipeline.guards.words import Command, does_its_work, has_flag, is_run_of, may_be_run_by
 
-PAUSE_SECONDS = 600
-_FOLDER_CHANGE = r"(?:\bcd\b|pushd|-C)(?: +([\w./][\w./-]*)(?![^\s;&|)]))?"
-"""Its group is the target, if that is a plain path. Any other takes the parser to work out."""
-_MAX_FOLDERS = 16
+_MAY_WRITE = re.compile(r">|\b(?:tee|sed|perl|rm|mv|cp|touch|truncate|unlink)\b")
 
 Phrase = Sequence[str]
-Edited = dict[str, list[str]]
-"""For each edited checkout, the guards whose `unless_ran` has run since its last edit."""
 
 
 class CompiledGuard(NamedTuple):
@@ -45,6 +34,7 @@ class CompiledGuard(NamedTuple):
     """For each glob its pattern, and False if it began with `!`. The last that matches decides."""
     adds: str | None
     on_branch: Sequence[str]
+    unless_under: Sequence[str]
 
 
 class Checkout(NamedTuple):
@@ -54,8 +44,10 @@ class Checkout(NamedTuple):
     """Those that hold there."""
 
 
-Locate = Callable[[str], Checkout | None]
-"""Given the path of a file or folder, the checkout that holds it, if any guard holds there."""
+Locate = Callable[[str], Sequence[Checkout]]
+"""Given a path, the guarded checkouts that hold it, innermost first. One may lie in another."""
+HasFailed = Callable[[str, str], bool]
+"""Given a transcript and a call's id, whether that call was refused or failed."""
 
 
 class Step(NamedTuple):
@@ -71,21 +63,6 @@ class Hit(NamedTuple):
     """The command that matched, or the file's path and the added line."""
 
 
-class SessionState(NamedTuple):
-    """What `unless_ran` and `pause` remember of one session."""
-
-    edited: Edited
-    paused_at: dict[str, float]
-    """When each `pause` guard last refused a call."""
-
-
-class Verdict(NamedTuple):
-    hits: list[Hit]
-    """One for each guard that the call matches."""
-    edited: Edited
-    """What `SessionState.edited` becomes if the call runs."""
-
-
 @cache
 def searcher(pattern: str) -> Callable[[str], bool]:
     """A search that takes linear time, whatever the pattern. Raise `re2.error` for a bad one."""
@@ -97,17 +74,12 @@ def searcher(pattern: str) -> Callable[[str], bool]:
     return lambda text: search(text.encode(errors="replace")) is not None
 
 
-def _is_on_branch(guard: CompiledGuard, branch: str | None) -> bool:
-    if not guard.on_branch:
-        return True
-    return branch is not None and any(fnmatchcase(branch, each) for each in guard.on_branch)
-
-
-def _matches_command(guard: CompiledGuard, command: Command) -> bool:
+def _matches_command(guard: CompiledGuard, command: Command, top: str) -> bool:
     return (
-        any(is_run_of(command, phrase) for phrase in guard.runs)
+        any(is_run_of(command, phrase, top) for phrase in guard.runs)
         and (not guard.with_flags or any(has_flag(command, flag) for flag in guard.with_flags))
         and not any(has_flag(command, flag) for flag in guard.without_flags)
+        and not any(wrapper in command.under for wrapper in guard.unless_under)
     )
 
 
@@ -116,112 +88,107 @@ def _matched_edit(guard: CompiledGuard, edit: Edit, path: str) -> str | None:
     verdicts = (wanted for pattern, wanted in reversed(guard.edits) if searcher(pattern)(path))
     if not next(verdicts, False):
         return None
+    if path.startswith(".git/") and not any(".git" in pattern for pattern, _ in guard.edits):
+        return None
     if guard.adds is None:
-        return path
+        return path.removesuffix("/*")
     line = next(filter(searcher(guard.adds), edit.added_lines()), None)
     return None if line is None else f"{path}: {line.strip()}"
 
 
-def _branch_after(command: Command) -> str | None:
-    """The branch that a `git switch` or `git checkout` moves to."""
-    if command.program != "git":
-        return None
-    subcommand, *words = command.arguments[after_git_options(command.arguments) :] or [""]
-    if subcommand not in ("switch", "checkout") or "--" in words:
-        return None
-    names = [word for word in words if not is_flag(word)]
-    creates = {"-b", "-B", "-c", "-C", "--create"}.intersection(words)
-    return names[0] if names and names != ["."] and (creates or len(names) == 1) else None
-
-
-def _may_reach(call: ToolCall, locate: Locate, guards: Sequence[CompiledGuard]) -> bool:
-    """False if the script's text shows that it stays out of the checkouts of these guards."""
-    folders = {call.cwd}
-    for target in re.findall(_FOLDER_CHANGE, call.command):
-        if not target or len(folders) > _MAX_FOLDERS:
-            return True
-        folders |= {full_path(target, folder) for folder in folders}
-    checkouts = filter(None, map(locate, folders))
-    return any(guard in guards for checkout in checkouts for guard in checkout.guards)
-
-
-def commands_to_check(
-    call: ToolCall, guards: Iterable[CompiledGuard], locate: Locate | None = None
-) -> list[Command]:
-    """Parse the script, unless a look at its text shows that none of these guards is concerned.
+def actions_of(call: ToolCall, guards: Iterable[CompiledGuard]) -> Sequence[Command | Edit]:
+    """The call's edits and commands. A script is parsed only if its text may concern a guard.
 
     Raise `TooComplex` if it cannot be parsed in time.
     """
-    text = call.command.replace('"', "").replace("'", "").replace("\\", "")
-    concerned = [
-        guard
+    text = call.command.replace("\\\n", "").replace('"', "").replace("'", "").replace("\\", "")
+    may_write = _MAY_WRITE.search(text)
+    if not any(
+        (may_write and (guard.edits or guard.unless_ran))
+        or any(may_be_run_by(text, phrase) for phrase in (*guard.runs, *guard.unless_ran))
         for guard in guards
-        if any(may_be_run_by(text, phrase) for phrase in (*guard.runs, *guard.unless_ran))
-    ]
-    if not concerned or (locate and not _may_reach(call, locate, concerned)):
-        return []
-    from pipeline.guards.shell import commands_in
+    ):
+        return call.edits
+    from pipeline.guards.shell import steps_in
 
-    return commands_in(call.command, call.cwd)
+    return steps_in(call.command, call.cwd)
 
 
-def steps_of(call: ToolCall, commands: Iterable[Command], locate: Locate) -> list[Step]:
-    """The call's edits, or these commands of it, that are in a guarded checkout, in order."""
-    if call.edits:
-        return [Step(edit, found) for edit in call.edits if (found := locate(edit.path))]
-    steps = []
-    switched_to: dict[str, str] = {}
-    for command in commands:
-        if checkout := locate(command.folder):
-            if branch := switched_to.get(checkout.top):
-                checkout = checkout._replace(branch=branch)
-            steps.append(Step(command, checkout))
-            if next_branch := _branch_after(command):
-                switched_to[checkout.top] = next_branch
+def steps_of(actions: Iterable[Command | Edit], locate: Locate) -> list[Step]:
+    """Pair each action with its guarded checkouts, on the branch that they have by then."""
+    steps: list[Step] = []
+    branches: dict[str, str | None] = {}
+    new_worktrees: dict[str, Sequence[Checkout]] = {}
+    for action in actions:
+        path = action.path if isinstance(action, Edit) else action.folder
+        made = (each for top, each in new_worktrees.items() if f"{path}/".startswith(f"{top}/"))
+        checkouts = next(made, None) or locate(path)
+        if not checkouts:
+            continue
+        branch = branches.get(checkouts[0].top, checkouts[0].branch)
+        steps += (Step(action, each._replace(branch=branch)) for each in checkouts)
+        if isinstance(action, Command) and (change := branch_change(action)):
+            if change[0] == action.folder:
+                branches[checkouts[0].top] = change[1]
+            else:
+                new_worktrees[change[0]] = [Checkout(*change, checkouts[0].guards)]
     return steps
 
 
-def _command_hits(command: Command, checkout: Checkout, edited: Edited) -> Iterator[Hit]:
-    top = checkout.top
-    for guard in checkout.guards:
-        is_due = top in edited and guard.id not in edited[top]
-        if is_due and any(is_run_of(command, phrase) for phrase in guard.unless_ran):
-            edited[top] = [*edited[top], guard.id]
-        elif (is_due or not guard.unless_ran) and _matches_command(guard, command):
-            yield Hit(guard, command.text)
+class Match:
+    """Compares one call's steps with the guards of their checkouts."""
 
+    def __init__(
+        self, steps: Sequence[Step], state: SessionState, origin: Origin, has_failed: HasFailed
+    ) -> None:
+        self._state, self._origin, self._has_failed = state, origin, has_failed
+        self._edited = {top: dict(ran) for top, ran in state.edited.items()}
+        hits: dict[str, Hit] = {}
+        for action, checkout in steps:
+            found = (
+                self._edit(action, checkout)
+                if isinstance(action, Edit)
+                else self._command(action, checkout)
+            )
+            for hit in found:
+                if is_on_branch(hit.guard.on_branch, checkout.branch):
+                    hits.setdefault(hit.guard.id, hit)
+        self.hits = list(hits.values())
+        """One for each guard that the call matches."""
 
-def _edit_hits(edit: Edit, checkout: Checkout, edited: Edited) -> Iterator[Hit]:
-    edited[checkout.top] = []
-    path = edit.path[len(checkout.top) :].lstrip("/")
-    for guard in checkout.guards:
-        if subject := _matched_edit(guard, edit, path):
-            yield Hit(guard, subject)
+    def _command(self, command: Command, checkout: Checkout) -> Iterator[Hit]:
+        top, ran = checkout.top, self._edited.get(checkout.top)
+        for guard in checkout.guards:
+            if any(is_run_of(command, phrase, top) for phrase in guard.unless_ran):
+                if ran is not None and does_its_work(command):
+                    ran[guard.id] = [self._origin.transcript, self._origin.call_id]
+            elif _matches_command(guard, command, top) and self._is_due(guard, ran):
+                yield Hit(guard, command.text)
 
+    def _is_due(self, guard: CompiledGuard, ran: dict[str, list[str]] | None) -> bool:
+        if not guard.unless_ran or ran is None:
+            return not guard.unless_ran
+        if guard.id not in ran:
+            return True
+        transcript, call_id = ran[guard.id]
+        return call_id != self._origin.call_id and self._has_failed(transcript, call_id)
 
-def match(steps: Sequence[Step], state: SessionState) -> Verdict:
-    """Compare a call's steps with the guards of their checkouts. The state is not changed."""
-    edited = dict(state.edited)
-    hits: dict[str, Hit] = {}
-    for action, checkout in steps:
-        if isinstance(action, Edit):
-            found = _edit_hits(action, checkout, edited)
-        else:
-            found = _command_hits(action, checkout, edited)
-        for hit in found:
-            if _is_on_branch(hit.guard, checkout.branch):
-                hits.setdefault(hit.guard.id, hit)
-    return Verdict(list(hits.values()), edited)
+    def _edit(self, edit: Edit, checkout: Checkout) -> Iterator[Hit]:
+        path = edit.path[len(checkout.top) :].lstrip("/")
+        if not (edit.is_incidental or path.startswith(".git/")):
+            self._edited[checkout.top] = {}
+        for guard in checkout.guards:
+            if subject := _matched_edit(guard, edit, path):
+                yield Hit(guard, subject)
 
+    def refusals(self, reply_id: Callable[[], str]) -> list[Hit]:
+        """The hits that stop the call. `reply_id` names the model's reply that made it."""
+        return [
+            hit
+            for hit in self.hits
+            if hit.guard.action == "deny"
+            or self._state.pauses(hit.guard.id, self._origin, reply_id())
+        ]
 
-def refusals(hits: Sequence[Hit], state: SessionState, now: float) -> list[Hit]:
-    """The hits that stop the call. Each `pause` guard among them starts its ten minutes."""
-    refusing = []
-    for hit in hits:
-        guard, paused_at = hit.guard, state.paused_at.get(hit.guard.id)
-        if guard.action == "deny":
-            refusing.append(hit)
-        elif paused_at is None or not 0 <= now - paused_at < PAUSE_SECONDS:
-            state.paused_at[guard.id] = now
-            refusing.append(hit)
-    return refusing
+    def note_that_it_ran(self) -> None:
+        self._state.edited.update(self._edited)

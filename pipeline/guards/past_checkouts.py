@@ -37,9 +37,8 @@ class PastCheckouts:
 
     def _find(self, path: str) -> str | None:
         top = next((top for top in self._tops if is_inside(path, top)), None)
-        on_disk = git.top_of(path)
-        if on_disk and len(on_disk) > len(top or ""):
-            top = on_disk if self._is_own(on_disk) else None
+        on_disk = next(filter(self._is_own, git.tops_of(path)), "")
+        top = max(top or "", on_disk, key=len) or None
         inner = _INNER_WORKTREE.match(path)
         return inner[0] if top and inner and len(inner[0]) > len(top) else top
 

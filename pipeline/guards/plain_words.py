@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pipeline.guards.matcher import PAUSE_SECONDS
+from pipeline.guards.session_state import PAUSE_SECONDS
 from pipeline.storage.guard import Guard
 
 _MINUTES = PAUSE_SECONDS // 60
@@ -19,6 +19,8 @@ def _command(guard: Guard) -> str:
         words += f" with {_either(guard.with_flags)}"
     if guard.without_flags:
         words += f" without {_either(guard.without_flags)}"
+    if guard.unless_under:
+        words += f" other than through {_either(guard.unless_under)}"
     if guard.unless_ran:
         words += f" after editing a file, and has not run {_either(guard.unless_ran)} since"
     return words
@@ -42,7 +44,7 @@ def describe(guard: Guard) -> str:
         return f"When the agent {_condition(guard)}, refuse the call and show it the rule."
     return (
         f"When the agent {_condition(guard)}, refuse the call once and show it the rule. "
-        f"That session may then go ahead for {_MINUTES} minutes."
+        f"That agent may then go ahead for {_MINUTES} minutes."
     )
 
 

@@ -1,176 +1,200 @@
-"""Finds the commands that a shell script runs, and the folder that each one runs in."""
+"""Finds the commands that a shell script runs, the folder of each, and the files that it writes."""
 
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
-
-from hosts.tool_calls import full_path
-from pipeline.guards.words import Command, Quoted, TooComplex, after_git_options, program_name
+from hosts.tool_calls import Edit, full_path
+from pipeline.guards.file_commands import edits_by, printed_by
+from pipeline.guards.syntax import Function, Group, Loop, Parser, Redirect, Script, Simple, Word
+from pipeline.guards.words import Argument, Command, TooComplex, after_git_options, program_name
 from pipeline.guards.wrappers import wrapped_by
 
 _MAX_CHARS = 1 << 20
-_MAX_PIPES = 3000
-"""The parser's memory grows with the square of the length of a pipeline that it cannot parse."""
 _MAX_SECONDS = 1.5
 _MAX_NESTING = 12
 _MAX_VARIABLE_CHARS = 1000
-_CHUNK_BYTES = 1024
-
-_SUBSHELLS = frozenset({"subshell", "command_substitution", "process_substitution"})
-_HAVE_LAST_COMMAND = frozenset({"list", "pipeline", "negated_command"})
-# The grammar joins a line that starts with a backslash to the line before, and cannot parse a `;`
-# after the start of a heredoc. Each is first rewritten in a form that runs the same commands.
-_LEADING_BACKSLASH = re.compile(rb"\n\\(?=\w)")
-_HEREDOC_THEN_SEMICOLON = re.compile(rb"""(<<-? ?['"]?\w{1,40}['"]?[^\n;'"]{0,200});(?= *\w)""")
+_MAX_LOOP_ROUNDS = 8
+_DECLARING = ("export", "local", "declare", "readonly", "typeset")
+_WRITING = (">", ">>", ">|")
+_ASSIGNMENT = re.compile(r"(\w+)(\+?)=(.*)", re.DOTALL)
+_ALTERNATIVES = re.compile(r"\{([^{},\s]*(?:,[^{},\s]*){1,20})\}")
 
 
-@cache
-def _bash() -> Language:
-    return Language(tree_sitter_bash.language())
+class _Shell:
+    """Walks a script in the order of its commands, following `cd` and variables."""
 
+    def __init__(self, folder: str) -> None:
+        self.steps: list[Command | Edit] = []
+        self._start = folder
+        self._deadline = time.monotonic() + _MAX_SECONDS
+        self._variables = {"HOME": os.path.expanduser("~"), "PWD": folder, "OLDPWD": folder}
+        self._pushed: list[str] = []
+        self._functions: dict[str, Script] = {}
+        self._printed = self._piped = ""
+        """What the last command printed, where that is plain to see, and what the next reads."""
+        self._nesting = 0
 
-class _Script:
-    """Walks one script in the order of its commands, following `cd` and plain variables."""
+    def run(self, script: Script, in_subshell: bool = False) -> None:
+        saved = (dict(self._variables), list(self._pushed)) if in_subshell else None
+        for node in script:
+            if time.monotonic() > self._deadline:
+                raise TooComplex
+            if isinstance(node, Simple):
+                self._simple(node)
+            elif isinstance(node, Group):
+                self._redirect(node.redirects, "")
+                self._piped = self._printed if node.reads_a_pipe else self._piped
+                self.run(node.body, node.is_subshell)
+            elif isinstance(node, Loop):
+                values = [value for word in node.values for value in self._fields(word)]
+                for value in values[:_MAX_LOOP_ROUNDS] or [f"${node.variable}"]:
+                    self._variables[node.variable] = value
+                    self.run(node.body)
+            elif isinstance(node, Function):
+                self._functions[node.name] = node.body
+        if saved:
+            self._variables, self._pushed = saved
 
-    def __init__(self, text: str, folder: str, deadline: float, nesting: int = 0) -> None:
-        source = _LEADING_BACKSLASH.sub(b"\n", text.encode(errors="replace"))
-        self._source = _HEREDOC_THEN_SEMICOLON.sub(rb"\1 &&", source)
-        self._folder = self._previous_folder = folder
-        self._deadline = deadline
-        self._nesting = nesting
-        self._variables = {"HOME": os.path.expanduser("~")}
-        self._redirects: dict[int, list[Node]] = {}
+    def _text(self, word: Word) -> str:
+        """A word without its quotes, after running its substitutions."""
+        parts = []
+        for piece in word:
+            if piece.script:
+                self.run(piece.script, in_subshell=True)
+            known = self._variables["PWD"] if piece.text in ("$(pwd)", "`pwd`") else piece.text
+            parts.append(self._variables.get(piece.variable, known))
+        if word and not word[0].quoted and re.match(r"~(/|$)", word[0].text):
+            parts[0] = self._variables["HOME"] + parts[0][1:]
+        return "".join(parts)
 
-    def _read(self, offset: int, _point: object) -> bytes:
-        """Give the parser its next bytes. Ending the input is what stops it at the deadline."""
-        in_time = time.monotonic() < self._deadline
-        return self._source[offset : offset + _CHUNK_BYTES] if in_time else b""
+    def _fields(self, word: Word) -> list[str]:
+        """The arguments that a word becomes."""
+        text = self._text(word)
+        if [piece.variable for piece in word if piece.text] == ["@"] and "@" in self._variables:
+            return text.split("\0") if text else []
+        quoted = next((n for n, piece in enumerate(word) if piece.quoted), None)
+        if quoted is not None:
+            return [Argument(text, sum(len(piece.text) for piece in word[:quoted]))]
+        if any(piece.script or piece.variable not in ("", *self._variables) for piece in word):
+            return [text]
+        found = _ALTERNATIVES.search(text)
+        options = [text.replace(found[0], each, 1) for each in found[1].split(",")] if found else []
+        return options or text.split()
 
-    def _check_limits(self, nesting: int) -> None:
-        if nesting > _MAX_NESTING or time.monotonic() >= self._deadline:
+    def _assign(self, text: str) -> None:
+        if (found := _ASSIGNMENT.fullmatch(text)) and found[1] != "PWD":
+            before = self._variables.get(found[1], "") if found[2] else ""
+            self._variables[found[1]] = (before + found[3])[:_MAX_VARIABLE_CHARS]
+
+    def _simple(self, command: Simple) -> None:
+        piped, self._piped = self._piped, ""
+        words = [field for word in command.words for field in self._fields(word)]
+        for text in map(self._text, command.assignments):
+            if not words:
+                self._assign(text)
+        given = (self._text(each.target) for each in command.redirects if "<<" in each.operator)
+        standard_input = "".join(given) or piped
+        self._printed = printed = printed_by(words, standard_input)
+        others = [each for each in command.redirects if "<<" not in each.operator]
+        self._redirect(others, printed)
+        if any(each.operator in _WRITING and each.descriptor != "2" for each in others):
+            self._printed = ""
+        self._execute(words, standard_input, self._variables["PWD"], ())
+
+    def _redirect(self, redirects: Iterable[Redirect], printed: str) -> None:
+        for descriptor, operator, target in redirects:
+            name = self._text(target)
+            if operator in _WRITING and name and not name.startswith("/dev/"):
+                path = self._resolve(name, self._variables["PWD"], is_folder=False)
+                text = "" if descriptor == "2" else printed
+                edit = Edit(path, text, "" if operator == ">>" else None, is_incidental=not text)
+                self.steps += [edit] if path else []
+
+    def _nested(self, script: Script, variables: dict[str, str], in_subshell: bool) -> None:
+        """Run a function, or a script that a command was given, with these variables."""
+        self._nesting += 1
+        if self._nesting > _MAX_NESTING:
             raise TooComplex
+        before = self._variables
+        self._variables = before | variables
+        self.run(script)
+        kept = {name: value for name, value in self._variables.items() if name not in variables}
+        self._variables = before if in_subshell else before | kept
+        self._nesting -= 1
 
-    def commands(self) -> Iterator[Command]:
-        # A long chain of && is a deep tree, so this keeps its own stack. A string on it is the
-        # folder to return to after a subshell, and a tuple is a node whose children are done.
-        stack: list[Node | str | tuple[Node]] = [Parser(_bash()).parse(self._read).root_node]
-        while stack:
-            self._check_limits(self._nesting)
-            item = stack.pop()
-            if isinstance(item, str):
-                self._folder = item
-            elif isinstance(item, tuple):
-                yield from self._run(item[0])
-            else:
-                if item.type == "command":
-                    stack.append((item,))
-                elif item.type in _SUBSHELLS:
-                    stack.append(self._folder)
-                elif item.type == "redirected_statement":
-                    self._note_redirects(item)
-                elif item.type == "variable_assignment":
-                    self._assign(item)
-                stack += reversed(item.named_children)
-
-    def _note_redirects(self, statement: Node) -> None:
-        """The grammar hangs a command's redirects on the whole list or pipeline that it ends."""
-        body = statement.child_by_field_name("body")
-        while body and body.type in _HAVE_LAST_COMMAND:
-            body = body.named_children[-1]
-        if body:
-            self._redirects[body.id] = statement.children_by_field_name("redirect")
-
-    def _assign(self, assignment: Node) -> None:
-        name, value = map(assignment.child_by_field_name, ("name", "value"))
-        if name and value:
-            self._variables[self._raw(name)] = self._text(value)[:_MAX_VARIABLE_CHARS]
-
-    def _run(self, command: Node) -> Iterator[Command]:
-        name = command.child_by_field_name("name")
-        nodes = [*(name.children if name else ()), *command.children_by_field_name("argument")]
-        redirects = command.children_by_field_name("redirect") + self._redirects.get(command.id, [])
-        standard_input = ""
-        for redirect in redirects:
-            # In `git push 2>/dev/null --force`, the grammar takes the flag for a destination.
-            nodes += redirect.children_by_field_name("destination")[1:]
-            nodes += redirect.children_by_field_name("argument")
-            for child in redirect.named_children:
-                if child.type == "heredoc_body" or redirect.type == "herestring_redirect":
-                    standard_input = self._text(child)
-        words = [word for node in nodes for word in self._words(node)]
-        yield from self._unwrap(words, standard_input, self._nesting)
-
-    def _unwrap(self, words: Sequence[str], standard_input: str, nesting: int) -> Iterator[Command]:
+    def _execute(
+        self, words: Sequence[str], standard_input: str, folder: str, under: tuple[str, ...]
+    ) -> None:
         """A command, then whatever it wraps: `uv run pytest` is a run of uv and one of pytest."""
         if not words:
             return
-        self._check_limits(nesting)
+        if len(under) > _MAX_NESTING:
+            raise TooComplex
         program, arguments = program_name(words[0]), words[1:]
-        if program in ("cd", "pushd", "popd"):
-            self._change_folder(program, arguments)
-        yield Command(program, arguments, self._folder_of(program, arguments))
-        wrapped = wrapped_by(words, standard_input)
-        for inner in wrapped.commands:
-            yield from self._unwrap(inner, standard_input, nesting + 1)
-        if wrapped.script:
-            script = _Script(wrapped.script, self._folder, self._deadline, nesting + 1)
-            yield from script.commands()
+        if not under and (body := self._functions.pop(words[0], None)) is not None:
+            # While it runs it is no function, so that one which calls itself comes to an end.
+            self._nested(body, _positional(arguments), in_subshell=False)
+            self._functions[words[0]] = body
+            return
+        if program in ("cd", "pushd", "popd") and set(under) <= {"builtin", "command"}:
+            self._change_folder(
+                program, [each for each in arguments if not re.match("-[-LPe]", each)]
+            )
+        for each in arguments if program in _DECLARING else ():
+            self._assign(each)
+        command = Command(program, arguments, self._git_folder(program, arguments, folder), under)
+        self.steps.append(command)
+        for edit in edits_by(command, standard_input):
+            if path := self._resolve(edit.path, command.folder, is_folder=False):
+                self.steps.append(edit._replace(path=path))
+        for wrapped in wrapped_by(words, standard_input):
+            inside = self._resolve(wrapped.folder, folder)
+            self._execute(wrapped.words, standard_input, inside, (*under, wrapped.wrapper))
+            if wrapped.script:
+                script = Parser(wrapped.script).script()
+                own = {} if program == "eval" else {"PWD": inside, **_positional(wrapped.arguments)}
+                self._nested(script, own, in_subshell=program != "eval")
 
-    def _resolve(self, target: str, folder: str) -> str:
-        """A target that only the shell can work out is taken to be in the same checkout."""
-        if "$" in target or "`" in target:
-            return folder
-        return full_path(os.path.expanduser(target), folder)
+    def _resolve(self, target: str, folder: str, is_folder: bool = True) -> str:
+        """A folder that only the shell can work out counts as the session's.
+
+        So does the folder of a file that follows a substitution. Other such files are unknown.
+        """
+        if not target.startswith(("$", "`")):
+            return full_path(target, folder)
+        below = re.fullmatch(r"\$\(git .*\)/(.*)", target)
+        return full_path(below[1], self._start) if below else self._start * is_folder
 
     def _change_folder(self, program: str, arguments: Sequence[str]) -> None:
-        target = arguments[-1] if arguments else "~"
-        back = program == "popd" or target == "-"
-        folder = self._previous_folder if back else self._resolve(target, self._folder)
-        self._previous_folder, self._folder = self._folder, folder
+        variables, here = self._variables, self._variables["PWD"]
+        if program == "popd":
+            target = self._pushed.pop() if self._pushed else here
+        elif arguments[:1] == ["-"]:
+            target = variables["OLDPWD"]
+        else:
+            target = self._resolve(arguments[0] if arguments else variables["HOME"], here)
+        self._pushed += [here] * (program == "pushd")
+        variables["OLDPWD"], variables["PWD"] = here, target
 
-    def _folder_of(self, program: str, arguments: Sequence[str]) -> str:
+    def _git_folder(self, program: str, arguments: Sequence[str], folder: str) -> str:
         options = arguments[: after_git_options(arguments)] if program == "git" else ()
-        if "-C" in options[:-1]:
-            return self._resolve(options[options.index("-C") + 1], self._folder)
-        return self._folder
-
-    def _raw(self, node: Node) -> str:
-        return self._source[node.start_byte : node.end_byte].decode(errors="replace")
-
-    def _words(self, node: Node) -> list[str]:
-        text = self._text(node)
-        if node.type in ("simple_expansion", "expansion"):
-            return text.split()
-        return [Quoted(text) if node.type in ("string", "raw_string") else text]
-
-    def _text(self, node: Node) -> str:
-        """A word without its quotes. What only the shell can expand stays as it was written."""
-        raw, kind = self._raw(node), node.type
-        if kind == "word":
-            return re.sub(r"\\(.)", r"\1", raw) if "\\" in raw else raw
-        if kind == "raw_string":
-            return raw[1:-1]
-        if kind == "ansi_c_string":
-            return raw[2:-1].replace("\\n", "\n").replace("\\'", "'")
-        if kind == "string":
-            return re.sub(r'\\([$`"\\])|\$\{\w+\}|\$\w+', self._in_quotes, raw[1:-1])
-        if kind == "concatenation":
-            return "".join(map(self._text, node.children))
-        if kind in ("simple_expansion", "expansion"):
-            return self._variables.get(raw.strip("${}"), raw)
-        return raw
-
-    def _in_quotes(self, found: re.Match[str]) -> str:
-        return found[1] or self._variables.get(found[0].strip("${}"), found[0])
+        for option, value in pairwise(options):
+            folder = self._resolve(value, folder) if option == "-C" else folder
+        return folder
 
 
-def commands_in(script: str, folder: str) -> list[Command]:
-    """Every command that the script would run, in order. Quoted text and heredocs are not run."""
-    if len(script) > _MAX_CHARS or script.count("|") > _MAX_PIPES:
+def _positional(arguments: Sequence[str]) -> dict[str, str]:
+    numbered = {str(number): each for number, each in enumerate(arguments, 1)}
+    return {**numbered, "@": "\0".join(arguments), "*": " ".join(arguments)}
+
+
+def steps_in(script: str, folder: str) -> list[Command | Edit]:
+    """Every command that the script may run and every file that it may write, in order."""
+    if len(script) > _MAX_CHARS:
         raise TooComplex
-    return list(_Script(script, folder, time.monotonic() + _MAX_SECONDS).commands())
+    shell = _Shell(folder)
+    shell.run(Parser(script).script())
+    return shell.steps

@@ -14,7 +14,7 @@ from io import BufferedRandom
 from typing import Literal, NamedTuple
 
 from pipeline.guards.compiled import hook_folder
-from pipeline.guards.matcher import SessionState
+from pipeline.guards.session_state import SessionState
 
 MAX_LOG_BYTES = 512 << 10
 _KEEP_STATE_SECONDS = 30 * 24 * 3600
@@ -92,7 +92,7 @@ def _remove_old_states(folder: str) -> None:
 @contextmanager
 def session_state(root: str, session_id: str) -> Iterator[SessionState]:
     """A session's state, under its lock. Changes are saved at the end."""
-    folder = _made(os.path.join(_made_hook_folder(root), "sessions"))
+    folder = _made(os.path.join(_made_hook_folder(root), "states"))
     path = os.path.join(folder, f"{_plain_id(session_id)}.json")
     if not os.path.exists(path):
         _remove_old_states(folder)

@@ -1,7 +1,7 @@
 """Programs that run another command, such as `env`, `uv run` and `bash -c`, and what they run."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -15,13 +15,18 @@ class _Wrapper(NamedTuple):
     """How many words of its own come before the command, such as the duration of `timeout`."""
     runs_nothing: str = ""
     """Its flags that only look the command up."""
+    to_folder: str = ""
+    """Its flags whose value is the folder that the command runs in."""
+    to_script: str = ""
+    """Its flags whose value is shell text to run."""
 
 
 _UV = _Wrapper(
-    "--with -w --with-requirements --with-editable --python -p --project --directory --package "
-    "--extra --group --only-group --no-group --env-file --from --index --index-url"
+    "--with -w --with-requirements --with-editable --python -p --project --package "
+    "--extra --group --only-group --no-group --env-file --from --index --index-url",
+    to_folder="--directory",
 )
-_NPX = _Wrapper("-p --package -w --workspace --prefix")
+_NPX = _Wrapper("-p --package -w --workspace --prefix", to_script="-c --call")
 _PNPM = _Wrapper("-F --filter -C --dir --package")
 _CONDA = _Wrapper("-n --name -p --prefix --cwd")
 _WRAPPERS = {
@@ -30,6 +35,7 @@ _WRAPPERS = {
     "bundle exec": _Wrapper(),
     "bunx": _NPX,
     "caffeinate": _Wrapper("-t -w"),
+    "chronic": _Wrapper(),
     "command": _Wrapper(runs_nothing="-v -V"),
     "conda run": _CONDA,
     "corepack": _Wrapper(),
@@ -39,9 +45,9 @@ _WRAPPERS = {
     "doas": _Wrapper("-u"),
     "doppler run": _Wrapper("-p --project -c --config"),
     "dotenv": _Wrapper("-e -f -v"),
-    "env": _Wrapper("-u --unset -C --chdir"),
+    "env": _Wrapper("-u --unset", to_folder="-C --chdir", to_script="-S --split-string"),
     "exec": _Wrapper("-a"),
-    "flock": _Wrapper("-w --timeout", operands=1),
+    "flock": _Wrapper("-w --timeout -E", operands=1, to_script="-c --command"),
     "gtimeout": _Wrapper("-s --signal -k --kill-after", operands=1),
     "hatch run": _Wrapper(),
     "ionice": _Wrapper("-c -n"),
@@ -57,12 +63,19 @@ _WRAPPERS = {
     "pnpm dlx": _PNPM,
     "pnpm exec": _PNPM,
     "poetry run": _Wrapper("-C --directory -P --project"),
+    "rtk": _Wrapper(),
+    "rtk err": _Wrapper(),
+    "rtk proxy": _Wrapper(),
+    "rtk summary": _Wrapper(),
+    "rtk test": _Wrapper(),
     "rye run": _Wrapper(),
+    "script": _Wrapper(to_script="-c --command -qc -qec"),
     "setsid": _Wrapper(),
     "stdbuf": _Wrapper("-i -o -e"),
-    "sudo": _Wrapper("-u --user -g --group -D --chdir -p", runs_nothing="-l --list"),
+    "sudo": _Wrapper("-u --user -g --group -p", runs_nothing="-l --list", to_folder="-D --chdir"),
     "time": _Wrapper("-f -o"),
     "timeout": _Wrapper("-s --signal -k --kill-after", operands=1),
+    "unbuffer": _Wrapper(),
     "uv run": _UV,
     "uv tool run": _UV,
     "uvx": _UV,
@@ -71,90 +84,115 @@ _WRAPPERS = {
     "yarn dlx": _NPX,
     "yarn exec": _Wrapper(),
 }
-_BY_PROGRAM: dict[str, list[tuple[list[str], _Wrapper]]] = {}
-for _name, _wrapper in _WRAPPERS.items():
-    _BY_PROGRAM.setdefault(_name.split()[0], []).append((_name.split()[1:], _wrapper))
-
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh"})
 _PYTHON = re.compile(r"python[\d.]*|py|pypy3?")
 _ASSIGNMENT = re.compile(r"\w+=")
+_WRAPPING_PROGRAMS = {name.split()[0] for name in _WRAPPERS}
 
 
 class Wrapped(NamedTuple):
-    """What a wrapper runs: commands given as words, or shell text that must be parsed."""
+    """What a wrapper runs: a command given as words, or shell text that must be parsed."""
 
-    commands: Sequence[Sequence[str]] = ()
+    wrapper: str
+    words: Sequence[str] = ()
     script: str = ""
+    arguments: Sequence[str] = ()
+    """The script's `$1` and so on."""
+    folder: str = "."
 
 
-def _own_flags(words: Sequence[str], with_value: str) -> int:
-    """How many of the leading words are a wrapper's own flags, their values and assignments."""
-    index, takes_value = 0, with_value.split()
-    while index < len(words):
-        word = words[index]
-        if not (word.startswith("-") or _ASSIGNMENT.match(word)):
+def _take_options(words: list[str], wrapper: _Wrapper) -> dict[str, str]:
+    """Remove a wrapper's leading flags and assignments. Return the flags, with their values."""
+    with_value = f"{wrapper.with_value} {wrapper.to_folder} {wrapper.to_script}".split()
+    options = {}
+    while words and (words[0].startswith("-") or _ASSIGNMENT.match(words[0])):
+        word = words.pop(0)
+        name, equals, value = word.partition("=")
+        if word[:2] in with_value and word[2:]:
+            name, value = word[:2], word[2:]
+        elif name in with_value and not equals:
+            value = words.pop(0) if words else ""
+        options[name] = value
+        if name in wrapper.to_script.split():
             break
-        index += 2 if word in takes_value else 1
-    return index
+    return options
 
 
-def _after_wrapper(
-    words: Sequence[str], subcommands: list[str], wrapper: _Wrapper
-) -> Sequence[str]:
-    for subcommand in subcommands:
-        words = words[_own_flags(words, wrapper.with_value) :]
-        if list(words[:1]) != [subcommand]:
-            return ()
-        words = words[1:]
-    own = _own_flags(words, wrapper.with_value)
-    if set(words[:own]) & set(wrapper.runs_nothing.split()):
-        return ()
-    words = words[own + wrapper.operands :]
-    # Package runners take a version with the name, as in `npx prettier@3`.
-    return words and [re.sub(r"(?<=\w)(?:@|==)[\w.^~-]+$", "", words[0]), *words[1:]]
+def _run_by_wrapper(name: str, arguments: Sequence[str]) -> Iterator[Wrapped]:
+    wrapper, words, options = _WRAPPERS[name], list(arguments), dict[str, str]()
+    for subcommand in name.split()[1:]:
+        options |= _take_options(words, wrapper)
+        if not words or words.pop(0) != subcommand:
+            return
+    options |= _take_options(words, wrapper)
+    if wrapper.operands:
+        del words[: wrapper.operands]
+        options |= _take_options(words, wrapper)
+
+    def value_of(flags: str) -> str | None:
+        return next((options[flag] for flag in flags.split() if flag in options), None)
+
+    folder = value_of(wrapper.to_folder) or "."
+    if script := value_of(wrapper.to_script):
+        # `env -S` adds its other words to the command.
+        more = words if name == "env" else []
+        yield Wrapped(name, script=f'{script} "$@"', arguments=more, folder=folder)
+    elif words and value_of(wrapper.runs_nothing) is None:
+        # Package runners take a version with the name, as in `npx prettier@3`.
+        words[0] = re.sub(r"(?<=\w)(?:@|==)[\w.^~-]+$", "", words[0])
+        yield Wrapped(name, words, folder=folder)
 
 
-def _run_by_shell(words: Sequence[str], standard_input: str) -> Wrapped:
+def _run_by_shell(program: str, words: Sequence[str], standard_input: str) -> Iterator[Wrapped]:
     index, letters = 0, ""
     while index < len(words) and words[index].startswith(("-", "+")):
         short = "" if words[index].startswith("--") else words[index]
         letters += short
         index += 2 if short.endswith(("o", "O")) else 1
     if "n" in letters:
-        return Wrapped()
+        return
     if "c" in letters:
-        return Wrapped(script="".join(words[index : index + 1]))
-    return Wrapped([words[index:]]) if words[index:] else Wrapped(script=standard_input)
+        yield Wrapped(program, script="".join(words[index:][:1]), arguments=words[index + 2 :])
+    elif words[index:] and "s" not in letters:
+        yield Wrapped(program, words[index:])
+    else:
+        yield Wrapped(program, script=standard_input, arguments=words[index:])
 
 
-def _run_by_python(words: Sequence[str]) -> Wrapped:
-    own = _own_flags(words, "-W -X")
-    flags = words[:own]
-    if "-c" in flags or "-" in flags:
-        return Wrapped()
-    joined = next((n for n, flag in enumerate(flags) if re.match(r"-m\w", flag)), None)
-    if joined is not None:
-        return Wrapped([[words[joined][2:], *words[joined + 1 :]]])
-    return Wrapped([words[own:]])
+def _run_by_python(arguments: Sequence[str]) -> Iterator[Wrapped]:
+    words = list(arguments)
+    while words and words[0].startswith("-"):
+        flag = words.pop(0)
+        if flag in ("-c", "-"):
+            return
+        if flag.startswith("-m"):
+            words[:0] = filter(None, [flag[2:]])
+            break
+        del words[: flag in ("-W", "-X")]
+    yield Wrapped("python", words)
 
 
-def _run_by_find(words: Sequence[str]) -> Wrapped:
-    rest = iter(words)
-    starts = (word for word in rest if word in ("-exec", "-execdir", "-ok"))
-    return Wrapped([list(takewhile(lambda word: word not in (";", "+"), rest)) for _ in starts])
+def is_wrapper(name: str) -> bool:
+    return name in (*_WRAPPERS, "python", "mise exec")
 
 
-def wrapped_by(words: Sequence[str], standard_input: str = "") -> Wrapped:
+def wrapped_by(words: Sequence[str], standard_input: str) -> Iterator[Wrapped]:
     """What this command runs in its turn. Nothing, unless its program is a known wrapper."""
-    program, rest = program_name(words[0]), words[1:]
+    program, rest = program_name(words[0]), list(words[1:])
     if program in _SHELLS:
-        return _run_by_shell(rest, standard_input)
-    if _PYTHON.fullmatch(program):
-        return _run_by_python(rest)
-    if program == "find":
-        return _run_by_find(rest)
-    if program in ("eval", "watch"):
-        return Wrapped(script=" ".join(rest[_own_flags(rest, "-n --interval") :]))
-    if program == "mise" and "--" in rest and rest[0] in ("exec", "x"):
-        return Wrapped([rest[rest.index("--") + 1 :]])
-    return Wrapped([_after_wrapper(rest, *each) for each in _BY_PROGRAM.get(program, ())])
+        yield from _run_by_shell(program, rest, standard_input)
+    elif _PYTHON.fullmatch(program):
+        yield from _run_by_python(rest)
+    elif program == "find":
+        later = iter(rest)
+        for _ in (word for word in later if word in ("-exec", "-execdir", "-ok")):
+            yield Wrapped(program, list(takewhile(lambda word: word not in (";", "+"), later)))
+    elif program in ("eval", "watch"):
+        if program == "watch":
+            _take_options(rest, _Wrapper("-n --interval"))
+        yield Wrapped(program, script=" ".join(rest))
+    elif program == "mise" and "--" in rest and rest[0] in ("exec", "x"):
+        yield Wrapped("mise exec", rest[rest.index("--") + 1 :])
+    elif program in _WRAPPING_PROGRAMS:
+        for name in (name for name in _WRAPPERS if name.split()[0] == program):
+            yield from _run_by_wrapper(name, rest)

@@ -15,6 +15,7 @@ class Guard(Model):
     with_flags: _Texts | None = None
     without_flags: _Texts | None = None
     unless_ran: _Texts | None = None
+    unless_under: _Texts | None = None
     edits: _Texts | None = None
     adds: _Text | None = None
     on_branch: _Texts | None = None

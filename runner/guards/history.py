@@ -21,7 +21,7 @@ from hosts.source import file_stamp
 from hosts.tool_calls import PastCalls
 from hosts.transcripts import read_head
 from pipeline.guards.backtest import PastSession, TimedCall, TopOf
-from pipeline.guards.matcher import CompiledGuard, commands_to_check
+from pipeline.guards.matcher import CompiledGuard, actions_of
 from pipeline.guards.past_checkouts import PastCheckouts
 from pipeline.guards.words import TooComplex
 from pipeline.sessions.exclusion import Exclusion, check_included
@@ -90,10 +90,10 @@ def _timed(file: _File, read: PastCalls, guard: CompiledGuard | None) -> Iterato
         with suppress(ValueError, OverflowError):
             at = datetime.fromisoformat(past.at or "").timestamp()
         try:
-            commands = commands_to_check(past.call, (guard,)) if guard else None
+            actions = actions_of(past.call, (guard,)) if guard else None
         except TooComplex:
-            commands = None
-        yield TimedCall(at, file.state[0], past, commands)
+            actions = None
+        yield TimedCall(at, file.state[0], past, actions)
 
 
 def _read(guard: CompiledGuard | None, file: _File) -> tuple[str, list[TimedCall]] | None:

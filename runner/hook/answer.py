@@ -3,16 +3,20 @@
 import os
 import sys
 import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache, partial
 
 from hosts import hook_protocol
 from hosts.hook_protocol import HookEvent
+from hosts.live_transcript import has_failed, reply_of
 from hosts.tool_calls import Edit, ToolCall
 from pipeline.guards import traces
 from pipeline.guards.checkouts import Checkouts
 from pipeline.guards.compiled import LEDGER, Compiled, compiled_path, is_current, read_compiled
-from pipeline.guards.matcher import commands_to_check, match, refusals, searcher, steps_of
-from pipeline.guards.words import TooComplex
+from pipeline.guards.matcher import Match, actions_of, searcher, steps_of
+from pipeline.guards.session_state import Origin
+from pipeline.guards.words import Command, TooComplex
 
 SELF_TEST = b"self-test"
 """`doctor` sends this in place of an event, and expects it back."""
@@ -62,29 +66,34 @@ def _text_on_disk(path: str) -> str:
         return file.read(_MAX_FILE_BYTES)
 
 
-def _as_on_disk(call: ToolCall) -> ToolCall:
-    """Add what a whole-file write replaces. An edit through a symlink changes its target too."""
-    edits: list[Edit] = []
-    for edit in call.edits:
-        known = edit._replace(old=_text_on_disk(edit.path)) if edit.old is None else edit
-        paths = dict.fromkeys((edit.path, os.path.realpath(edit.path)))
-        edits += (known._replace(path=path) for path in paths)
-    return call._replace(edits=tuple(edits))
+def _as_on_disk(actions: Iterable[Command | Edit]) -> Iterator[Command | Edit]:
+    """Follow symlinks. An edit through one changes its target too."""
+    for action in actions:
+        if isinstance(action, Command):
+            yield action._replace(folder=os.path.realpath(action.folder.replace("\0", "")))
+            continue
+        path = action.path.replace("\0", "")
+        edit = action.within(_text_on_disk(path)) if action.old is None else action
+        yield from (
+            edit._replace(path=each) for each in dict.fromkeys((path, os.path.realpath(path)))
+        )
 
 
 def _check_call(root: str, event: HookEvent, call: ToolCall, checkouts: Checkouts) -> str:
+    origin = Origin(time.time(), event.agent_id, event.call_id, event.transcript)
+    guards = checkouts.all_guards()
     try:
-        commands = commands_to_check(call, checkouts.all_guards(), checkouts.locate)
+        whole = call.within(_text_on_disk) if any(guard.adds for guard in guards) else call
+        steps = steps_of(_as_on_disk(actions_of(whole, guards)), checkouts.locate)
     except TooComplex:
         raise HookFailure("command_too_large") from None
-    steps = steps_of(_as_on_disk(call), commands, checkouts.locate)
     if not steps:
         return ""
+    reply_id = cache(partial(reply_of, event.transcript, event.call_id, event.from_codex))
     with traces.session_state(root, event.session_id) as state:
-        verdict = match(steps, state)
-        refusing = refusals(verdict.hits, state, time.time())
-        if not refusing:
-            state.edited.update(verdict.edited)
+        match = Match(steps, state, origin, has_failed)
+        if not (refusing := match.refusals(reply_id)):
+            match.note_that_it_ran()
             return ""
     with suppress(OSError):
         for hit in refusing:
@@ -93,10 +102,10 @@ def _check_call(root: str, event: HookEvent, call: ToolCall, checkouts: Checkout
 
 
 def _self_test(root: str) -> str:
-    from pipeline.guards.shell import commands_in
+    from pipeline.guards.shell import steps_in
 
     _load(root)
-    works = commands_in("ls", "/") and searcher("a")("a")
+    works = steps_in("ls", "/") and searcher("a")("a")
     return SELF_TEST.decode() if works else ""
 
 
@@ -112,7 +121,7 @@ def answer(root: str, data: bytes) -> str:
     except (ValueError, TypeError, KeyError, RecursionError):
         raise HookFailure("odd_payload") from None
     checkouts = Checkouts(compiled, event.cwd)
-    if event.name == hook_protocol.SESSION_START:
+    if event.name in (hook_protocol.SESSION_START, hook_protocol.SUBAGENT_START):
         rules = checkouts.local_rules()
         return rules and hook_protocol.context(event, rules)
     return _check_call(root, event, event.call, checkouts) if event.call else ""

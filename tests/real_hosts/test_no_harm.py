@@ -73,6 +73,8 @@ def hashes(paths):
 
 def test_old_sessions_and_settings_are_unchanged(sca, home, server, host):
     host.save_corrected(sca.project, "Keep money in cents")
+    host.save_corrected(sca.project, "Count in whole cents")
+    sca.raw("hooks", "install", "--yes")
     getattr(host, "add_old_files", lambda *_: None)(home, sca.project)
     ignored = ("bin/*", ".session-correction-analysis/*")
     paths = [
@@ -101,7 +103,8 @@ def test_old_sessions_and_settings_are_unchanged(sca, home, server, host):
 
 def test_neither_of_two_vendors_gets_the_others_text(sca, server, host):
     host.save_corrected(sca.project, "Said to the first vendor")
-    assert sca("recap")["model_calls"] == 1
+    assert sca("drain")["model_calls"] == 1
+    host.save_corrected(sca.project, "Also for the first vendor only")
 
     with model_server(server.answer) as second:
         host.use(second)
@@ -127,5 +130,6 @@ def test_a_model_that_never_ends_its_turn_is_stopped_after_a_few_requests(sca, s
     result = sca("drain", "--no-recap", exit=1)
     assert result["failed"][0]["code"] in ("agent_looping", "answer_invalid")
     assert len(server.requests) <= 7
-    assert result["usage"]["input_tokens"] >= 3000 or host.name == "gemini"
+    # Gemini CLI reports no usage with an error.
+    assert host.name == "gemini" or result["usage"]["input_tokens"] >= 3000
     assert not list(host_files_with(sca, b"Keep money in cents"))[1:]

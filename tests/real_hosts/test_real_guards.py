@@ -35,8 +35,11 @@ def _codex_call(way, tool, argument):
     return ToolCall("exec", f"text(await tools.{tool}({json.dumps(argument)}));")
 
 
-def converse(server, way, cwd, *calls):
-    """Have the host make these calls in one session. Return its model requests, as text."""
+def converse(server, way, cwd, *calls, tasks=None):
+    """Have the host make these calls in one session. Return its model requests, as text.
+
+    `tasks` has the calls of each subagent, by the words of its task.
+    """
     remaining, requests = iter(calls), []
 
     def answer(request):
@@ -45,16 +48,26 @@ def converse(server, way, cwd, *calls):
         if not (request.get("tools") or "additional_tools" in kinds):
             return "A title"
         requests.append(json.dumps(request))
+        if tasks and "Get going." not in requests[-1]:
+            own = next(steps for task, steps in tasks.items() if task in requests[-1])
+            return own.pop(0) if own else "Done."
         return next(remaining, "Done.")
 
     server.answer = answer
-    argv = ["codex", "exec", "-s", "danger-full-access", "--dangerously-bypass-hook-trust", "Go."]
+    argv = [
+        "codex",
+        "exec",
+        "-s",
+        "danger-full-access",
+        "--dangerously-bypass-hook-trust",
+        "Get going.",
+    ]
     if way == "claude":
-        argv = ["claude", "-p", "Go.", "--allowedTools", "Bash,Write"]
+        argv = ["claude", "-p", "Get going.", "--allowedTools", "Bash,Write,Agent"]
     elif way == "codex":
         argv[2:2] = ["-m", "gpt-5.5"]
     subprocess.run(argv, cwd=cwd, stdin=subprocess.DEVNULL, check=True, timeout=120)
-    assert len(requests) == len(calls) + 1
+    assert tasks or len(requests) == len(calls) + 1
     return requests
 
 
@@ -139,3 +152,45 @@ def test_the_back_test_finds_what_the_host_really_ran(sca, server, way):
     (sca.home / "guard.json").write_text('{"runs": ["touch"], "edits": ["*.sql"], "adds": "new"}')
     result = sca("guard", "test", "--file", sca.home / "guard.json", cwd=project)
     assert (result["calls"], result["hits"]) == (2, 2)
+
+
+@each_way
+def test_a_pause_stops_both_of_two_calls_in_one_reply(sca, server, project, way):
+    guarded_rule(sca, {"runs": ["touch"]}, RULE)
+    both = [command(way, "touch a"), command(way, "touch b")]
+    converse(server, way, project, both, command(way, "touch c"))
+    assert [path.name for path in project.glob("[!.]*")] == ["c"]
+
+
+def subagent(way, name):
+    """The calls that start a subagent on a task with this name, and wait for it."""
+    if way == "claude":
+        task = {"description": name, "prompt": f"Task {name}", "run_in_background": False}
+        return [ToolCall("Agent", task)]
+    task = {"message": f"Task {name}", "task_name": name, "fork_turns": "none"}
+    return [
+        ToolCall("spawn_agent", task, "collaboration"),
+        ToolCall("wait_agent", {"timeout_ms": 60_000}, "collaboration"),
+    ]
+
+
+@each_host
+def test_each_of_two_subagents_is_paused_and_gets_the_local_rules(sca, server, project, way):
+    guarded_rule(sca, {"runs": ["touch"]}, RULE)
+    add_rule(sca, "My database is on port 5433.", "--scope", "local")
+    tasks = {f"Task {name}": [command(way, f"touch {name}")] for name in ("one", "two")}
+    heard = converse(
+        server, way, project, *subagent(way, "one"), *subagent(way, "two"), tasks=tasks
+    )
+    assert not list(project.glob("[!.]*"))
+    for task in tasks:
+        first, second = (each for each in heard if task in each and "Get going." not in each)
+        assert "port 5433" in first and RULE in second
+
+
+@each_way
+def test_a_check_that_failed_does_not_count(sca, server, project, way):
+    guarded_rule(sca, {"runs": ["touch"], "unless_ran": ["stat"], "action": "deny"}, RULE)
+    calls = [command(way, text) for text in ("stat no", "touch a", "stat x", "touch b")]
+    converse(server, way, project, write(way, project / "x"), *calls)
+    assert sorted(path.name for path in project.glob("[!.]*")) == ["b", "x"]

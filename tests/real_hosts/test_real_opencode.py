@@ -78,5 +78,7 @@ def test_opencode_2_is_read_beside_the_first_generation_and_called_locked_down(
     server.answer, server.requests[:] = analyse, []
     found = sca("drain", "--idle", "0s")["candidates"]
     assert sorted(each["title"] for each in found) == ["From the first", "From the second"]
-    assert [request.get("tools") or None for request in server.requests] == [None, None]
+    # OpenCode 2 always lists the tool that loads a skill, although it has none to load.
+    offered = [[tool["function"]["name"] for tool in each["tools"]] for each in server.requests]
+    assert offered == [["skill"], ["skill"]]
     assert not (home / "started").exists()

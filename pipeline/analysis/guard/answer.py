@@ -9,14 +9,8 @@ from pipeline.analysis.checks import Fault, Refused, parse_as
 from pipeline.base.model import Model
 from pipeline.guards.checkouts import is_inside
 from pipeline.guards.checks import compiled, faults_of
-from pipeline.guards.matcher import (
-    Checkout,
-    CompiledGuard,
-    SessionState,
-    commands_to_check,
-    match,
-    steps_of,
-)
+from pipeline.guards.matcher import Checkout, CompiledGuard, Match, actions_of, steps_of
+from pipeline.guards.session_state import Origin, SessionState
 from pipeline.guards.words import TooComplex
 from pipeline.storage.guard import Guard
 
@@ -45,11 +39,11 @@ def _matches(guard: CompiledGuard, trial: TrialCall) -> bool:
     checkout = Checkout(_TOP, trial.branch, (guard,))
     call = ToolCall(_TOP, trial.command or "", edits)
     try:
-        commands = commands_to_check(call, (guard,))
+        actions = actions_of(call, (guard,))
     except TooComplex:
         return False
-    steps = steps_of(call, commands, lambda path: checkout if is_inside(path, _TOP) else None)
-    return bool(match(steps, SessionState({_TOP: []}, {})).hits)
+    steps = steps_of(actions, lambda path: [checkout] * is_inside(path, _TOP))
+    return bool(Match(steps, SessionState({_TOP: {}}, {}), Origin(), lambda *_: False).hits)
 
 
 def _faults(proposal: GuardProposal, guard: Guard) -> Iterator[tuple[str, str]]:

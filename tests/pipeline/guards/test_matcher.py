@@ -6,22 +6,25 @@ from hypothesis import strategies as st
 
 from hosts.tool_calls import Edit, ToolCall, tool_call
 from pipeline.guards.checks import compiled
-from pipeline.guards.matcher import Checkout, SessionState, commands_to_check, match, steps_of
-from pipeline.guards.shell import commands_in
+from pipeline.guards.matcher import Checkout, Match, actions_of, steps_of
+from pipeline.guards.session_state import Origin, SessionState
+from pipeline.guards.shell import steps_in
 from pipeline.guards.words import TooComplex
 from pipeline.storage.guard import Guard
+from tests.support.bash_oracle import disagreements
 
 
 def matches(guard, call, edited=False, branch="main"):
     checkout = Checkout("/shop", branch, [compiled(Guard(**guard), "rule")])
     call = ToolCall("/shop", call) if isinstance(call, str) else call
-    state = SessionState({"/shop": []} if edited else {}, {})
+    state = SessionState({"/shop": {}} if edited else {}, {})
+    actions = actions_of(call, checkout.guards)
+    steps = steps_of(actions, lambda path: [checkout] * f"{path}/".startswith("/shop/"))
+    return bool(Match(steps, state, Origin(), lambda *_: False).hits)
 
-    def locate(path):
-        return checkout if f"{path}/".startswith("/shop/") else None
 
-    commands = commands_to_check(call, checkout.guards, locate)
-    return bool(match(steps_of(call, commands, locate), state).hits)
+def test_generated_scripts_are_read_as_bash_runs_them(tmp_path):
+    assert list(disagreements(range(200), tmp_path.resolve())) == []
 
 
 RUNS_PYTEST = [
@@ -98,6 +101,13 @@ RUNS_PYTEST = [
     "cd /tmp && cd - && pytest",
     'cd "$(git rev-parse --show-toplevel)" && pytest',
     "echo 测试 && pytest",
+    "a | b | c\npytest 2>&1",
+    "rtk pytest",
+    "rtk proxy pytest",
+    "env -S 'pytest -q'",
+    "flock /tmp/lock -c pytest",
+    'cd /tmp; cd "$ROOT" && pytest',
+    "for tool in ruff pytest; do $tool; done",
 ]
 MENTIONS_PYTEST = [
     "echo pytest",
@@ -138,6 +148,10 @@ MENTIONS_PYTEST = [
     "for tool in pytest ruff; do echo $tool; done",
     "[[ $x == pytest ]]",
     "cd /elsewhere && pytest",
+    "cat <<EOF\nEOFError\npytest\nEOF",
+    "pytest --help",
+    "uv run pytest --version",
+    "check() { pytest; }",
 ]
 
 
@@ -154,6 +168,7 @@ def test_a_mention_does_not_match(command):
 FORCE = {"runs": ["git push"], "with_flags": ["--force", "-f"]}
 DRAFT = {"runs": ["gh pr create"], "without_flags": ["--draft", "-d"]}
 LINT = {"runs": ["git commit"], "unless_ran": ["make lint"]}
+SQL, ANY = {"edits": ["db/**"]}, {"adds": ": any"}
 ON_MAIN = {"runs": ["git commit"], "on_branch": ["main", "release/*"]}
 
 
@@ -178,6 +193,37 @@ ON_MAIN = {"runs": ["git commit"], "on_branch": ["main", "release/*"]}
         ({"runs": ["./deploy.sh"]}, "bash scripts/deploy.sh", "cat deploy.sh"),
         ({"runs": ["gh"], "without_flags": ["--base dev"]}, "gh --base main", "gh --base=dev"),
         (LINT, "git commit && make lint", "make lint && git commit"),
+        ({"runs": ["rm -rf"]}, "rm -r -f build", "rm -r build"),
+        ({"runs": ["rm -rf"]}, "rm -R --force build", "rm -f -- -r"),
+        ({"runs": ["sed -i"]}, "sed -Ei.bak s/a/b/ x", "sed -e -i x"),
+        ({"runs": ["git commit -n"]}, "git commit -anm done", 'git commit -m"done"'),
+        ({"runs": ["git commit --no-verify"]}, "git commit -n", "git commit -mn"),
+        ({"runs": ["git add ."]}, "git add -v a.py ./", "git add ./a.py"),
+        ({"runs": ["git add ."]}, 'cd sub && git add -- "$PWD"', "git add .gitignore"),
+        ({"runs": ["git add docs/plans/"]}, "cd docs; git add plans/a.md", "git add plans/a"),
+        ({"runs": ["git push"]}, "git push --no-verify", "git push -h"),
+        ({"runs": ["pip install"]}, "pip3.12 install x", "pipx install x"),
+        ({"runs": ["python"]}, "timeout 5 python3 a.py", "uv run python a.py"),
+        ({"runs": ["python manage.py"]}, "uv run python manage.py", "python3 a.py"),
+        ({"runs": ["pytest"], "unless_under": ["uv run"]}, "python -m pytest", "uv run pytest"),
+        ({"runs": ["npm install"]}, "npm i -D x", "npm run i"),
+        ({"runs": ["npm test"]}, "npm run test", "npm run test:e2e"),
+        ({"runs": ["yarn run build"]}, "yarn build", "yarn add build"),
+        ({"runs": ["find -n"]}, "find -n", "find . -name x"),
+        (DRAFT, "gh pr new", "gh pr new -d"),
+        (LINT, "make -n lint && git commit", "make -C . lint && git commit"),
+        (LINT, "make lint; sed -i s/a/b/ x; git commit", "make lint; ls > log; git commit"),
+        (ON_MAIN, "git checkout a.py && git commit", "git checkout fix && git commit"),
+        (ON_MAIN, "git worktree add wt; git commit", "git worktree add -b x wt; cd wt; git commit"),
+        (ON_MAIN | {"on_branch": ["*", "!main"]}, "git switch -c x; git commit", "git commit"),
+        (SQL, "echo x >> db/1.sql", "cat db/1.sql > /tmp/db/1.sql"),
+        (SQL, "ls | tee db/1.sql", "sed s/a/b/ db/1.sql"),
+        (SQL, "cd db && sed -i '' -e s/a/b/ 1.sql", "sed -i s/db/x/ a.py"),
+        (SQL, "rm -rf db", "git rm --cached db/1.sql"),
+        (SQL, "git mv a.sql db", "cp db/1.sql a.sql"),
+        (ANY, "cat > a.ts <<E\nlet a: any\nE", "echo 'a: any' | grep x > a.ts"),
+        (ANY, "sed -i 's/: string/: any/' a.ts", "sed -i 's/: any/: string/' a.ts"),
+        (ANY, "echo 'a: any' | tee a.ts", "echo 'a: any' > .git/COMMIT_EDITMSG"),
         (ON_MAIN, "git switch release/2 && git commit", "git checkout -b fix && git commit"),
     ],
 )
@@ -218,6 +264,12 @@ def test_adds_sees_only_the_lines_that_are_new():
     assert edit("catch {}", "catch {}\ncatch {}")
     assert not edit("catch {}\na", "catch {}\nb")
     assert not edit("catch {}", "")
+    assert not edit("catch {}", "if (a) {\n    catch {}\n}")
+
+
+def test_a_patchs_line_of_context_is_no_header():
+    patch = "*** Begin Patch\n*** Update File: a.md\n@@\n *** Add File: db/x\n+y\n*** End Patch"
+    assert not matches(SQL, tool_call("apply_patch", {"command": patch}, "/shop"))
 
 
 def test_a_patch_changes_both_ends_of_a_move():
@@ -236,11 +288,11 @@ def test_a_pattern_that_would_backtrack_for_ever_ends():
 
 
 @pytest.mark.parametrize(
-    "script", ["x" * 2_000_000, "a |" * 5000, "env " * 50 + "ls"], ids=["long", "pipes", "deep"]
+    "script", ["x" * 2_000_000, "(" * 5000, "env " * 50 + "ls"], ids=["long", "nested", "deep"]
 )
 def test_a_script_that_cannot_be_checked_in_time_is_given_up(script):
     with pytest.raises(TooComplex):
-        commands_in(script, "/shop")
+        steps_in(script, "/shop")
 
 
 PIECES = [*"\"'`$(){}[]<>|&;\\\n\0 =#~\ud83d", "<<E", "cd", "git", "-C", "bash -c", "uv run", "--"]

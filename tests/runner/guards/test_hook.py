@@ -1,6 +1,7 @@
 """The hook, run as a host runs it."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -48,9 +49,8 @@ def test_codex_gets_the_reason_as_context_too_since_a_script_may_catch_it(sca, h
 def test_a_pause_refuses_each_session_once_in_ten_minutes(sca, hook):
     guarded_rule(sca, {"runs": ["pytest"]})
     assert hook.run("pytest") and not hook.run("pytest") and not hook.run("pytest -x")
-    [state] = (sca.root / "runtime" / "guards" / "sessions").iterdir()
-    edited, paused_at = json.loads(state.read_text())
-    state.write_text(json.dumps([edited, {name: at - 601 for name, at in paused_at.items()}]))
+    [state] = (sca.root / "runtime" / "guards" / "states").iterdir()
+    state.write_text(re.sub(r"\d{10}(?=\.)", lambda at: str(int(at[0]) - 601), state.read_text()))
     assert hook.run("pytest")
     assert hook.run("pytest", session_id="another")
 
@@ -95,8 +95,10 @@ def test_a_guard_holds_in_every_checkout_of_its_project_and_no_other(sca, hook):
     clone = repository(sca.home / "clone", "https://example.test/dev/shop")
     other = repository(sca.home / "shop2", "https://example.test/dev/blog")
     nested = repository(sca.project / "vendor")
-    assert all(hook.run("pytest", cwd) for cwd in (sca.project / "api", linked, clone))
-    assert not any(hook.run("pytest", cwd) for cwd in (other, nested, sca.home))
+    assert all(hook.run("pytest", cwd) for cwd in (sca.project / "api", linked, clone, nested))
+    assert not any(hook.run("pytest", cwd) for cwd in (other, sca.home))
+    (sca.home / "link").symlink_to(sca.project)
+    assert hook.run("cd ~/link && pytest", other)
     assert hook.run("cd ~/shop && pytest", other) and not hook.run("cd ../shop2 && pytest")
     assert hook.run("cd .. && cd shop/api && pytest", other)
     guarded_rule(sca, {"runs": ["tox"], "action": "deny"}, "No tox.", "--scope", "user")
@@ -158,7 +160,7 @@ def test_odd_payloads_and_huge_commands_go_through_and_leave_a_trace(sca, hook):
 
 
 @pytest.mark.parametrize("damage", [b"", b"\0\xff", b"[1, [1, 2, 3, 4]]"])
-@pytest.mark.parametrize("name", ["compiled.json", "sessions/s.json"])
+@pytest.mark.parametrize("name", ["compiled.json", "states/s.json"])
 def test_a_damaged_file_costs_at_most_one_check(sca, hook, name, damage):
     guarded_rule(sca, NO_PYTEST)
     hook.run("pytest", session_id="s")
@@ -240,3 +242,61 @@ def test_local_rules_that_a_host_would_cut_are_left_out_whole_and_reported(sca, 
     second = add_rule(sca, "b " * 3000 + "SECOND", "--scope", "local")
     assert hook.start().endswith("FIRST")
     assert f"{second} does not reach the agent" in sca.raw("doctor")[1]
+
+
+def test_a_pause_holds_until_that_agent_can_have_read_it(sca, hook):
+    guarded_rule(sca, {"runs": ["pytest"]})
+    session = Claude(sca.project)
+    for call, reply in (("a", "one"), ("b", "one"), ("c", "two")):
+        session.row("assistant", message={"id": reply, "content": [{"id": call}]})
+    path = str(session.save())
+    assert [bool(hook.run("pytest", transcript_path=path, tool_use_id=c)) for c in "abc"] == [
+        1,
+        1,
+        0,
+    ]
+    assert hook.run("pytest", agent_id="first") and hook.run("pytest", agent_id="second")
+
+
+@pytest.mark.parametrize("failed", [False, True])
+def test_unless_ran_is_not_met_by_a_run_that_failed(sca, hook, failed):
+    guarded_rule(sca, {"runs": ["git commit"], "unless_ran": ["make lint"], "action": "deny"})
+    session = Claude(sca.project).run("make lint", error=failed)
+    call_id = session.rows[0]["message"]["content"][0]["id"]
+    hook.write("cart.py")
+    hook.run("make lint", transcript_path=str(session.save()), tool_use_id=call_id)
+    assert bool(hook.run("git commit")) == failed
+
+
+def test_an_edit_is_judged_by_the_line_that_results(sca, hook):
+    guarded_rule(sca, {"adds": ": any", "action": "deny"}, "No any.", "--scope", "user")
+    (sca.project / "a.ts").write_text("let a: string\nlet b: any = 1\n")
+
+    def edit(old, new):
+        return hook.call("Edit", {"file_path": "a.ts", "old_string": old, "new_string": new})
+
+    assert edit("string", "any") and not edit("let b: any", "  let b: any")
+    assert not hook.write("../.claude/plans/a.md", ": any") and not hook.write("../../a", ": any")
+
+
+def test_a_guard_reaches_into_nested_repositories_but_not_out_of_dotfiles(sca, hook):
+    guarded_rule(sca, {"edits": ["vendor/**"], "action": "deny"})
+    repository(sca.project / "vendor")
+    assert hook.write("vendor/a.c")
+    repository(sca.home)
+    work, notes = sca.home / "work", sca.home / "notes"
+    for folder in (work, notes):
+        folder.mkdir()
+    guarded_rule(sca, NO_PYTEST, project=work)
+    assert hook.run(f"cd {repository(work / 'api').name} && pytest", work)
+    assert not hook.run("pytest", notes) and not hook.run("pytest", sca.home)
+
+
+def test_the_branch_is_read_from_a_reftable(sca, hook):
+    guarded_rule(sca, {"runs": ["git commit"], "on_branch": ["main"], "action": "deny"})
+    (sca.project / ".git/HEAD").write_text("ref: refs/heads/.invalid\n")
+    (tables := sca.project / ".git/reftable").mkdir()
+    for name, branch in (("old", b"side"), ("new", b"main")):
+        (tables / name).write_bytes(b"REFT\1\0\x10\0r\0\0\x38\0\x23HEAD\0\x0frefs/heads/" + branch)
+    (tables / "tables.list").write_text("old\nnew\n")
+    assert hook.run("git commit")
