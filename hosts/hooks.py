@@ -8,7 +8,7 @@ from hosts.events import Head
 from hosts.reader import Line
 from hosts.tool_calls import PastCalls
 
-Trust = Literal["trusted", "untrusted", "disabled", "unknown"]
+Trust = Literal["trusted", "untrusted", "disabled", "rejected", "unknown"]
 """Whether a host will run an installed hook."""
 
 

@@ -9,7 +9,7 @@ from typing import Protocol, runtime_checkable
 
 from hosts.host import BasicHost, HasInstructions, Instructions
 
-_LARGEST_FILE = 4 * 1024 * 1024
+LARGEST_FILE = 4 * 1024 * 1024
 
 
 class Files:
@@ -48,7 +48,7 @@ class Files:
             with suppress(OSError):
                 if real.is_file():
                     with real.open("rb") as file:
-                        self._texts[real] = file.read(_LARGEST_FILE).decode(errors="replace")
+                        self._texts[real] = file.read(LARGEST_FILE).decode(errors="replace")
         return self._planned.get(real, self._texts[real])
 
     def existing(self, paths: Iterable[Path]) -> list[Path]:

@@ -15,6 +15,7 @@ _BYTES = {
     "mib": 1 << 20,
 }
 _CENTURY = 36500 * 86400
+_HUGE = 10**15
 _AMOUNT = r"(\d+(?:\.\d+)?) ?([a-z]*) ?"
 
 
@@ -32,7 +33,7 @@ def size(value: object) -> int:
     found = re.fullmatch(_AMOUNT, str(value).strip().lower())
     if not found or found[2] not in _BYTES:
         raise ValueError(f"{value!r} is not an amount such as 96000 or 96k")
-    return int(float(found[1]) * _BYTES[found[2]])
+    return int(min(float(found[1]) * _BYTES[found[2]], _HUGE))
 
 
 def count(value: object) -> float:
@@ -40,4 +41,4 @@ def count(value: object) -> float:
     text = str(value).strip().lower()
     if text != "all" and not text.isdecimal():
         raise ValueError(f"{value!r} is not a whole number or 'all'")
-    return math.inf if text == "all" else int(text)
+    return math.inf if text == "all" or float(text) > _HUGE else int(text)

@@ -199,7 +199,8 @@ def _span_of(host: str, session: HeldSession) -> Span:
     for locator, _, changed in stamps_of(host, session.locators):
         path = Path(locator)
         # Unlike the time of modification, this one shows when a file was copied here.
-        times += [changed / 1e9, path.stat().st_ctime if path.exists() else changed / 1e9]
+        file = path if path.exists() else Path(locator.rpartition("#")[0])
+        times += [changed / 1e9, file.stat().st_ctime]
         for event in read_outline(path, read_head(path, host), 1000).events:
             with suppress(ValueError):
                 times.append(datetime.fromisoformat(event.at or "").timestamp())

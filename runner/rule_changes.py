@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hosts.errors import ScaError
+from pipeline.base.paths import workspace_from
 from pipeline.decisions import rules
 from pipeline.decisions.changes import ChangeReceipt, Request
 from pipeline.sessions.projects import checkout_of
@@ -33,6 +34,10 @@ def _project_at(root: Root, workspace: str | None) -> str:
     """A folder that is neither here nor in any record is a slip, and would get an unused rule."""
     catalog = open_catalog(root)
     project = catalog.projects.of_folder(workspace or Path.cwd())
+    folder = workspace_from(workspace or ".")
+    if workspace and (top := checkout_of(folder)) and str(top) != folder:
+        step = f"For a rule in all of it, give --workspace {top}."
+        raise ScaError("workspace_missing", f"{folder} is only a part of its checkout.", step)
     if not Path(project).is_dir() and project not in catalog.by_project():
         step = "Give a checkout of the project as --workspace."
         raise ScaError("workspace_missing", f"{project} is not a folder.", step)

@@ -1,8 +1,9 @@
 """Reads the text of a rule from a file that the user names."""
 
-import sys
+from pathlib import Path
 
 from hosts.errors import ScaError
+from hosts.side_file import read_text
 from pipeline.storage.records import MAX_RULE_CHARS
 
 _MOST_READ = 8 * MAX_RULE_CHARS
@@ -12,13 +13,7 @@ _MOST_READ = 8 * MAX_RULE_CHARS
 def read_rule_text(name: str) -> str:
     """The file's text, or standard input's if the name is `-`."""
     try:
-        with open(sys.stdin.fileno() if name == "-" else name, encoding="utf-8-sig") as file:  # noqa: PTH123
-            text = file.read(_MOST_READ + 1)
-    except UnicodeDecodeError:
-        raise ScaError("content_invalid", f"{name} is not UTF-8.", "Save it as UTF-8.") from None
-    if len(text) > _MOST_READ:
-        message = (
-            f"{name} is far longer than the {MAX_RULE_CHARS:,} characters that a rule may have."
-        )
-        raise ScaError("content_invalid", message, "Give a shorter rule.")
-    return text
+        return read_text(Path(name), _MOST_READ).replace("\r\n", "\n")
+    except ScaError as error:
+        step = f"Give a UTF-8 text of at most {MAX_RULE_CHARS:,} characters."
+        raise ScaError("content_invalid", error.message, step) from None

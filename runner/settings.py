@@ -18,6 +18,7 @@ from pydantic import (
 
 from hosts.errors import ScaError
 from hosts.registry import HOSTS
+from hosts.side_file import read_small_file
 from pipeline.analysis.limits import MIN_BYTES
 from pipeline.base.model import Model, path_of
 from pipeline.storage.root import Root
@@ -130,7 +131,11 @@ _WithHosts: type[Settings] = create_model(  # type: ignore[call-overload]
 
 def _from_file(root: Root) -> dict[str, object]:
     try:
-        return tomllib.loads(root.config.read_text("utf-8-sig")) if root.config.exists() else {}
+        return (
+            tomllib.loads(read_small_file(root.config).decode("utf-8-sig"))
+            if root.config.exists()
+            else {}
+        )
     except (ValueError, RecursionError) as error:
         message = f"{root.config} is not UTF-8 TOML: {error}."
         raise ScaError("config_invalid", message, "Mend that file.") from None

@@ -48,7 +48,7 @@ class Claude(HostWithHomes):
         return cowork_homes()
 
     def retention_days(self) -> int | None:
-        return read_settings(self.home()).cleanup_period_days
+        return max(min(read_settings(self.home()).cleanup_period_days, 36500), 0)
 
     def head(self, path: Path) -> Head | None:
         return read_head(path)
@@ -68,7 +68,7 @@ class Claude(HostWithHomes):
         return first_choice(self.instruction_files(), checkout, shared)
 
     def hooks(self) -> ClaudeHooks:
-        return ClaudeHooks(self.home())
+        return ClaudeHooks(self.home(), self.cli(Tuning()))
 
     def skill_folder(self) -> Path:
         return self.home() / "skills"

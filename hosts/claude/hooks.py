@@ -1,34 +1,64 @@
 """Claude Code's hooks, which are listed in its settings.json."""
 
+import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from hosts.errors import ScaError
 from hosts.events import Head
 from hosts.hooks import Trust
+from hosts.instructions import from_the_top
 from hosts.listing import list_files
-from hosts.reader import Line, decode_or_none
+from hosts.program import Program
+from hosts.reader import Line
+from hosts.scratch_home import scratch_folder
+from hosts.side_file import read_json
 from hosts.tool_calls import PastCalls
 
 _SUBAGENT_DEPTH = 5
 """A subagent's file is in PROJECT/SESSION/subagents, or in a workflow's folder below that."""
 
 
+_OFFLINE = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+
+
 class _Settings(msgspec.Struct, rename="camel"):
-    disable_all_hooks: bool = False
+    disable_all_hooks: bool | None = None
+    allow_managed_hooks_only: bool = False
 
 
 class ClaudeHooks:
     asks_for_trust = False
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, cli: Program) -> None:
         self._home = home
+        self._cli = cli
         self.file = home / "settings.json"
 
     def trust(self, command: str) -> Trust:
-        settings = decode_or_none(msgspec.json.Decoder(_Settings), self.file.read_bytes())
-        return "disabled" if settings and settings.disable_all_hooks else "trusted"
+        """As in a session that starts in the current folder. A later file wins."""
+        folders = (folder / ".claude" for folder in from_the_top(Path.cwd()))
+        paths = [f / name for f in folders for name in ("settings.json", "settings.local.json")]
+        managed = [read_json(Path(each, "managed-settings.json"), _Settings) for each in _MANAGED]
+        layers = [*(read_json(path, _Settings) for path in (self.file, *paths)), *managed]
+        switches = [each.disable_all_hooks for each in layers if each.disable_all_hooks is not None]
+        if switches[-1:] == [True] or any(each.allow_managed_hooks_only for each in managed):
+            return "disabled"
+        return "rejected" if self._is_rejected() else "trusted"
+
+    def _is_rejected(self) -> bool:
+        """Ask Claude Code about a copy of the file. One wrong value can void all of it."""
+        with suppress(ScaError), scratch_folder() as scratch:
+            shutil.copyfile(self.file, scratch / self.file.name)
+            env = self._cli.environment() | self._cli.scratch_home(scratch) | _OFFLINE
+            report = self._cli.start(["doctor"], env).stdout.decode(errors="replace")
+            faults = (line for line in report.splitlines() if f"{self.file.name} › " in line)
+            return not all("was skipped" in line or "was ignored" in line for line in faults)
+        return False
 
     def transcripts(self) -> Iterator[str]:
         return list_files(str(self._home.resolve() / "projects"), _SUBAGENT_DEPTH, (".jsonl",))

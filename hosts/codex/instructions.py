@@ -7,7 +7,9 @@ from pathlib import Path
 
 import msgspec
 
+from hosts.errors import ScaError
 from hosts.instructions import Files, Loaded, from_the_top
+from hosts.side_file import read_text
 
 _OVERRIDE, _AGENTS = "AGENTS.override.md", "AGENTS.md"
 
@@ -29,8 +31,8 @@ class _Config(msgspec.Struct):
 
 def _overlaid(config: _Config, path: Path) -> _Config:
     """The settings with those of one more config.toml, unless it is missing or broken."""
-    with suppress(OSError, ValueError):
-        table = tomllib.loads(path.read_text("utf-8-sig"))
+    with suppress(OSError, ValueError, ScaError):
+        table = tomllib.loads(read_text(path))
         return msgspec.convert(msgspec.to_builtins(config) | table, _Config)
     return config
 

@@ -1,23 +1,18 @@
 """Chooses the lessons that a packet lists, so that the model can link a repeat to one."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from pipeline.analysis.packet import KnownLesson
 from pipeline.base import ids
+from pipeline.base.secrets import mask
+from pipeline.base.text import terms_in
 from pipeline.decisions.lessons import Lesson, LessonState, gather, readable_rules
 from pipeline.storage.entries import Entry
 from pipeline.storage.root import Root
 
 _KNOWN_BYTES = 16_000
 _STATE_ORDER = {"adopted": 0, "open": 1, "rejected": 2}
-_TERM = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]{3,}")
-
-
-def terms_in(text: str) -> set[str]:
-    """A text's longer words, and each character of a script that has no spaces."""
-    return set(_TERM.findall(text.casefold()))
 
 
 def title_key(title: str) -> str:
@@ -61,7 +56,7 @@ def _fitting(lessons: list[Lesson], states: dict[str, LessonState]) -> list[Know
     listed: list[KnownLesson] = []
     left = _KNOWN_BYTES
     for lesson in lessons:
-        item = KnownLesson(id=lesson.id, title=lesson.title, state=states[lesson.id])
+        item = KnownLesson(id=lesson.id, title=mask(lesson.title), state=states[lesson.id])
         left -= len(item.model_dump_json().encode()) + 1
         if left < 0:
             break

@@ -3,7 +3,7 @@
 import re
 
 from hosts.events import CUT
-from pipeline.analysis.known_lessons import terms_in
+from pipeline.base.text import terms_in
 
 _QUOTE_CHARS = 200
 _SENTENCE = re.compile(r"[^\n]+?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from hosts.errors import ScaError
+
 
 def _sync(descriptor: int) -> None:
     os.fsync(descriptor)
@@ -69,6 +71,12 @@ def _overwrite(path: Path, data: bytes) -> None:
         file.write(data.ljust(os.fstat(file.fileno()).st_size, b"\n"))
         file.truncate(len(data))
         _sync(file.fileno())
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a read-only file. Replacing one would succeed, since that needs only its folder."""
+    if path.exists() and not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+        raise ScaError("file_read_only", f"{path} is read-only.", "Make it writable first.")
 
 
 def write_all(files: Mapping[Path, bytes]) -> None:

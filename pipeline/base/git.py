@@ -15,7 +15,19 @@ if TYPE_CHECKING:
 _REMOTE = re.compile(r'^\s*\[remote "([^"]*)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]*)', re.MULTILINE)
 _HEAD_RECORD = re.compile(rb"\0([!-#])HEAD[\x80-\xff]*[\0-\x7f]")
 """A record named HEAD, up to its value. `#` says that the value is a length and a ref's name."""
-_URL = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?(.*?)(?:\.git)?/*(?:\?.*)?", re.DOTALL)
+_URL = re.compile(
+    r"(?:([\w+]+)://)?(?:[^/]*@)?([^/:]+)(?(1)(?::(\d+))?/|[:/])/*(.*?)(?:\.git)?/*(?:\?.*)?", re.S
+)
+_INSTEAD_OF = re.compile(r'(?im)^\s*\[url "([^"]+)"\][^\[]*?^\s*insteadof\s*=\s*"?([^"\s]+)')
+_SSH_HOST = re.compile(r"(?ims)^\s*host[ \t=]+([^\n]+)(.*?)(?=^\s*(?:host|match)[ \t=]|\Z)")
+_FORMS = (
+    (r"^(?:ssh|altssh|www)\.(github\.com|gitlab\.com|bitbucket\.org)/", r"\1/"),
+    (r"^(?:ssh\.dev\.azure\.com|vs-ssh\.visualstudio\.com)/v3/", "dev.azure.com/"),
+    (r"^([^./]+)\.visualstudio\.com/(?:defaultcollection/)?", r"dev.azure.com/\1/"),
+    (r"/_git/", "/"),
+    (r"^([^/]+)/scm/(?=[^/]+/[^/]+$)", r"\1/"),
+)
+"""The other addresses that hosting services give one repository, and the usual form of each."""
 
 
 class Repository(NamedTuple):
@@ -92,14 +104,14 @@ def checkout_of(folder: str) -> "Path | None":
     return Path(top) if (top := top_of(folder)) else None
 
 
-def _own_git_folder(top: str) -> str:
+def own_git_folder(top: str) -> str:
     """A checkout's .git folder. In a worktree or a submodule, .git is a file that names it."""
     return join(top, _text(top, ".git").removeprefix("gitdir:").strip() or ".git")
 
 
 def branch_at(top: str) -> str | None:
     """The branch that a checkout is on. None if its HEAD is detached."""
-    folder = _own_git_folder(top)
+    folder = own_git_folder(top)
     head = _head_in_reftable(join(folder, "reftable")) or _text(folder, "HEAD")
     _, is_branch, name = head.partition("refs/heads/")
     return name if is_branch else None
@@ -121,7 +133,7 @@ def repository_at(folder: str) -> Repository | None:
     if not lexists(join(folder, ".git")):
         is_bare = all(lexists(join(folder, name)) for name in ("HEAD", "objects", "config"))
         return Repository(folder, folder) if is_bare else None
-    private = _own_git_folder(folder)
+    private = own_git_folder(folder)
     # A submodule has no `commondir`: it is a repository of its own.
     if not (common := _text(private, "commondir")):
         return Repository(folder, private)
@@ -130,6 +142,41 @@ def repository_at(folder: str) -> Repository | None:
 
 
 def plain_remote(url: str | None) -> str | None:
-    """A remote's address as host/path: the same over SSH and HTTPS, and with no password."""
-    found = _URL.fullmatch(url or "")
-    return re.sub(r":(\d+/|/)?", "/", found[1], count=1).lower() or None if found else None
+    """A remote's address as host/path: the same in each of its forms, and with no password."""
+    if not url or url.startswith(("/", ".", "file://")):
+        return (url or "").removeprefix("file://").rstrip("/").removesuffix(".git") or None
+    for base, short in _INSTEAD_OF.findall(_text(home(), ".gitconfig")):
+        url = base + url[len(short) :] if url.startswith(short) else url
+    found = _URL.fullmatch(url)
+    if not found:
+        return url.lower()
+    scheme, host, port, path = found.groups("")
+    is_web = scheme.startswith("http")
+    host = (host if is_web else _ssh_host(host)).lower()
+    # One server's SSH port serves the repositories of its web address, but not so a tunnel's.
+    if port and port not in ("80", "443", "22") and (is_web or host in ("localhost", "127.0.0.1")):
+        host += f":{port}"
+    plain = f"{host}/{path}".lower()
+    for form, usual in _FORMS:
+        plain = re.sub(form, usual, plain)
+    return plain
+
+
+def _ssh_host(name: str) -> str:
+    """The host that a name in ~/.ssh/config stands for."""
+    for names, settings in _SSH_HOST.findall(_text(join(home(), ".ssh"), "config")):
+        real = re.search(r"(?im)^\s*hostname[\s=]+(\S+)", settings)
+        if real and name in names.split():
+            return real[1].replace("%h", name)
+    return name
+
+
+def born_at(repository: Repository) -> float:
+    """When a repository was cloned or made on this disk. Zero if nothing shows it."""
+    with suppress(OSError):
+        return os.stat(join(repository.git_folder, "description")).st_mtime
+    return 0
+
+
+def was_cloned(repository: Repository) -> bool:
+    return "\tclone: " in _text(repository.git_folder, "logs/HEAD").partition("\n")[0]

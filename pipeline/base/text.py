@@ -10,6 +10,8 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\uf8ff\U00
 _BLANK_LINES = re.compile(r"\n{3,}")
 _WIDE_GAP = re.compile(r"([^\S\n]{32})[^\S\n]+")
 _BRAILLE_BLANK = "\u2800"
+_CODE_OR_COMMENT = re.compile(r"(`[^`\n]*`)|<!--.*?(?:-->|\Z)", re.DOTALL)
+_TERM = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]{3,}")
 _OWN_MARKER = re.compile(r"<(?=!--\s*sca:)")
 # Agents read the raw file, so code is left exactly as it is, and the rest gains only backslashes.
 # No branch may scan the same text from many starts: the search for a closing fence ends at the next
@@ -21,7 +23,7 @@ _MARKUP = re.compile(
         | (?<!`)(?P<ticks>`{1,2}+)(?!`) [^`\n]+ (?P=ticks)(?!`)
         | \\\S
       )
-    | (?P<mention>(?<![\w/])@[\w~./][^\s`]*)
+    | (?P<mention>(?<![\w/"'(“‘])@[\w~./](?:[^\s`]*[^\s`.,;:!?)"'])?)
     | (?P<lead>^[ \t]*+(?:
           (?:[-+*]|\d+[.)]) [ \t]++ (?![-*_ ]*+$) (?:[-*][ ]++(?!\t))*+
         | >[ \t]*
@@ -52,6 +54,16 @@ def visible(text: str) -> str:
     shown = replace_invisible(text, lambda _: "").replace(_BRAILLE_BLANK, " ")
     lines = "\n".join(line.rstrip() for line in shown.splitlines()).strip()
     return _WIDE_GAP.sub(r"\1", _BLANK_LINES.sub("\n\n", printable(lines)))
+
+
+def without_comments(text: str) -> str:
+    """Remove the HTML comments that are not in code. Every line keeps its number."""
+    return _CODE_OR_COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+
+
+def terms_in(text: str) -> set[str]:
+    """A text's longer words, and each character of a script that has no spaces."""
+    return set(_TERM.findall(text.casefold()))
 
 
 def folded(text: str) -> str:

@@ -1,7 +1,7 @@
 """Lists and searches the episodes of many records, each with the lesson that came of it."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -25,9 +25,10 @@ class EpisodeBrief:
     quote: str
     issue: str
     """What was wrong, in the model's words."""
-    kind: Literal["correction", "intervention"]
+    kind: Literal["correction", "intervention", "saying"]
     record_id: str
-    episode_id: str
+    episode_id: str | None
+    """None for a message that was cited for a lesson, and has no episode."""
     project: str
     lesson_id: str | None
     rule_id: str | None
@@ -71,10 +72,29 @@ def _brief(record: Record, project: str, episode: Episode, lesson_of: _LessonOf)
         episode_id=episode.id,
         project=project,
         lesson_id=lesson.id if lesson else None,
-        rule_id=lesson.rule.rule_id
-        if lesson and lesson.rule and lesson.state == "adopted"
-        else None,
+        rule_id=_active_rule_id(lesson),
     )
+
+
+def _active_rule_id(lesson: Lesson | None) -> str | None:
+    return lesson.rule.rule_id if lesson and lesson.rule and lesson.state == "adopted" else None
+
+
+def _sayings(
+    record: Record, project: str, lesson_of: _LessonOf, words: Sequence[str]
+) -> Iterator[EpisodeBrief]:
+    """The messages with these words that count for a lesson and are no episode."""
+    seen = {episode.message.key for episode in record.analysis.episodes}
+    for candidate in record.candidates:
+        lesson, title = lesson_of.get((record.id, candidate.id)), candidate.wording.title
+        for source in candidate.sources:
+            whole = (each.excerpt for each in candidate.evidence if source.quote in each.excerpt)
+            if source.key not in seen and _has_words([source.quote, title, *whole], words):
+                seen.add(source.key)
+                where = record.id, None, project, lesson.id if lesson else None
+                yield EpisodeBrief(
+                    source.at, source.quote, title, "saying", *where, _active_rule_id(lesson)
+                )
 
 
 def _comparable(text: str) -> str:
@@ -87,7 +107,11 @@ def _mentions(episode: Episode, words: Sequence[str]) -> bool:
     reasons = [
         each.explanation for each in (finding.correction, finding.intervention) if each.detected
     ]
-    text = _comparable(" ".join([*message, finding.issue_anchor, *reasons]))
+    return _has_words([*message, finding.issue_anchor, *reasons], words)
+
+
+def _has_words(texts: Iterable[str], words: Sequence[str]) -> bool:
+    text = _comparable(" ".join(texts))
     return all(_comparable(word) in text for word in words)
 
 
@@ -104,7 +128,7 @@ def find_corrections(catalog: Catalog, search: Search) -> list[EpisodeBrief]:
     entries = [
         entry
         for entry in catalog.entries()
-        if entry.episodes and search.project in (None, entry.project)
+        if (entry.episodes or entry.mentions) and search.project in (None, entry.project)
         if entry.span and entry.span[1] >= search.since
     ]
     lesson_of = _lesson_of(catalog.root, entries)
@@ -116,8 +140,11 @@ def find_corrections(catalog: Catalog, search: Search) -> list[EpisodeBrief]:
             found += [
                 _brief(record, entry.project, episode, lesson_of)
                 for episode in record.analysis.episodes
-                if episode.message.at.timestamp() >= search.since
-                and _mentions(episode, search.words)
+                if _mentions(episode, search.words)
             ]
+            found += _sayings(record, entry.project, lesson_of, search.words)
+    found = [each for each in found if each.at.timestamp() >= search.since]
     found = [each for each in found if not (search.unruled and each.lesson_id)]
-    return sorted(found, key=lambda each: (each.at, each.record_id, each.episode_id), reverse=True)
+    return sorted(
+        found, key=lambda each: (each.at, each.record_id, each.episode_id or ""), reverse=True
+    )

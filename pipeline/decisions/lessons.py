@@ -11,7 +11,7 @@ from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry, Mention
 from pipeline.storage.ledger import Rule, load_ledger, load_spare, spare_path
-from pipeline.storage.records import Written
+from pipeline.storage.records import Wording, Written
 from pipeline.storage.root import Root
 
 LessonState = Literal["open", "adopted", "rejected"]
@@ -137,6 +137,14 @@ def gather(entries: Iterable[Entry], rules: Iterable[Rule]) -> dict[str, Lesson]
 
 def all_lessons(catalog: Catalog) -> dict[str, Lesson]:
     return gather(catalog.entries(), load_ledger(catalog.root).body.rules)
+
+
+def wording_of(root: Root, lesson: Lesson) -> Wording:
+    """Its rule's wording, or else that of its leading candidate."""
+    if lesson.rule:
+        return lesson.rule.wording
+    entry, mention = lesson.lead
+    return next(c.wording for c in store.load(root, entry.id).candidates if c.id == mention.id)
 
 
 def noted_line(root: Root, lesson: Lesson) -> Written | None:

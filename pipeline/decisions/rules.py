@@ -7,7 +7,7 @@ from hosts.errors import ScaError
 from pipeline.base import ids
 from pipeline.base.model import now
 from pipeline.decisions.changes import Change, ChangeReceipt, Request
-from pipeline.decisions.lessons import gather, lesson_id_in, noted_line
+from pipeline.decisions.lessons import gather, lesson_id_in, noted_line, waiting_lessons, wording_of
 from pipeline.decisions.review import approved_candidate
 from pipeline.decisions.wording import checked, reworded, title_for
 from pipeline.storage import store
@@ -15,7 +15,7 @@ from pipeline.storage.catalog import current_catalog
 from pipeline.storage.ledger import Ledger, Rule, RuleEvent, locked_ledger, save_ledger
 from pipeline.storage.records import Scope, Wording
 from pipeline.storage.root import Root
-from pipeline.storage.written import reaches
+from pipeline.storage.written import reaches, usual_scope
 
 _WORDING_ACTIONS = ("adopt", "add", "edit")
 
@@ -111,9 +111,11 @@ def adopt(
         # A repeat must not take a user-wide rule away from the other projects, nor put a local
         # rule into the team's file.
         held = rule.wording.scope if rule and rule.status == "active" else "project"
-        reach = scope or (candidate.wording.scope if held == "project" else held)
         lesson = gather(catalog.entries(), ledger.body.rules).get(lesson_id)
-        written = noted_line(root, lesson) if lesson and not candidate.reworded else None
+        line = noted_line(root, lesson) if lesson else None
+        usual = usual_scope(candidate.wording, line, project)
+        reach = scope or (usual if held == "project" else held)
+        written = None if candidate.reworded else line
         event = RuleEvent(
             action="adopt",
             at=now(),
@@ -131,6 +133,14 @@ def adopt(
         if rule.noted_line:
             rule.applied_at = rule.applied_at or event.at
         return commit_change(root, ledger, change, rule)
+
+
+def _waiting_lesson_saying(
+    root: Root, ledger: Ledger, project: str, wording: Wording
+) -> str | None:
+    lessons = gather(current_catalog(root).entries(), ledger.body.rules).values()
+    own = (each for each in waiting_lessons(lessons) if not each.rule and each.belongs_to(project))
+    return next((each.id for each in own if wording_of(root, each).words == wording.words), None)
 
 
 def add(
@@ -161,7 +171,10 @@ def add(
         else:
             # Teammates share an instruction file, so the id must not follow from the text alone.
             origin = ids.fresh("rule")
-            rule = _start_rule(ledger, origin, "", ids.lesson_id(origin), project, event)
+            lesson_id = _waiting_lesson_saying(root, ledger, project, wording)
+            rule = _start_rule(
+                ledger, origin, "", lesson_id or ids.lesson_id(origin), project, event
+            )
         return commit_change(root, ledger, change, rule)
 
 

@@ -73,12 +73,12 @@ def _unanalysed(entries: Iterable[Entry]) -> int:
     return sum(entry.status != "completed" for entry in entries)
 
 
-def _verdict(after: Count) -> str:
+def _verdict(after: Count, state: RuleState, needed: int | None) -> str:
     repeats = {0: "no repeat", 1: "1 repeat"}.get(after.corrections, f"{after.corrections} repeats")
     seen = f"{repeats} in {after.sessions} later session" + "s" * (after.sessions != 1)
-    if after.sessions < ENOUGH_SESSIONS:
-        return f"too early: {seen}, and {ENOUGH_SESSIONS} are needed"
-    return seen
+    if state != "too_early":
+        return seen
+    return f"too early: {seen}, and " + (f"{needed} more needed" if needed else "no earlier rate")
 
 
 class _Sessions:
@@ -134,12 +134,12 @@ def _effect(rule: Rule, lesson: Lesson, sessions: _Sessions) -> Effect:
         title=rule.wording.title,
         project=None if lesson.is_user_wide else rule.project,
         since=since,
-        applied=rule.applied_at is not None,
+        applied=rule.applied_at is not None or rule.wording.scope == "local",
         before=before,
         after=after,
         too_early=after.sessions < ENOUGH_SESSIONS,
         unanalysed=sessions.unanalysed,
-        verdict=_verdict(after),
+        verdict=_verdict(after, state, needed),
         lesson_id=lesson.id,
         state=state,
         sessions_needed=needed,

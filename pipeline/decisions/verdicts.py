@@ -1,5 +1,6 @@
 """Decisions on a whole lesson, made of the single changes that `review` and `adopt` offer."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hosts.errors import ScaError
@@ -9,7 +10,7 @@ from pipeline.base.paths import is_present
 from pipeline.decisions.changes import Request
 from pipeline.decisions.lessons import Lesson, all_lessons, noted_line
 from pipeline.decisions.review import ALLOWED, Action, find_candidate, review
-from pipeline.decisions.rules import adopt, find_rule
+from pipeline.decisions.rules import adopt, edit, find_rule
 from pipeline.decisions.sayings import Saying as Saying
 from pipeline.decisions.sayings import latest_sayings
 from pipeline.storage import store
@@ -17,7 +18,7 @@ from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import Rule, RuleEvent, load_ledger
 from pipeline.storage.records import CandidateStatus, Wording, Written
 from pipeline.storage.root import Root
-from pipeline.storage.written import as_it_stands, reaches
+from pipeline.storage.written import as_it_stands, reaches, usual_scope
 
 
 @dataclass
@@ -60,6 +61,7 @@ def card_for(root: Root, lesson: Lesson, most: int) -> Card:
     lead, mention = lesson.lead
     record = store.load(root, lead.id)
     candidate, written = find_candidate(record, mention.id), noted_line(root, lesson)
+    scope = usual_scope(candidate.wording, written, lead.project)
     return Card(
         lesson,
         lead.id,
@@ -67,7 +69,7 @@ def card_for(root: Root, lesson: Lesson, most: int) -> Card:
         lead.project,
         record.header.revision,
         candidate.wording,
-        candidate.wording,
+        candidate.wording.model_copy(update={"scope": scope}),
         latest_sayings(root, lesson, lesson.messages(), most),
         candidate.status,
         as_it_stands(written) if written and is_present(lead.project) else written,
@@ -112,7 +114,8 @@ def accept(root: Root, card: Card) -> Rule:
     keep_edits(root, card)
     if card.status != "approved":
         _act(root, card, "approve")
-    return adopt(root, card.record_id, card.candidate_id, _request_for(root, card))[0]
+    request = _request_for(root, card)
+    return adopt(root, card.record_id, card.candidate_id, request, card.wording.scope)[0]
 
 
 def dismiss(root: Root, lesson: Lesson) -> None:
@@ -136,8 +139,13 @@ def reject(root: Root, card: Card) -> None:
             review(root, entry.id, mention.id, "reject", Request())
 
 
-def merge(root: Root, card: Card, into: Lesson) -> None:
-    """Move every candidate of the card's lesson into another lesson, which keeps its wording."""
+def merge(root: Root, card: Card, into: Lesson, content: str | None) -> Iterator[Rule]:
+    """Move the card's lesson into another, and give that one the new `content`, if there is any."""
     keep_edits(root, card)
+    if content and into.rule and into.state == "adopted":
+        yield edit(root, into.rule.rule_id, {"content": content}, request_about(root, into.rule))[0]
+    elif content and into.members:
+        entry, mention = into.lead
+        review(root, entry.id, mention.id, "edit_content", Request(), {"content": content})
     for entry, mention in _as_it_stands(root, card).members:
         review(root, entry.id, mention.id, "link", Request(), lesson_id=into.id)

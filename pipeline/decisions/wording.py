@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping
 
 from hosts.errors import ScaError
 from pipeline.base.rule_paths import is_rule_path
-from pipeline.base.text import shorten, visible
+from pipeline.base.secrets import mask
+from pipeline.base.text import shorten, terms_in, visible
 from pipeline.storage.records import MAX_RULE_CHARS, MAX_TITLE_CHARS, Wording
 
 _MAX_QUALIFIER_CHARS = 1000
@@ -37,6 +38,10 @@ def checked(wording: Wording, fields: Collection[str] = _LIMITS) -> Wording:
         message = f"{clean.path!r} is not a Markdown file in the project."
         step = "Give a path such as docs/AGENTS.md, or '' for the usual files."
         raise ScaError("target_outside_project", message, step)
+    if clean.scope != "local" and clean.with_texts(mask) != clean:
+        message = "The rule holds what looks like a secret, and sca publishes none."
+        step = "Name the variable or file that holds it instead, or give the rule --scope local."
+        raise ScaError("secret_in_rule", message, step)
     return clean
 
 
@@ -47,8 +52,6 @@ def reworded(wording: Wording, edits: Mapping[str, str | None]) -> Wording:
 
 def from_model(wording: Wording) -> Wording:
     """A model's wording, checked and with its secrets masked."""
-    from pipeline.base.secrets import mask
-
     # Cleaning comes first, since an invisible character inside a secret would hide it.
     masked = wording.cleaned().with_texts(mask)
     # The rule is as good in the usual files, so a bad path is not worth another model call.
@@ -60,3 +63,10 @@ def from_model(wording: Wording) -> Wording:
 def title_for(content: str) -> str:
     """The title of a rule that was given none."""
     return shorten(visible(content), MAX_TITLE_CHARS)
+
+
+def with_demand_of(wording: Wording, other: Wording) -> str | None:
+    """The content with the other's text added, if most of that text's words are new to it."""
+    theirs = terms_in(other.full_text)
+    is_covered = 2 * len(theirs & terms_in(wording.full_text)) >= len(theirs)
+    return None if is_covered else f"{wording.content}\n{other.full_text}"

@@ -55,7 +55,7 @@ def stamps_of(root: str, names: Iterable[str]) -> Stamps:
         try:
             status = os.stat(os.path.join(root, name))
             stamps[name] = [status.st_ino, status.st_size, status.st_ctime_ns]
-        except FileNotFoundError:
+        except OSError:
             stamps[name] = None
     return stamps
 

@@ -96,6 +96,8 @@ def _compile(root: Root) -> Compiled:
         own = [each for each in rules if each.wording.scope != "user" and each.project == project]
         folders, remotes = _whereabouts(project, own, catalog)
         guards = list(_guards(own, problems))
+        # A folder may come to hold another repository, which has another `description` file.
+        stamps |= stamps_of(str(root.path), (f"{each}/.git/description" for each in folders))
         projects.append(CompiledProject(folders, remotes, guards, _local_rules(own, problems)))
     user_guards = _guards([rule for rule in rules if rule.wording.scope == "user"], problems)
     return Compiled(stamps, projects, list(user_guards), problems)

@@ -1,14 +1,13 @@
 """Plans the change that brings instruction files in line with the ledger, and makes it."""
 
 import difflib
-import os
-import stat
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hosts.errors import ScaError
-from hosts.instructions import Files
+from hosts.instructions import LARGEST_FILE, Files
+from hosts.side_file import read_small_file
 from pipeline.base import durable
 from pipeline.base.model import now
 from pipeline.publishing import block
@@ -19,7 +18,13 @@ from pipeline.publishing.items import short_id
 from pipeline.publishing.layout import Layout
 from pipeline.publishing.reach import NotLoaded, not_loaded, size_warnings
 from pipeline.publishing.readers import readers_of
-from pipeline.publishing.selection import Place, goes_to_a_file, may_be_in_a_file
+from pipeline.publishing.selection import (
+    Place,
+    goes_to_a_file,
+    may_be_in_a_file,
+    rules_to_write,
+    why_withheld,
+)
 from pipeline.publishing.written import AlreadyWritten, already_written
 from pipeline.storage.ledger import Rule, load_ledger, locked_ledger, save_ledger
 from pipeline.storage.root import Root
@@ -63,20 +68,13 @@ class Plan:
 
 def _read(path: Path) -> str:
     try:
-        text = path.read_bytes().decode() if path.exists() else ""
+        text = read_small_file(path, LARGEST_FILE).decode() if path.exists() else ""
     except UnicodeDecodeError:
         raise ScaError("file_unreadable", f"{path} is not UTF-8.", "Save it as UTF-8.") from None
     if "\r" in text and "\n" not in text:
         message = f"{path} ends its lines with CR alone."
         raise ScaError("file_unreadable", message, "Save it with LF or CRLF line ends.")
     return text
-
-
-def _check_writable(path: Path) -> None:
-    """Replacing a file needs only its folder's permission, so the file's own is checked here."""
-    if path.exists() and not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
-        step = "Make it writable, or name another file with --file."
-        raise ScaError("file_read_only", f"{path} is read-only.", step)
 
 
 def _edits(
@@ -97,31 +95,40 @@ def _edits(
         after, _ = block.rewrite(path, before, rules, all_ids, all_ids - edited)
         result.holdings[path] = {rule.rule_id for rule in rules}
         if after != before:
-            _check_writable(path)
+            durable.check_writable(path)
             result.edits.append(Edit(path, before, after))
     return result
 
 
 def plan(root: Root, place: Place, overwrite: Collection[str] = ()) -> Plan:
     """`overwrite` names the rules for which the ledger wins over the user's change in a file."""
-    ours = [rule for rule in load_ledger(root).body.rules if may_be_in_a_file(rule, place)]
-    active = [rule for rule in ours if goes_to_a_file(rule, place)]
+    rules = load_ledger(root).body.rules
+    ours = [rule for rule in rules if may_be_in_a_file(rule, place)]
+    active = rules_to_write(ours, place)
     if not ours:
         return Plan()
-    layout = Layout(readers_of(place), Files())
+    layout = Layout(readers_of(place), Files(), {short_id(rule.rule_id) for rule in rules})
     wanted = destinations(place, layout, active, ours)
     result = _edits(wanted.rules, ours, overwrite)
     later = layout.after({edit.path: edit.after for edit in result.edits})
     result.already_written = already_written(active, later)
     held = {each.rule_id for each in result.already_written}.union(*result.holdings.values())
-    result.rule_ids = [rule.rule_id for rule in active if rule.rule_id in held]
+    in_force = {rule.wording.words for rule in active if rule.rule_id in held}
+    due = [rule for rule in ours if goes_to_a_file(rule, place)]
+    result.rule_ids = [rule.rule_id for rule in due if rule.wording.words in in_force]
     waiting = {each.rule_id for each in result.waiting}
     settled = [rule for rule in active if rule.rule_id not in waiting]
-    reason = f"it does not read {place.file}." if place.file else _NO_FILE_WILL_DO
-    result.not_loaded = not_loaded(place, later, settled, reason, wanted.obstacles)
+    otherwise = f"it does not read {place.file}." if place.file else _NO_FILE_WILL_DO
+    result.not_loaded = not_loaded(place, later, settled, otherwise, wanted.obstacles)
     hidden = {(reader.host.title, path): None for reader, path in layout.hidden_in(later)}
     result.warnings = [
         *(each.warning for each in result.waiting),
+        *(
+            f"{rule.rule_id} is not written, since {reason}. To give it to your agents alone: "
+            f"sca rules --edit {rule.rule_id} --scope local"
+            for rule in due
+            if (reason := why_withheld(rule))
+        ),
         *wanted.warnings,
         *(each.message for each in result.not_loaded),
         *(f"{title} will no longer load all of {path}." for title, path in hidden),
@@ -135,6 +142,10 @@ def _note_places(rule: Rule, agreed: Plan) -> bool:
     """Record which files hold the rule, to tell later that it was deleted. True if that is news."""
     deleted_from = {each.path for each in agreed.waiting if each.rule_id == rule.rule_id}
     places = {name: at for name, at in rule.applied_to.items() if Path(name).exists()}
+    tag = short_id(rule.rule_id)
+    for edit in agreed.edits:
+        if tag not in edit.before and edit.path not in deleted_from:
+            places.pop(str(edit.path), None)
     for path, rule_ids in agreed.holdings.items():
         written = places.get(str(path))
         if rule.rule_id not in rule_ids and path not in deleted_from:

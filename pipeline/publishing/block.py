@@ -113,17 +113,16 @@ def rewrite(
             kept.append(rule_id)
             items.append(item)
         elif rule := missing.pop(item.short_id, None):
-            current = item.says(rule.wording)
+            current, fresh = item.is_current(rule), item_for(rule, newline)
             # A new tag alone is no reason to write the file, but comes with any other change.
-            tagged = current and item.matches_tag and not item.has_long_tag
-            items.append(item if tagged else item_for(rule.rule_id, rule.wording, newline))
+            items.append(item if current and item.hash == fresh.hash else fresh)
             changed |= not current
         elif rule_id:
             changed = True
         else:
             items.append(item)
     if missing:
-        added = [item_for(rule.rule_id, rule.wording, newline) for rule in missing.values()]
+        added = [item_for(rule, newline) for rule in missing.values()]
         items = _with_added(items, added, newline)
     elif not changed:
         return text, kept

@@ -8,6 +8,7 @@ from hosts.errors import ScaError
 from hosts.instructions import Files
 from pipeline.base.rule_paths import file_in, is_rule_path
 from pipeline.publishing import block
+from pipeline.publishing.generated import source_of
 from pipeline.publishing.hiding import obstacles
 from pipeline.publishing.items import short_id
 from pipeline.publishing.layout import Layout, candidates_for, choose_files
@@ -39,6 +40,7 @@ def own_file(rule: Rule, place: Place, candidates: Collection[Path], files: File
 def files_with_a_block(place: Place, layout: Layout, ours: Sequence[Rule]) -> list[Path]:
     """Those among the hosts' files, and among the files that a rule has ever named."""
     paths = candidates_for(place.checkout, layout)
+    paths += filter(None, [source_of(path, layout.files.text(path) or "") for path in paths])
     if checkout := place.checkout:
         names = {event.wording.path for rule in ours for event in rule.history}
         named = (file_in(checkout, name) for name in sorted(filter(None, names)))
@@ -85,8 +87,8 @@ def destinations(
     place: Place, layout: Layout, active: Sequence[Rule], ours: Sequence[Rule]
 ) -> Destinations:
     """`active` are the rules to write, and `ours` all that may be changed or removed."""
-    in_need = {rule.rule_id: readers_in_need(rule, layout) for rule in active if rule.noted_line}
-    active = [rule for rule in active if not rule.noted_line or in_need[rule.rule_id]]
+    in_need = {rule.rule_id: readers_in_need(rule, layout) for rule in active}
+    active = [rule for rule in active if in_need[rule.rule_id] or not layout.readers]
     if place.file:
         return Destinations({layout.files.real(place.file): list(active)})
     found, files = _own_files(place, layout, active, ours), layout.files
@@ -96,14 +98,21 @@ def destinations(
     layout = layout.after({p: _filled(p, rules, ours, files) for p, rules in found.rules.items()})
     candidates = candidates_for(place.checkout, layout) if common else []
     candidates.sort(key=lambda path: (not has_marker(files.text(path)), files.text(path) is None))
-    filled = {path: _filled(path, common, ours, files) for path in candidates}
+    sources = {path: source_of(path, files.text(path) or "") for path in candidates}
+    filled = {path: _filled(path, common, ours, files) for path in candidates if sources[path]}
     chosen = choose_files(layout, filled)
     later = layout.after({path: filled[path] for path in chosen})
     for path in chosen:
         # A file does not get a rule whose line all its readers load already.
         reached = later.readers_of([path])
-        found.rules[path] = [r for r in common if not r.noted_line or reached & in_need[r.rule_id]]
-    found.obstacles = obstacles(layout, filled, set(layout.readers) - later.readers_of(chosen))
+        found.rules[path] = [r for r in common if reached & in_need[r.rule_id]]
+        # A generated file has the rules at once, and its source keeps them for the next time.
+        found.rules[sources[path] or path] = found.rules[path]
+    missed = set(layout.readers) - later.readers_of(chosen)
+    found.obstacles = obstacles(layout, filled, missed)
+    for path in (path for path, source in sources.items() if source is None):
+        reason = f"{path} is generated. Name its source with `sca apply --file`."
+        found.obstacles |= dict.fromkeys(layout.readers_of([path]) & missed, reason)
     for path in files_with_a_block(place, layout, ours):
         if path not in found.rules:
             # A file that no host here needs may serve a teammate's, so it is kept up to date.
@@ -112,6 +121,6 @@ def destinations(
             repeats = bool(readers) and readers <= later.readers_of(chosen)
             held = block.read_block(path, files.text(path) or "")
             present = {item.short_id for item in held.rules} if held else set()
-            usual = path in candidates and not repeats
+            usual = (path in candidates or path in sources.values()) and not repeats
             found.rules[path] = [r for r in common if usual and short_id(r.rule_id) in present]
     return found

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from pipeline.base.git_queries import was_taken_out_by_git
 from pipeline.publishing.block import Block, is_edited
 from pipeline.publishing.items import short_id
 from pipeline.storage.ledger import Rule
@@ -44,13 +45,15 @@ class HandChange:
         return {"content": content, **edits}
 
 
-def _was_written_to(path: Path, rule: Rule, is_elsewhere: bool) -> bool:
-    """Whether the rule was in this file at some time since its last change."""
+def _was_deleted_from(path: Path, rule: Rule, is_elsewhere: bool) -> bool:
+    """Whether a person has removed a missing rule from this file since its last change."""
     written = rule.applied_to.get(str(path))
     # Release 0.1.0 noted when a rule was first written, but not where.
     if not (rule.applied_to or rule.noted_line or is_elsewhere):
         written = rule.applied_at
-    return written is not None and written >= rule.history[-1].at
+    if written is None or written < rule.history[-1].at:
+        return False
+    return not was_taken_out_by_git(path, short_id(rule.rule_id), written)
 
 
 def hand_changes(
@@ -67,7 +70,7 @@ def hand_changes(
             if item.short_id in by_tag and is_edited(item, by_tag[item.short_id])
         ]
         absent = sorted(belong - {item.short_id for item in block.rules})
-        found += [(t, None) for t in absent if _was_written_to(path, by_tag[t], t in anywhere)]
+        found += [(t, None) for t in absent if _was_deleted_from(path, by_tag[t], t in anywhere)]
         for tag, text in found:
             rule_id, wording = by_tag[tag].rule_id, by_tag[tag].wording
             change: Literal["edited", "deleted"] = "deleted" if text is None else "edited"

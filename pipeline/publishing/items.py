@@ -9,6 +9,7 @@ from textwrap import dedent
 
 from pipeline.base import ids
 from pipeline.base.text import folded, markdown
+from pipeline.storage.ledger import Rule
 from pipeline.storage.records import Wording
 
 _ID_DIGITS, _HASH_DIGITS = 7, 4
@@ -52,6 +53,22 @@ def _body(wording: Wording) -> str:
     return f"- {text}"
 
 
+def gist_of(wording: Wording) -> str:
+    return gist(_body(wording))
+
+
+def _has_lookalike(rule: Rule) -> bool:
+    """Whether an earlier wording differs from today's only in what a formatter may change."""
+    body, earlier = _body(rule.wording), {_body(event.wording) for event in rule.history}
+    return any(each != body and gist(each) == gist(body) for each in earlier)
+
+
+def _tag_hash(rule: Rule) -> str:
+    """Only the tag can tell lookalike wordings apart, so theirs is made from the exact text."""
+    body = _body(rule.wording)
+    return _hash(body if _has_lookalike(rule) else gist(body))
+
+
 @dataclass(frozen=True)
 class Item:
     """Whole lines of the block: a rule with its tag, or anything else."""
@@ -74,7 +91,7 @@ class Item:
         return self.text.partition("\n")[2] if self.has_long_tag else _TAG.sub("", self.text)
 
     @cached_property
-    def _gist(self) -> str:
+    def gist(self) -> str:
         return gist(self._body)
 
     @property
@@ -82,10 +99,16 @@ class Item:
         """Whether the text is still the one that the tag was made for."""
         if self.has_long_tag:
             return ids.digest(folded(self._body).encode()).startswith(self.hash)
-        return _hash(self._gist) == self.hash
+        return _hash(self.gist) == self.hash
 
     def says(self, wording: Wording) -> bool:
-        return self._gist == gist(_body(wording))
+        return self.gist == gist_of(wording)
+
+    def is_current(self, rule: Rule) -> bool:
+        """Whether this is the rule's latest wording, as written or as a formatter has left it."""
+        return self.says(rule.wording) and (
+            not _has_lookalike(rule) or self.hash == _tag_hash(rule)
+        )
 
     @property
     def words(self) -> str:
@@ -96,9 +119,8 @@ class Item:
         return "\n".join(line.rstrip() for line in lines).strip()
 
 
-def item_for(rule_id: str, wording: Wording, newline: str = "\n") -> Item:
-    body, digits = _body(wording), short_id(rule_id)
-    text_hash = _hash(gist(body))
+def item_for(rule: Rule, newline: str = "\n") -> Item:
+    body, digits, text_hash = _body(rule.wording), short_id(rule.rule_id), _tag_hash(rule)
     # After a closing fence or a table's row, the tag would become part of it.
     gap = "\n\n  " if _ENDS_IN_CODE.search(body) else " "
     text = f"{body}{gap}<!--{digits}:{text_hash}-->\n"

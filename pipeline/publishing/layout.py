@@ -19,16 +19,20 @@ def _own_length(text: str) -> int:
 class Layout:
     """What each reader loads from a set of files."""
 
-    def __init__(self, readers: Sequence[Reader], files: Files) -> None:
+    def __init__(
+        self, readers: Sequence[Reader], files: Files, own_tags: Collection[str] = ()
+    ) -> None:
+        """`own_tags` has the short id of each rule in the ledger. Any other is a teammate's."""
         self.readers = readers
         self.files = files
+        self.own_tags = own_tags
 
     @cached_property
     def loaded(self) -> dict[Reader, dict[Path, Loaded]]:
         return {r: {each.path: each for each in r.loaded(self.files)} for r in self.readers}
 
     def after(self, planned: Mapping[Path, str | None]) -> "Layout":
-        return Layout(self.readers, self.files.after(planned)) if planned else self
+        return Layout(self.readers, self.files.after(planned), self.own_tags) if planned else self
 
     def readers_of(self, paths: Collection[Path]) -> set[Reader]:
         """The readers that load at least one of these files."""

@@ -29,23 +29,29 @@ def lines_of(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def _fence_end(lines: list[str], start: int, fence: str) -> int | None:
-    ends = (n for n in range(start + 1, len(lines)) if lines[n].lstrip().startswith(fence))
-    return next((n for n in ends if not lines[n].strip().strip(fence[0])), None)
+def _longest_fences_below(lines: list[str]) -> list[dict[str, int]]:
+    """For each line, the length of the longest closing fence of each kind that follows it."""
+    below, longest = [], {"`": 0, "~": 0}
+    for line in map(str.strip, reversed(lines)):
+        below.append(longest)
+        if line[:1] in longest and not line.strip(line[0]) and len(line) > longest[line[0]]:
+            longest = longest | {line[0]: len(line)}
+    return below[::-1]
 
 
 def _markers(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """The index and kind of each marker. Those in a code sample are only text."""
-    inside, sample_end = False, -1
+    """The index and kind of each marker. Those in a closed code sample are only text."""
+    inside, open_fence, below = False, "", _longest_fences_below(lines)
     for index, line in enumerate(lines):
-        if index <= sample_end:
-            continue
-        if marker := _MARKER.fullmatch(line):
+        if open_fence:
+            if line.strip().startswith(open_fence) and not line.strip().strip(open_fence[0]):
+                open_fence = ""
+        elif marker := _MARKER.fullmatch(line):
             if inside or not line.startswith(("    ", "\t")):
                 inside = bool(marker[1])
                 yield index, marker[1] or marker[2]
         elif not inside and (fence := _FENCE.match(line)):
-            sample_end = _fence_end(lines, index, fence[1]) or -1
+            open_fence = fence[1] if below[index][fence[1][0]] >= len(fence[1]) else ""
 
 
 def has_marker(text: str | None) -> bool:

@@ -1,7 +1,7 @@
 """The user's own lines in an instruction file, as a model is shown them and a lesson keeps them."""
 
 from pipeline.base.secrets import mask
-from pipeline.base.text import shorten
+from pipeline.base.text import shorten, without_comments
 from pipeline.publishing.markers import lines_outside_block
 
 _LINE_CHARS = 400
@@ -18,6 +18,8 @@ def _masked(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
 
 
 def shown_lines(text: str) -> list[tuple[int, str]]:
-    """Each line with words in it outside sca's block, masked and cut, with its number."""
-    lines = _masked(lines_outside_block(text))
+    """Each line with words in it outside sca's block and comments, masked and cut."""
+    own = lines_outside_block(text)
+    in_effect = without_comments("\n".join(line for _, line in own)).split("\n")
+    lines = _masked([(number, line) for (number, _), line in zip(own, in_effect, strict=False)])
     return [(n, shorten(line, _LINE_CHARS)) for n, line in lines if any(map(str.isalnum, line))]

@@ -1,11 +1,13 @@
 """Which rules belong in the instruction files of a place."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from hosts.host import BasicHost, HasInstructions, Instructions
+from pipeline.base.secrets import mask
 from pipeline.storage.ledger import Rule
+from pipeline.storage.written import is_private
 
 
 @dataclass(frozen=True)
@@ -47,4 +49,25 @@ def may_be_in_a_file(rule: Rule, place: Place) -> bool:
     """
     had_scope = any(event.wording.scope == place.scope for event in rule.history)
     holds = place.checkout is None or rule.holds_in(place.project)
-    return rule.status == "revoked" or (had_scope and holds)
+    # A project that is no longer merged into this one may have left its rule here.
+    was_here = any(place.checkout in Path(name).parents for name in rule.applied_to)
+    return rule.status == "revoked" or (had_scope and (holds or was_here))
+
+
+def why_withheld(rule: Rule) -> str | None:
+    """Why a rule that an earlier release accepted must stay out of a shared file."""
+    if mask(rule.wording.full_text) != rule.wording.full_text:
+        return "it holds what looks like a secret"
+    line = rule.noted_line
+    if line and rule.wording.scope == "project" and is_private(line, rule.project):
+        return f"it comes from your private {Path(line.path).name}"
+    return None
+
+
+def rules_to_write(rules: Iterable[Rule], place: Place) -> list[Rule]:
+    """The rules for this place's files. Of several in the same words, the oldest stands for all."""
+    by_words: dict[tuple[str, str | None], Rule] = {}
+    for rule in rules:
+        if goes_to_a_file(rule, place) and not why_withheld(rule):
+            by_words.setdefault((rule.wording.words, rule.wording.path), rule)
+    return list(by_words.values())

@@ -11,6 +11,7 @@ from hosts.errors import ScaError
 from hosts.host import HasMoreSkillFolders, HasSkills
 from hosts.instructions import MaySkipSkills
 from hosts.registry import HOSTS
+from hosts.side_file import read_small_file
 from pipeline.base import durable
 
 
@@ -55,7 +56,7 @@ def _is_ours(folder: Path) -> bool:
 
 def _is_another_tools(folder: Path) -> bool:
     file = folder / "SKILL.md"
-    return file.exists() and skills.SIGNATURE not in file.read_text("utf-8", "replace")
+    return file.exists() and skills.SIGNATURE.encode() not in read_small_file(file)
 
 
 def install_skill(hosts: Sequence[str], force: bool) -> list[Path]:

@@ -12,7 +12,7 @@ from pipeline.publishing.items import short_id
 from pipeline.publishing.layout import Layout, candidates_for
 from pipeline.publishing.reach import NotLoaded, not_loaded
 from pipeline.publishing.readers import readers_of
-from pipeline.publishing.selection import Place, goes_to_a_file
+from pipeline.publishing.selection import Place, rules_to_write
 from pipeline.storage.ledger import Rule
 from pipeline.storage.root import Root
 
@@ -45,11 +45,12 @@ def teammates_rules(place: Place, ledger: Sequence[Rule]) -> list[TeammateRule]:
 def loading(place: Place, ledger: Sequence[Rule]) -> tuple[int, list[NotLoaded]]:
     """How many rules the hosts should load in a checkout, the user's too, and which they miss."""
     steps = {"sca apply": place, "sca apply --scope user": replace(place, checkout=None)}
+    layout = Layout(readers_of(place), Files(), {short_id(rule.rule_id) for rule in ledger})
     total, missed = 0, []
     for command, scope in steps.items():
-        if rules := [rule for rule in ledger if goes_to_a_file(rule, scope)]:
+        if rules := rules_to_write(ledger, scope):
             reason = f"not found in the files that it reads. Run `{command}`."
-            missed += not_loaded(place, Layout(readers_of(place), Files()), rules, reason)
+            missed += not_loaded(place, layout, rules, reason)
             total += len(rules)
     return total, missed
 

@@ -1,11 +1,15 @@
 """Rules that a line of the user's own already demands, so that `apply` need not write them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from pipeline.publishing.items import gist
+from hosts.errors import ScaError
+from pipeline.publishing.block import read_block
+from pipeline.publishing.items import gist, gist_of, short_id
 from pipeline.publishing.layout import Layout
 from pipeline.publishing.own_lines import shown_lines
 from pipeline.publishing.readers import Reader
@@ -31,19 +35,35 @@ class AlreadyWritten:
 
 
 @lru_cache(maxsize=32)
-def _line_numbers(text: str) -> dict[str, int]:
-    return {gist(line): number for number, line in reversed(shown_lines(text))}
+def _lines_by_gist(path: Path, text: str) -> dict[str, list[tuple[int, str]]]:
+    """The number of each of the user's lines and of each rule, with the rule's short id."""
+    found = defaultdict(list)
+    for number, line in shown_lines(text):
+        found[gist(line)].append((number, ""))
+    with suppress(ScaError):
+        if block := read_block(path, text):
+            number = block.before.count("\n") + 2
+            for item in block.items:
+                if item.digits:
+                    found[item.gist].append((number, item.short_id))
+                number += item.text.count("\n")
+    return dict(found)
 
 
 def line_for(rule: Rule, reader: Reader, layout: Layout) -> tuple[Path, int] | None:
-    """Where this reader loads the rule's line.
+    """Where this reader loads the rule's noted line, or a line or teammate's rule in its words.
 
-    Its text decides, not its place: a worktree has it at another path, and editing moves it.
+    The text decides, not the place: a worktree has it at another path, and editing moves it.
     """
-    if rule.noted_line:
-        wanted = gist(rule.noted_line.text)
-        for path, loaded in layout.loaded[reader].items():
-            if not loaded.skipped_because and (number := _line_numbers(loaded.text).get(wanted)):
+    own = short_id(rule.rule_id)
+    wanted = [gist_of(rule.wording), *([gist(rule.noted_line.text)] if rule.noted_line else [])]
+    for path, loaded in layout.loaded[reader].items():
+        lines = {} if loaded.skipped_because else _lines_by_gist(path, loaded.text)
+        same = [line for each in wanted for line in lines.get(each, ())]
+        is_there = any(tag == own for _, tag in same)
+        for number, tag in same:
+            # If two teammates have both written it, they must not both take theirs out.
+            if tag not in layout.own_tags and not (is_there and tag > own):
                 return path, number
     return None
 

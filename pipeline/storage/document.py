@@ -89,6 +89,8 @@ class Format(Generic[H, B]):
         try:
             if path.stat().st_size > MAX_BYTES:
                 raise self.damaged(path, f"it is over the limit of {MAX_BYTES >> 20} MiB")
+            if not path.is_file():
+                raise self.damaged(path, "it is not a regular file")
             return path.read_text("utf-8-sig")
         except UnicodeDecodeError:
             raise self.damaged(path, "it is not saved as UTF-8") from None

@@ -59,6 +59,7 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     home: str | None = None
     provider: str | None = None
     held_with: str | None = None
+    created_at: float = 0
 
     def was_checked_against(self, lesson_id: str) -> bool:
         """False if the model that read this session was not shown this adopted lesson."""
@@ -123,4 +124,5 @@ def entry_of(record: Record) -> Entry:
         home=header.home,
         provider=header.provider,
         held_with=header.held_with,
+        created_at=header.created_at.timestamp(),
     )

@@ -40,7 +40,7 @@ NOTHING = Forgotten()
 
 @lru_cache(maxsize=1)
 def _read(path: Path, *stamp: int) -> Forgotten:
-    text = path.read_text("utf-8-sig", "replace")
+    text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
     if not re.search(rf"^schema: {_SCHEMA}\s*$", text, re.MULTILINE):
         # Going on would send the very sessions that the user wanted gone.
         message = f"{path} is damaged or from another tool: its schema is not {_SCHEMA}."

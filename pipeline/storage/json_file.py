@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from hosts.side_file import read_small_file
 from pipeline.base.model import Model, first_fault
 from pipeline.storage.migrations import kind_named
 
@@ -15,7 +16,7 @@ M = TypeVar("M", bound=Model)
 def read_json(kind: str, path: Path, model: type[M]) -> M:
     """Read a file in any of its formats. A damaged one raises ValueError with the cause."""
     try:
-        fields = json.loads(path.read_text("utf-8-sig", "replace"))
+        fields = json.loads(read_small_file(path).decode("utf-8-sig", "replace"))
         # Format 1 has no `schema` key.
         schema = fields.pop("schema", None) if isinstance(fields, dict) else None
         for migrate in kind_named(kind).migrations_from(path, str(schema or f"sca-py/{kind}/v1")):

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, AwareDatetime, Field, PrivateAttr
 
 from pipeline.base import durable
 from pipeline.base.model import Model
+from pipeline.base.paths import is_home
 from pipeline.base.text import markdown_line
 from pipeline.storage.catalog import Catalog, current_catalog
 from pipeline.storage.document import Document, Format
@@ -137,11 +138,13 @@ def _with_projects(root: Root, ledger: Ledger) -> Ledger:
     catalog = current_catalog(root)
     for rule in ledger.body.rules:
         # Format 1 stored no remote, so the rule's record has to supply it.
-        entry = None if rule.remote else _entry_behind(rule, catalog)
+        # Format 2 took every folder below a home folder with dotfiles for part of it.
+        entry = None if rule.remote and not is_home(rule.project) else _entry_behind(rule, catalog)
         if entry and entry.stored_project == rule.project:
             _join(rule, catalog.projects.place_in(origin_of(entry)), catalog)
         else:
-            _join(rule, Place(rule.project, rule.remote), catalog)
+            place, since = Place(rule.project, rule.remote), rule.history[-1].at.timestamp()
+            _join(rule, catalog.projects.as_of(place, since), catalog)
     return ledger
 
 

@@ -54,7 +54,7 @@ KINDS = {
     for kind in (
         Kind("analyze", (_gained_optional_fields,)),
         Kind("learning_candidates", (_gained_optional_fields,)),
-        Kind("accepted_rules", (_gained_optional_fields,)),
+        Kind("accepted_rules", (_gained_optional_fields,) * 2),
         Kind("forgotten"),
         Kind("projects"),
         Kind("recap_journal"),

@@ -211,6 +211,11 @@ class Wording(Model):
         return {label: text for label, text in named.items() if text}
 
     @property
+    def words(self) -> str:
+        """Equal for two texts that differ only in case, spacing or a final full stop."""
+        return folded(self.full_text).casefold().rstrip(".。")
+
+    @property
     def full_text(self) -> str:
         return "\n".join([self.content, *(f"{k}: {v}" for k, v in self.qualifiers().items())])
 

@@ -1,6 +1,5 @@
 """`prepare` and `ingest`: the two ends of one model call, for an agent that makes it itself."""
 
-import sys
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
@@ -8,11 +7,11 @@ from typing import Annotated
 import typer
 
 from hosts.agent import Usage
+from hosts.side_file import read_small_file
 from pipeline.analysis.by_hand import prepare_by_hand
 from pipeline.analysis.ingest import ingest
 from pipeline.analysis.prepare import LEASE, Terms
 from pipeline.decisions.lookup import session_record
-from pipeline.storage.submission import MAX_BYTES
 from runner.commands.common import Invocation, RecordId, command, group
 from runner.homes import history_for
 from runner.origins import RoutedOrigins
@@ -71,8 +70,7 @@ def ingest_command(
 ) -> Result:
     """Check an answer against its packet, and commit it."""
     record_id = session_record(call.root, record)
-    with sys.stdin.buffer if submission == "-" else Path(submission).open("rb") as file:
-        answer = file.read(MAX_BYTES + 1)
+    answer = read_small_file(Path(submission))
     result = ingest(call.root, record_id, run, answer, Usage())
     status = result.record.header.analysis_status
     data = {

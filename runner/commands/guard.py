@@ -196,13 +196,12 @@ def ls(
     everything: Annotated[bool, typer.Option("--all", help="Every project's guards.")] = False,
 ) -> Result:
     """List the guards in force, and how often each has fired."""
-    from runner.guards.status import has_hooks
+    from runner.guards.status import dead_guard_warnings
 
     catalog = open_catalog(call.root)
     project = project_in_view(catalog, workspace, everything)
     rules = load_ledger(call.root).body.rules
     listed = guards_in_force(call.root, (r for r in rules if r.holds_in(project or r.project)))
-    idle = bool(listed) and not has_hooks(load_settings(call.root))
-    warnings = ["No guard holds until you run `sca hooks install`."] * idle
+    warnings = dead_guard_warnings(call.root, rules) if listed else []
     data = {"guards": listed, "warnings": warnings}
     return Result(data, lambda screen: show_guards(screen, listed, warnings))

@@ -1,12 +1,14 @@
 """`inbox`."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
+from hosts.errors import ScaError
 from pipeline.decisions.lessons import Lesson, all_lessons, waiting_lessons
 from pipeline.decisions.returned import Returned, returned_rules
-from pipeline.storage.catalog import open_catalog
+from pipeline.storage.catalog import Catalog, open_catalog
 from runner.commands.common import Invocation, command, group
 from runner.output import Result
 from runner.scope import project_in_view
@@ -35,6 +37,24 @@ def _came_back(returned: Returned) -> dict[str, object]:
     return own | {"lesson_id": rule.lesson_id, "project": rule.project}
 
 
+def _unread_sessions(catalog: Catalog, project: str | None) -> int:
+    """How many sessions of the last month no drain or recap has read."""
+    from runner.drain.discovery import discover
+    from runner.drain.selection import Selection, is_waiting
+    from runner.drain.state import State
+    from runner.homes import history_for
+    from runner.settings import load_settings
+
+    with suppress(ScaError):
+        settings = load_settings(catalog.root, {"since": "30d", "discover_limit": "all"})
+        found = discover(catalog, settings, Selection(history=history_for(settings)), State())
+        known = (e for e in catalog.entries() if is_waiting(e) and not e.recap_keys)
+        return len(
+            {e.id for e in (*known, *found.entries.values()) if project in (None, e.project)}
+        )
+    return 0
+
+
 @command(app)
 def inbox(
     call: Invocation,
@@ -55,6 +75,7 @@ def inbox(
     returned = [each for each in came_back if each.rule.holds_in(project or each.rule.project)]
     elsewhere, back_elsewhere = len(waiting) - len(lessons), len(came_back) - len(returned)
     walks = bool(lessons or returned) and call.can_ask
+    unread = 0 if lessons or returned else _unread_sessions(catalog, project)
     if walks:
         from runner.inbox.walk import Walk
 
@@ -66,7 +87,7 @@ def inbox(
         from runner.views.inbox import show_list
 
         if not walks:
-            show_list(screen, lessons, returned)
+            show_list(screen, lessons, returned, unread)
             show_waiting_for_apply(screen, waiting_for_apply(catalog))
         lesson_count = elsewhere and counted(elsewhere, "lesson")
         rule_count = back_elsewhere and f"{counted(back_elsewhere, 'rule')} that came back"
@@ -78,5 +99,6 @@ def inbox(
         "lessons": [_brief(lesson) for lesson in lessons],
         "returned": [_came_back(each) for each in returned],
         "elsewhere": elsewhere,
+        "unread_sessions": unread,
     }
     return Result(data, show, unreadable=len(catalog.unreadable))

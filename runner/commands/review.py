@@ -8,8 +8,10 @@ import typer
 
 from pipeline.base.text import shorten
 from pipeline.decisions.corrections import episodes_in
-from pipeline.decisions.lookup import find_subject, lesson_to_link
+from pipeline.decisions.lessons import wording_of
+from pipeline.decisions.lookup import find_subject, lesson_to_link, lessons_by_name
 from pipeline.decisions.review import ALLOWED, Action, export, find_candidate, review
+from pipeline.decisions.wording import with_demand_of
 from pipeline.storage import store
 from pipeline.storage.records import Candidate, Record, Scope, TargetKind
 from pipeline.storage.root import Root
@@ -82,6 +84,15 @@ def _export(record: Record, candidate_id: str, out: Path | None) -> Result:
     if out is None:
         return Result(data, lambda screen: screen.verbatim(content))
     return Result(data | {"path": out.absolute()}, lambda screen: screen.say(f"Wrote {out}."))
+
+
+def _left_out_of(root: Root, lesson_id: str, linked: Candidate) -> list[str]:
+    lesson = lessons_by_name(root).get(lesson_id)
+    if not (lesson and with_demand_of(wording_of(root, lesson), linked.wording)):
+        return []
+    name = lesson.rule and lesson.rule.rule_id
+    step = f"rules --edit {name}" if name else f"review {lesson_id} --action edit_content"
+    return [f"That lesson keeps its own text, which does not say this. To add it: `sca {step}`."]
 
 
 @dataclass(frozen=True)
@@ -186,4 +197,7 @@ def review_command(
     line = f"{action} {receipt.result}: “{shorten(changed.wording.title, 60)}” is {state}."
     if action == "approve":
         line += f"\nMake it a rule: sca adopt {record.id[:12]} --candidate {candidate}"
-    return Result(_listing(record) | {"receipt": receipt}, lambda screen: screen.verbatim(line))
+    warnings = _left_out_of(call.root, target, changed) if target else []
+    line = "\n".join([line, *warnings])
+    data = _listing(record) | {"receipt": receipt, "warnings": warnings}
+    return Result(data, lambda screen: screen.verbatim(line))

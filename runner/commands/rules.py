@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from hosts.errors import ScaError
 from pipeline.decisions import returned, rules
 from pipeline.decisions.changes import ChangeReceipt
 from pipeline.decisions.lookup import find_subject
@@ -57,7 +58,9 @@ def _teammates_rules(catalog: Catalog, ledger: Ledger, workspace: str | None) ->
     return teammates_rules(place_for(catalog, folder), ledger.body.rules)
 
 
-def _advice_if_local(root: Root, rule: Rule) -> str | None:
+def _advice(root: Root, rule: Rule) -> str | None:
+    if rule.status == "active" and rule.approved_guard and not rule.guard:
+        return f"Its guard ended when it was revoked. To restore it: sca guard set {rule.rule_id}"
     if (rule.status, rule.wording.scope) != ("active", "local"):
         return None
     from runner.guards.status import install_advice
@@ -67,7 +70,7 @@ def _advice_if_local(root: Root, rule: Rule) -> str | None:
 
 
 def _changed(root: Root, rule: Rule, receipt: ChangeReceipt) -> Result:
-    advice = _advice_if_local(root, rule)
+    advice = _advice(root, rule)
     data = {
         "rule_id": rule.rule_id,
         "status": rule.status,
@@ -102,10 +105,14 @@ def adopt(
     return _changed(call.root, *rules.adopt(call.root, record_id, candidate_id, asked, scope))
 
 
-def _check_usage(call: Invocation, actions: dict[str, str | None], typed: Typed) -> None:
+def _check_usage(
+    call: Invocation, actions: dict[str, str | None], typed: Typed, everything: bool
+) -> None:
     chosen = [flag for flag, value in actions.items() if value is not None]
     if {"--add", "--edit", "--leave"}.intersection(chosen) and len(chosen) > 1:
         raise typer.BadParameter(f"{' and '.join(chosen)} do not go together.")
+    if everything and chosen:
+        raise typer.BadParameter(f"--all does not go with {chosen[0]}.")
     if typed.content_file is not None and chosen != ["--edit"]:
         raise typer.BadParameter("only --edit takes --content-file.")
     if typed.words_it and chosen not in (["--add"], ["--edit"]):
@@ -157,10 +164,16 @@ def rules_command(
     """
     root, typed = call.root, Typed(content_file, title, scope, workspace)
     actions = {"--add": add, "--edit": edit, "--revoke": revoke, "--leave": leave, "--rule": rule}
-    _check_usage(call, actions, typed)
+    _check_usage(call, actions, typed, everything and rule is None)
     asked = asked_for(request, expected_revision, note)
     catalog = open_catalog(root)
     ledger = load_ledger(root)
+    if workspace and (given := edit or revoke or leave or rule):
+        found, meant = rules.find_rule(ledger, given), catalog.projects.of_folder(workspace)
+        if not found.holds_in(meant):
+            message = f"{found.rule_id} is a rule of {found.project}, not of {meant}."
+            step = "Leave out --workspace. To move it, add it there: `sca rules --add`."
+            raise ScaError("rule_not_found", message, step)
     if add is not None:
         return _changed(root, *add_rule(root, add, typed, asked))
     if edit is not None:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from hosts.errors import ScaError
+from hosts.side_file import read_small_file
 from pipeline.base import durable
 from pipeline.decisions.lessons import Lesson, all_lessons
 from pipeline.decisions.stats import Stats, measure
@@ -13,6 +14,7 @@ from pipeline.guards.firings import guards_in_force
 from pipeline.storage.catalog import open_catalog
 from pipeline.storage.root import Root
 from runner.commands.common import Invocation, command, group
+from runner.guards.status import dead_guard_warnings
 from runner.output import Result
 from runner.scope import project_in_view
 from runner.views.guards import show_firings
@@ -21,12 +23,15 @@ from runner.views.stats import show_stats
 
 app = group()
 
+_LARGEST_PAGE = 256 << 20
+
 
 def _write_page(root: Root, path: Path, measured: Stats, lessons: dict[str, Lesson]) -> None:
     from pipeline.decisions.timeline import timelines
     from runner.views.stats_page import page
 
-    if path.exists() and path.stat().st_size and b'content="sca stats"' not in path.read_bytes():
+    earlier = read_small_file(path, _LARGEST_PAGE) if path.exists() else b""
+    if earlier and b'content="sca stats"' not in earlier:
         message = f"{path} exists, and is not a page from `sca stats`."
         raise ScaError("file_exists", message, "Give another --html.")
     said = timelines(root, (lessons[each.lesson_id] for each in measured.rules))
@@ -50,7 +55,8 @@ def stats(
     project = project_in_view(catalog, workspace, everything=True)
     lessons = all_lessons(catalog)
     measured = measure(catalog.by_project(), lessons.values(), project)
-    rules = (each.rule for each in lessons.values() if each.rule)
+    rules = [each.rule for each in lessons.values() if each.rule]
+    warnings = dead_guard_warnings(call.root, rules)
     guards = guards_in_force(call.root, (r for r in rules if r.holds_in(project or r.project)))
     if html:
         _write_page(call.root, html, measured, lessons)
@@ -58,6 +64,8 @@ def stats(
     def show(screen: Screen) -> None:
         show_stats(screen, measured, everything)
         show_firings(screen, guards)
+        for warning in warnings:
+            screen.say(warning, "yellow")
         if html:
             screen.say(f"Wrote {html}. It holds your own words, so mind who gets it.")
 
@@ -66,6 +74,7 @@ def stats(
         "projects": measured.projects,
         "rules": measured.rules,
         "guards": guards,
+        "warnings": warnings,
         "unanalysed": measured.unanalysed,
         "html": html and html.absolute(),
     }

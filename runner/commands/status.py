@@ -42,6 +42,8 @@ def _show(screen: Screen, state: Overview, listed: list[Entry]) -> None:
     }
     screen.table(("", ""), facts.items())
     show_waiting_for_apply(screen, state.waiting_for_apply)
+    for warning in state.warnings:
+        screen.say(warning, "yellow")
     show_setbacks(screen, "Failed", state.failures)
     if state.expiring:
         first, count = state.expiring[0].deleted_after, len(state.expiring)

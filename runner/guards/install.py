@@ -32,8 +32,16 @@ def hook_command(root: Root) -> str:
     return shlex.join(hook_argv(root)) + _NEVER_FAILS
 
 
+def _is_own_command(command: str) -> bool:
+    """Whether sca wrote this command, for any data root and any Python."""
+    with suppress(ValueError):
+        _, *words = shlex.split(command)
+        return words[:3] == ["-EP", *_MODULE.split()] and words[4:] == _NEVER_FAILS.split()
+    return False
+
+
 def hooks_file(home: HookHome) -> HooksFile:
-    return HooksFile(home.hooks.file, lambda command: _MODULE in command)
+    return HooksFile(home.hooks.file, _is_own_command)
 
 
 @dataclass(frozen=True)
@@ -85,6 +93,7 @@ def plan_install(root: Root, homes: list[HookHome]) -> list[FileChange]:
             "you do, it skips them without a word. Sessions that are open now do not get them."
         )
         if file.text != file.original:
+            durable.check_writable(file.path)
             shown = note if home.hooks.asks_for_trust else None
             changes.append(FileChange(home, file.original, file.text, containers, shown))
     return changes
@@ -96,6 +105,7 @@ def plan_uninstall(root: Root, homes: list[HookHome]) -> list[FileChange]:
         file = hooks_file(home)
         if not (entries := file.entries()):
             continue
+        durable.check_writable(file.path)
         stays = file.uninstall(keep=_containers_found(root).get(str(file.path), ()))
         moves_others = home.hooks.asks_for_trust and not all(each.is_last for each in entries)
         note = f"The hooks after sca's move up, so {home.title} will ask you to trust them again."

@@ -52,9 +52,11 @@ def _proposal_path(root: Root, rule: Rule) -> Path:
 
 
 def last_proposed(root: Root, rule: Rule) -> Guard:
-    """The guard that the last `guard propose` gave for this rule."""
+    """The guard that the last `guard propose` gave for this rule, or else its earlier one."""
     path = _proposal_path(root, rule)
     if not path.is_file():
+        if rule.approved_guard:
+            return rule.approved_guard.guard
         step = f"Run `sca guard propose {rule.rule_id}`, or give --file."
         raise ScaError("guard_missing", f"No guard has been proposed for {rule.rule_id}.", step)
     return read_guard(path)

@@ -3,20 +3,24 @@
 import shlex
 import time
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from hosts import process
 from hosts.errors import ScaError
+from hosts.hook_protocol import BEFORE_CALL
 from hosts.hooks import Trust
 from hosts.hooks_file import EVENTS
+from pipeline.guards.compiling import needs_hook
 from pipeline.guards.traces import read_log
+from pipeline.storage.ledger import Rule
 from pipeline.storage.root import Root
 from runner.guards.homes import ONLY_TWO_HOSTS, HookHome, hosts_without_hooks, live_homes
 from runner.guards.install import hook_argv, hooks_file
 from runner.hook.answer import SELF_TEST
-from runner.settings import Settings
+from runner.settings import Settings, load_settings
 
 _SELF_TEST_SECONDS = 20
 _FAULT_DAYS = 7
@@ -30,7 +34,7 @@ class HookStatus:
     installed: bool
     trust: Trust | None = None
     working: bool = False
-    """It is this data root's hook, and it answered a self-test."""
+    """It is this data root's hook, it answered a self-test, and no setting stops it."""
     detail: str = ""
 
 
@@ -55,7 +59,8 @@ def status_of(root: Root, home: HookHome) -> HookStatus:
         entries = hooks_file(home).entries()
     except ScaError as error:
         return HookStatus(home.host, path, False, detail=f"{error.message} {error.next_step}")
-    if {entry.event for entry in entries} != set(EVENTS):
+    missing = [event for event in EVENTS if event not in {entry.event for entry in entries}]
+    if BEFORE_CALL in missing:
         return HookStatus(home.host, path, False, detail=f"Not installed. {_INSTALL}")
     commands = dict.fromkeys(entry.command for entry in entries)
     fault = next(filter(None, (_self_test_fault(root, each) for each in commands)), None)
@@ -63,11 +68,15 @@ def status_of(root: Root, home: HookHome) -> HookStatus:
     details = {
         "trusted": "Installed, trusted and working.",
         "untrusted": f"{home.title} skips it until you trust it. Start it, and review its hooks.",
-        "disabled": f"Installed, but hooks are turned off in {home.title}'s settings.",
+        "disabled": f"Installed, but {home.title}'s settings for this folder turn hooks off.",
+        "rejected": f"{home.title} ignores that file for a wrong value. See `{home.host} doctor`.",
         "unknown": f"Installed and working, but {home.title} did not say whether it is trusted.",
     }
     detail = f"{fault} {_INSTALL}" if fault else details[trust]
-    return HookStatus(home.host, path, True, trust, fault is None, detail)
+    if missing and not fault:
+        detail += f" It has no entry for {', '.join(missing)} yet. {_INSTALL}"
+    working = fault is None and trust not in ("disabled", "rejected")
+    return HookStatus(home.host, path, True, trust, working, detail)
 
 
 def recent_faults(root: Root) -> dict[str, int]:
@@ -85,6 +94,14 @@ def _has_entries(home: HookHome) -> bool:
 
 def has_hooks(settings: Settings) -> bool:
     return any(map(_has_entries, live_homes(settings)))
+
+
+def dead_guard_warnings(root: Root, rules: Iterable[Rule]) -> list[str]:
+    """A warning if any of these rules needs the hook, and no host has it."""
+    with suppress(ScaError):
+        if any(map(needs_hook, rules)) and not has_hooks(load_settings(root)):
+            return ["No guard or local rule holds until you run `sca hooks install`."]
+    return []
 
 
 def install_advice(settings: Settings) -> str | None:

@@ -31,7 +31,11 @@ def hook_findings(root: Root, settings: Settings) -> Iterator[Finding]:
         installed |= status.installed
         if status.installed:
             level: Literal["ok", "warn"] = "ok" if status.trust == "trusted" else "warn"
-            yield name, level if status.working else "fail", status.detail
+            yield (
+                name,
+                level if status.working or status.trust == "disabled" else "fail",
+                status.detail,
+            )
         elif needed and home.hooks.file.parent.is_dir():
             yield name, "warn", f"Your guards and local rules do not reach it. {status.detail}"
         else:

@@ -22,6 +22,7 @@ from pipeline.storage.records import Status
 from pipeline.storage.validate import shared_problems
 from runner.drain.report import Setback
 from runner.drain.state import State, load_state
+from runner.guards.status import dead_guard_warnings
 from runner.health.rules_loaded import WaitingForApply, waiting_for_apply
 from runner.schedule.cron_setting import parse_schedule
 from runner.schedule.job import load_installed
@@ -51,6 +52,7 @@ class Overview:
     expiring: list[Expiring]
     waiting_for_apply: list[WaitingForApply] = field(default_factory=list)
     rules_returned: int = 0
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def spent(self) -> Usage:
@@ -109,5 +111,6 @@ def overview(catalog: Catalog) -> Overview:
         lessons_waiting=len(waiting_lessons(lessons)),
         rules_returned=len(returned_rules(lessons)),
         expiring=_expiring(entries),
+        warnings=dead_guard_warnings(root, (each.rule for each in lessons if each.rule)),
         waiting_for_apply=waiting_for_apply(catalog),
     )

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 
 from pipeline.decisions import verdicts
-from pipeline.decisions.lessons import Lesson
+from pipeline.decisions.lessons import Lesson, wording_of
 from pipeline.decisions.review import reworded
 from pipeline.decisions.sayings import Saying, sayings_of
 from pipeline.decisions.verdicts import Card
+from pipeline.decisions.wording import with_demand_of
 from pipeline.storage.guard import Guard
 from pipeline.storage.ledger import Rule
 from runner.guards.trial import enable_guard
@@ -33,6 +34,7 @@ class LessonStep(Step):
 
     @cached_property
     def card(self) -> Card:
+        self._desk.save_change_to(self.lesson)
         # An earlier merge may have added sessions to this lesson.
         lesson = self._desk.lessons().get(self.lesson.id, self.lesson)
         shown = lesson if lesson.members else self.lesson
@@ -59,8 +61,9 @@ class LessonStep(Step):
         if key == "r":
             return verdict("Rejected", save=lambda: verdicts.reject(root, card))
         if key == "m" and (into := self._choose()):
-            title = f"{self.title}, into {into.title}"
-            return verdict("Merged", title=title, save=lambda: verdicts.merge(root, card, into))
+            text, title = self._merged_text(into), f"{self.title}, into {into.title}"
+            save = partial(verdicts.merge, root, card, into, text)
+            return verdict("Merged", title=title, save=save, rewords=into.id * bool(text))
         if key == "g" and (guard := self._guard_offer.agreed_guard(card.as_rule())):
             return verdict("Accepted with a guard", save=lambda: self._accept(guard))
         if key == "c":
@@ -83,6 +86,16 @@ class LessonStep(Step):
         yield rule
         if guard:
             yield enable_guard(self._desk.root, rule.rule_id, guard)[0]
+
+    def _merged_text(self, into: Lesson) -> str | None:
+        """Both texts, if they differ. A waiting lesson's card will show it. For a rule, ask now."""
+        both = with_demand_of(wording_of(self._desk.root, into), self.card.wording)
+        if both and into.state == "adopted":
+            self._desk.screen.say(
+                f"\n{both}\n\nMake that the rule's text? [y]es, or keep it", "bold"
+            )
+            return both if read_key() == "y" else None
+        return both if into.state == "open" else None
 
     def _choose(self) -> Lesson | None:
         """The lesson to merge this one into."""

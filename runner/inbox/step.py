@@ -30,6 +30,8 @@ class Verdict:
     save: Callable[[], Iterable[Rule] | None]
     """Gives the rules that it made or changed."""
     settles: Sequence["Step"]
+    rewords: str = ""
+    """The id of another lesson whose text it changes."""
 
 
 class Step(ABC):
@@ -95,6 +97,11 @@ class Desk:
         for step in verdict.settles:
             step.outcome = verdict.outcome
         self.notice += f"{verdict.outcome}: {verdict.title}"
+
+    def save_change_to(self, lesson: Lesson) -> None:
+        """Save the last verdict if it rewords this lesson, so that its card shows the new text."""
+        if self._pending and self._pending.rewords == lesson.id:
+            self.save()
 
     def undo(self) -> bool:
         verdict, self._pending = self._pending, None

@@ -24,7 +24,7 @@ def show_episodes(screen: Screen, episodes: list[EpisodeBrief]) -> None:
     """One record's episodes."""
     for episode in episodes:
         screen.say()
-        _show_episode(screen, episode, episode.episode_id)
+        _show_episode(screen, episode, episode.episode_id or "")
 
 
 def show_corrections(screen: Screen, found: list[EpisodeBrief], search: Search) -> None:

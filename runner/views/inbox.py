@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 from rich.console import RenderableType
 
-from pipeline.analysis.known_lessons import terms_in
+from pipeline.base.text import terms_in
 from pipeline.decisions.lessons import Lesson
 from pipeline.decisions.returned import Returned
 from pipeline.decisions.verdicts import Card
@@ -13,7 +13,7 @@ from runner.views.cards import folder_name as folder_name
 from runner.views.cards import lesson_sheet
 from runner.views.inbox_keys import LESSON_KEYS, WALK_KEYS
 from runner.views.pager import Page, Sheet, room_for_body, show_page
-from runner.views.screen import Screen, styled
+from runner.views.screen import Screen, counted, styled
 
 
 def likeness(one: str, other: str) -> float:
@@ -53,7 +53,9 @@ def _remark(lesson: Lesson) -> str:
     return remarks
 
 
-def show_list(screen: Screen, lessons: list[Lesson], returned: Sequence[Returned] = ()) -> None:
+def show_list(
+    screen: Screen, lessons: list[Lesson], returned: Sequence[Returned] = (), unread: int = 0
+) -> None:
     if returned:
         back = [(e.sessions, folder_name(e.rule.project), e.lesson.title) for e in returned]
         heading = "rule that came back"
@@ -64,5 +66,7 @@ def show_list(screen: Screen, lessons: list[Lesson], returned: Sequence[Returned
             for e in lessons
         ]
         screen.table(("sessions", "project", "lesson"), rows, wraps="lesson")
-    if not (lessons or returned):
+    if unread:
+        screen.say(f"Not yet read: {counted(unread, 'session')}. `sca recap` looks for lessons.")
+    elif not (lessons or returned):
         screen.say("No lesson is waiting. `sca recap` and `sca drain` look for new ones.")

@@ -12,7 +12,7 @@ LESSON_KEYS = (
     ACCEPT,
     Key("e", "edit", "Edit it in $VISUAL or $EDITOR. The first line is the title."),
     REJECT,
-    Key("m", "merge", "Merge it into another lesson or rule, which keeps its own wording."),
+    Key("m", "merge", "Merge it into another lesson or rule. A text that differs is added."),
     Key(
         "c",
         "change scope",

@@ -194,3 +194,14 @@ def test_a_check_that_failed_does_not_count(sca, server, project, way):
     calls = [command(way, text) for text in ("stat no", "touch a", "stat x", "touch b")]
     converse(server, way, project, write(way, project / "x"), *calls)
     assert sorted(path.name for path in project.glob("[!.]*")) == ["b", "x"]
+
+
+def test_settings_that_claude_code_rejects_are_not_called_working(sca, home, server):
+    sca("hooks", "install", "--yes", "--host", "claude")
+    path = home / ".claude/settings.json"
+    for extra, works in (
+        ({"permissions": {"allow": ["Bash(a"]}}, True),
+        ({"verbose": 7, "includeCoAuthoredBy": "no"}, False),
+    ):
+        path.write_text(json.dumps(json.loads(path.read_text()) | extra))
+        assert sca("hooks", "status", "--host", "claude")["hooks"][0]["working"] == works

@@ -6,6 +6,7 @@ from itertools import count
 
 import pytest
 
+from hosts.hooks_file import EVENTS
 from pipeline.guards.compiled import is_current, read_compiled
 from pipeline.storage import store
 from pipeline.storage.ledger import load_ledger
@@ -131,7 +132,9 @@ def install_hooks(sca):
     def whole():
         entries = [(sca.project / name).read_text().count("runner.hook") for name in files]
         sca("hooks", "uninstall", "--yes")
-        return entries == [2, 2] and files == {n: (sca.project / n).read_text() for n in files}
+        return entries == [len(EVENTS)] * 2 and files == {
+            n: (sca.project / n).read_text() for n in files
+        }
 
     return ["hooks", "install", "--yes"], whole
 

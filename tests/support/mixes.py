@@ -18,7 +18,7 @@ def user_wide(files, holders):
 
 MIXES = {
     "no file": (EVERY_HOST, Layout({}, ["AGENTS.md", "GEMINI.md"])),
-    "no file, and no Gemini": ("claude pi copilot opencode cursor", Layout({}, ["AGENTS.md"])),
+    "no file, and no Gemini": ("claude pi copilot opencode cursor", Layout({}, ["CLAUDE.md"])),
     "Gemini imports AGENTS.md": (
         EVERY_HOST,
         Layout({"AGENTS.md": "*", "GEMINI.md": "*\n@AGENTS.md\n"}, ["AGENTS.md"]),
@@ -79,6 +79,9 @@ def turn_on(sca, names):
     sca.configure(f"hosts = {json.dumps(names.split())}")
     for name in names.split():
         HOSTS[name].home().mkdir(parents=True, exist_ok=True)
+    if "gemini" in names:
+        trusted = json.dumps({str(sca.project): "TRUST_FOLDER"})
+        (sca.home / ".gemini/trustedFolders.json").write_text(trusted)
 
 
 def add_rule(sca, scope="project"):

@@ -14,10 +14,8 @@ from pipeline.analysis.recap.remarks import Remark, SessionRemarks
 from pipeline.base import ids
 from pipeline.base.secrets import mask
 from pipeline.base.text import shorten
-from pipeline.decisions.lessons import Lesson
-from pipeline.decisions.review import find_candidate
+from pipeline.decisions.lessons import wording_of
 from pipeline.sessions.exclusion import included
-from pipeline.storage import store
 from pipeline.storage.entries import Entry
 from pipeline.storage.forgotten import load_forgotten
 from pipeline.storage.root import Root
@@ -46,17 +44,12 @@ def _first_within(remarks: Iterable[Remark], room: float) -> Iterator[Remark]:
         yield remark
 
 
-def _content(root: Root, lesson: Lesson) -> str:
-    if lesson.rule:
-        return lesson.rule.wording.content
-    entry, mention = lesson.lead
-    return find_candidate(store.load(root, entry.id), mention.id).wording.content
-
-
 def _with_content(root: Root, listing: Listing) -> Iterator[LessonText]:
     left = _CONTENT_BYTES
     for lesson, listed in zip(listing.lessons, listing.listed, strict=False):
-        content = shorten(mask(_content(root, lesson)), _CONTENT_CHARS) if left > 0 else ""
+        content = (
+            shorten(mask(wording_of(root, lesson).content), _CONTENT_CHARS) if left > 0 else ""
+        )
         left -= len(content.encode())
         yield LessonText(**dict(listed), content=content or None)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pipeline.base.paths import workspace_from
 from pipeline.storage.entries import Entry
 from pipeline.storage.projects.notes import ProjectNotes, Worktree
-from pipeline.storage.projects.places import Disk, Place, is_stray_worktree, place_of
+from pipeline.storage.projects.places import Disk, Place, is_only_under_dotfiles, place_of
 from pipeline.storage.projects.repositories import Key, Repositories, key_for_name
 
 
@@ -32,9 +32,17 @@ class Projects:
     def __init__(self, entries: Iterable[Entry] = (), notes: ProjectNotes | None = None) -> None:
         self.notes = notes or ProjectNotes()
         self._disk = Disk()
+        entries = sorted(entries, key=lambda entry: entry.created_at)
         origins = Counter(map(origin_of, entries))
+        last_seen = {Place(*origin_of(entry)[1:3]): entry.created_at for entry in entries}
+        self._replaced = {p for p, at in last_seen.items() if self._disk.is_replaced(p, at)}
         self._origins = {origin: self.place_in(origin) for origin in origins}
-        self._sessions = Counter(dict.fromkeys(self.notes.places, 0))
+        # A note has no date, so it cannot show that a checkout's remote was only renamed.
+        noted = (
+            place if self._disk[place.path].remote in (None, place.remote) else place.earlier()
+            for place in self.notes.places
+        )
+        self._sessions = Counter(dict.fromkeys(noted, 0))
         for merge in self.notes.merges:
             self._sessions.update({merge.source: 0, merge.target: 0})
         for origin, count in origins.items():
@@ -61,7 +69,11 @@ class Projects:
 
     def has(self, place: Place) -> bool:
         """Whether a record or projects.md names this very place."""
-        return place in self._sessions
+        return place in self._sessions or place in self.notes.places
+
+    def as_of(self, place: Place, seen_at: float) -> Place:
+        """The place as it was at that time, before any other repository took its folder."""
+        return place.earlier() if self._disk.is_replaced(place, seen_at) else place
 
     def of_place(self, place: Place) -> str:
         return self._names.get(self.key(place)) or self._repositories.folder(place)
@@ -81,16 +93,22 @@ class Projects:
         if named := self._named.get(folder):
             return named
         found = place_of(folder)
-        stored = [place for origin, place in self._origins.items() if origin.workspace == folder]
+        stored = [
+            place
+            for origin, place in self._origins.items()
+            if origin.workspace == folder and Place(*origin[1:3]) not in self._replaced
+        ]
         agrees = any(place.path == found.path for place in stored)
         return stored[0] if stored and not agrees else found
 
     def place_in(self, origin: Origin) -> Place:
         """The place that a record's stored fields stand for."""
         workspace, project, remote, given = origin
+        if Place(project, remote) in self._replaced and not given:
+            return Place(project, remote).earlier()
         if workspace == project and not given:
             return Place(project, remote)
-        if not given and is_stray_worktree(workspace, project):
+        if not given and is_only_under_dotfiles(workspace, project):
             return Place(workspace, None if remote == self._disk[project].remote else remote)
         # The remote is the workspace's, and `register --project` may have chosen another folder.
         return Place(project, None if given or self._disk[project].is_present else remote)

@@ -14,6 +14,10 @@ class Place(NamedTuple):
     path: str
     remote: str | None = None
 
+    def earlier(self) -> "Place":
+        """This place under a name of its own, for when another repository has taken its folder."""
+        return Place(f"{self.path} (earlier)", self.remote)
+
 
 class Folder(NamedTuple):
     """A path as the disk shows it now."""
@@ -37,6 +41,14 @@ class Disk:
             self._folders[path] = self._look(path)
         return self._folders[path]
 
+    def is_replaced(self, place: Place, last_seen: float) -> bool:
+        """Whether another repository has taken the place's folder since that time."""
+        repository, remote = self[place.path].repository, self[place.path].remote
+        if not repository or remote == place.remote or git.born_at(repository) <= last_seen:
+            return False
+        # A plain folder may have become a repository, but a clone starts a new folder.
+        return bool(place.remote) or git.was_cloned(repository)
+
     def _look(self, path: str) -> Folder:
         if not is_present(path):
             return Folder(comparable(path))
@@ -50,9 +62,11 @@ class Disk:
         return Folder(identity, True, repository, repository.remote() if repository else None)
 
 
-def is_stray_worktree(workspace: str, checkout: str) -> bool:
-    """Whether a removed worktree lies in a checkout only because the home folder is one."""
-    return bool(layout_of(workspace)) and is_home(checkout) and not is_present(workspace)
+def is_only_under_dotfiles(workspace: str, checkout: str) -> bool:
+    """Whether a folder lies in a checkout only because the home folder is one."""
+    below = workspace.removeprefix(checkout).strip("/")
+    is_hidden = below.startswith(".") and (is_present(workspace) or not layout_of(workspace))
+    return is_home(checkout) and bool(below) and not is_hidden
 
 
 def place_of(workspace: str, recorded_remote: str | None = None) -> Place:
@@ -62,7 +76,7 @@ def place_of(workspace: str, recorded_remote: str | None = None) -> Place:
         return place_of(outer, recorded_remote)
     checkout = git.checkout_of(workspace)
     repository = git.repository_at(str(checkout)) if checkout else None
-    if repository is None or is_stray_worktree(workspace, str(checkout)):
+    if repository is None or is_only_under_dotfiles(workspace, str(checkout)):
         return Place(workspace, remote)
     own_remote = repository.remote()
     # A removed folder with another remote was a repository of its own inside this one.

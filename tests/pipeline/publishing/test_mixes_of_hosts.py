@@ -41,7 +41,7 @@ def test_a_host_whose_file_would_hide_another_is_named_with_a_way_out(sca):
     add_rule(sca)
     result = apply(sca)
     assert names_of(result) == ["CLAUDE.md"]
-    assert {each["host"] for each in result["not_loaded"]} == {"codex", "cursor"}
+    assert {each["host"] for each in result["not_loaded"]} == {"codex"}
     for each in result["not_loaded"]:
         assert "CLAUDE.md from " in each["message"] and "a symlink to CLAUDE.md" in each["message"]
     (sca.project / "AGENTS.md").symlink_to("CLAUDE.md")
@@ -56,6 +56,34 @@ def test_a_file_from_before_a_host_was_turned_on_is_said_to_hide_the_users(sca):
     turn_on(sca, "claude codex pi")
     [warning] = apply(sca)["warnings"]
     assert f"hides {sca.project / 'CLAUDE.md'} from pi" in warning
+
+
+def test_a_folder_that_gemini_does_not_trust_is_named(sca, home):
+    turn_on(sca, "gemini")
+    (home / ".gemini/trustedFolders.json").unlink()
+    add_rule(sca)
+    assert "does not trust this folder" in apply(sca)["not_loaded"][0]["message"]
+
+
+def test_rules_and_the_skill_follow_a_moved_home(sca, home, monkeypatch):
+    monkeypatch.setenv("OPENCODE_CONFIG_DIR", str(home / "opencode"))
+    monkeypatch.setenv("COPILOT_HOME", str(home / "copilot"))
+    turn_on(sca, "opencode copilot")
+    add_rule(sca, "user")
+    written = [each["path"] for each in apply(sca, "--scope", "user")["files"]]
+    assert written == [f"{home}/copilot/copilot-instructions.md", f"{home}/opencode/AGENTS.md"]
+    assert f"{home}/copilot/{SKILL}" in sca("skill", "install")["paths"]
+
+
+@pytest.mark.parametrize(
+    ("header", "is_loaded"),
+    [("applyTo: '**'", True), ("applyTo: '*.ts'", False), ("applyTo: '*'", True)],
+)
+def test_copilot_loads_an_instructions_file_only_if_it_applies_everywhere(sca, header, is_loaded):
+    Layout({".github/instructions/a.instructions.md": "Mine"}, []).make(sca.project)
+    path = sca.project / ".github/instructions/a.instructions.md"
+    path.write_text(f"---\n{header}\n---\nMine\n")
+    assert ("Mine" in sent_by("copilot", sca.project)) == is_loaded
 
 
 def test_cursor_has_no_file_for_user_wide_rules_and_that_is_said(sca):

@@ -5,8 +5,10 @@ import subprocess
 
 import pytest
 
+from pipeline.base.git import plain_remote
 from pipeline.storage import store
 from pipeline.storage.root import Root
+from tests.support.guards import NO_PYTEST, Hook, guarded_rule
 from tests.support.harness import snapshot
 from tests.support.transcripts import Claude, Codex, corrected
 
@@ -242,3 +244,56 @@ def test_a_place_with_no_rule_is_told_the_likely_project(sca, home, command):
     assert warning.endswith(f"sca projects merge {home}/old/shop {sca.project}")
     sca("projects", "merge", home / "old" / "shop", sca.project)
     assert sca(*command, cwd=sca.project)["warnings"] == []
+
+
+@pytest.mark.parametrize("has_session", [True, False])
+@pytest.mark.parametrize("remote", [SHOP, None])
+def test_a_repository_that_takes_a_folder_does_not_get_its_rules(sca, home, remote, has_session):
+    checkout(sca.project, remote)
+    if has_session:
+        drain_sessions_in(sca, sca.project)
+    guarded_rule(sca, NO_PYTEST, "Use make")
+    hook = Hook(sca)
+    assert hook.run("pytest")
+    moved = sca.project.rename(home / "moved")
+    git(home, "clone", checkout(home / "blog", BLOG), sca.project)
+
+    assert not hook.run("pytest") and titles(sca, sca.project) == []
+    if not remote:
+        sca("projects", "merge", f"{sca.project} (earlier)", moved)
+    assert titles(sca, moved) == ["Use make"] and hook.run("pytest", moved)
+
+
+def test_dotfiles_in_the_home_folder_are_no_project_of_the_folders_below(sca, home):
+    checkout(home, SHOP)
+    for name in ("notes", "recipes"):
+        (home / name).mkdir()
+    guarded_rule(sca, NO_PYTEST, "Use make", project=home / "notes")
+    [written] = sca("apply", "--yes", cwd=home / "notes")["files"]
+    assert written["path"].startswith(f"{home}/notes/")
+    hook = Hook(sca)
+    assert hook.run("pytest", home / "notes") and not hook.run("pytest", home / "recipes")
+
+
+SAME_REMOTES = [
+    ("git@work:team/shop.git", "https://user:pw@GitHub.com/team/shop/", "gh:team/shop"),
+    ("ssh://git@ssh.github.com:443/team/blog", "https://github.com:443/team/blog"),
+    (
+        "git@ssh.dev.azure.com:v3/team/web/shop",
+        "https://team@dev.azure.com/team/web/_git/shop",
+        "https://team.visualstudio.com/web/_git/shop",
+    ),
+    ("ssh://git@code.test:7999/team/shop.git", "https://code.test/scm/team/shop.git"),
+    *[(f"http://code.test:{port}/team/shop",) for port in (3000, 4000)],
+    *[(f"ssh://git@localhost:{port}/shop",) for port in (2222, 2223)],
+    *[(f"git@code.test:{number}/shop",) for number in (12, 13)],
+    *[(f"/srv/{name}.git",) for name in ("shop", "Shop")],
+]
+
+
+def test_each_remote_has_one_name_of_its_own(home):
+    (home / ".ssh").mkdir()
+    (home / ".ssh/config").write_text("Host other\n User a\nHost a work\n  HostName github.com\n")
+    (home / ".gitconfig").write_text('[url "git@github.com:"]\n\tinsteadOf = gh:\n')
+    names = [set(map(plain_remote, forms)) for forms in SAME_REMOTES]
+    assert all(len(each) == 1 for each in names) and len(set.union(*names)) == len(names)

@@ -1,0 +1,31 @@
+"""Recognises an instruction file that a tool writes, and would overwrite."""
+
+import re
+from pathlib import Path
+
+from pipeline.base.rule_paths import file_in, is_rule_path
+
+_HEADER_LINES = 8
+_NOTICE = re.compile(
+    r"\W*(?:this (?:file|document) (?:is|was|has been) (?:auto\w*[- ]?)?generated|do not edit this"
+    r"|(?:auto\w*[- ]?)?generated (?:by|from|with)\b)"
+    r"|\s*<!--.*(?:generated|do not edit|source: \.ruler/)",
+    re.IGNORECASE,
+)
+_PATH = re.compile(r"[\w./-]+\.md\b")
+
+
+def source_of(path: Path, text: str) -> Path | None:
+    """The file in which a change to this one lasts: itself, unless a notice says it is generated.
+
+    Then it is the source that the notice names, or None if it names none.
+    """
+    header = text.split("<!-- sca:begin", 1)[0].split("\n", _HEADER_LINES)[:_HEADER_LINES]
+    notice = " ".join(line[:500] for line in header if _NOTICE.match(line[:500]))
+    if not notice:
+        return path
+    # Ruler joins all the Markdown files in its folder.
+    if "ruler" in notice.lower() and (path.parent / ".ruler").is_dir():
+        return file_in(path.parent, ".ruler/sca.md")
+    named = (file_in(path.parent, name) for name in _PATH.findall(notice) if is_rule_path(name))
+    return next((each for each in named if each and each != path and each.exists()), None)
