@@ -12,11 +12,11 @@ from pipeline.analysis.ingest import ingest
 from pipeline.analysis.prepare import Preparer, Terms
 from pipeline.decisions.lessons import all_lessons
 from pipeline.sessions.history import History
-from pipeline.sessions.projects import Projects
 from pipeline.sessions.register import Drafter, file_state, register
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import Rule, RuleEvent, load_ledger, save_ledger
+from pipeline.storage.projects.joining import Projects
 from pipeline.storage.records import Scope, Wording, stamp_of
 from pipeline.storage.root import Root
 from tests.support import agent

@@ -7,8 +7,9 @@ from pathlib import Path
 from hosts.errors import ScaError
 from hosts.host import BasicHost
 from hosts.registry import HOSTS
-from pipeline.publishing.apply import Place
-from pipeline.sessions.projects import checkout_of, workspace_from
+from pipeline.base.git import checkout_of
+from pipeline.base.paths import workspace_from
+from pipeline.publishing.selection import Place
 from pipeline.storage.catalog import Catalog
 from runner.settings import load_settings
 

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from hosts.errors import ScaError
 from pipeline.decisions import rules
 from pipeline.decisions.changes import Request
-from pipeline.publishing.apply import Place, Plan, carry_out, plan
+from pipeline.publishing.apply import Plan, carry_out, plan
+from pipeline.publishing.selection import Place
 from pipeline.storage.root import Root
 from runner.views.apply import agrees_to, ask_about, show_written
 from runner.views.screen import Screen

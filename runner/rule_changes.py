@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hosts.errors import ScaError
+from pipeline.base.git import checkout_of
 from pipeline.base.paths import workspace_from
 from pipeline.decisions import rules
 from pipeline.decisions.changes import ChangeReceipt, Request
-from pipeline.sessions.projects import checkout_of
 from pipeline.storage.catalog import open_catalog
 from pipeline.storage.ledger import Rule, load_ledger
 from pipeline.storage.records import Scope, Wording

@@ -11,10 +11,10 @@ from pipeline.analysis.checks import Refused
 from pipeline.analysis.ingest import ingest
 from pipeline.analysis.prepare import Prepared, Preparer
 from pipeline.sessions.history import History
-from pipeline.sessions.projects import Projects
 from pipeline.sessions.register import Drafter, register
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
+from pipeline.storage.projects.joining import Projects
 from pipeline.storage.records import Record
 from pipeline.storage.root import Root
 from runner.agents import call_folder

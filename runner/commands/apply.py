@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from pipeline.publishing.apply import Place, carry_out, plan
+from pipeline.publishing.apply import carry_out, plan
+from pipeline.publishing.selection import Place
 from pipeline.publishing.survey import is_due
 from pipeline.sessions.elsewhere import rules_elsewhere
 from pipeline.storage.catalog import Catalog

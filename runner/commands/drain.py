@@ -130,7 +130,7 @@ def drain(
             report.due = False
             return None if quiet else drain_result(report)
 
-        from pipeline.sessions.projects import workspace_from
+        from pipeline.base.paths import workspace_from
         from pipeline.storage import store
         from runner.drain.estimate import estimate
         from runner.drain.loop import Drain

@@ -12,10 +12,11 @@ from hosts.errors import ScaError, classify
 from hosts.program import OWN_SESSION
 from hosts.transcripts import one_session_in, stamps_of
 from pipeline.base import ids
-from pipeline.sessions.projects import Projects, is_present, workspace_from
+from pipeline.base.paths import is_present, workspace_from
 from pipeline.sessions.register import Drafter, check_identity, register
 from pipeline.storage.catalog import open_catalog
 from pipeline.storage.entries import entry_of
+from pipeline.storage.projects.joining import Projects
 from pipeline.storage.records import Trigger
 from pipeline.storage.root import Root
 from runner.commands.common import Invocation, command, group, host_option

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from hosts.errors import ScaError
+from pipeline.base.paths import is_present, workspace_from
 from pipeline.decisions import returned, rules
 from pipeline.decisions.changes import ChangeReceipt
 from pipeline.decisions.lookup import find_subject
 from pipeline.publishing.survey import TeammateRule, teammates_rules
 from pipeline.sessions.elsewhere import rules_elsewhere
-from pipeline.sessions.projects import is_present, workspace_from
 from pipeline.storage.catalog import Catalog, open_catalog
 from pipeline.storage.ledger import Ledger, Rule, load_ledger
 from pipeline.storage.records import Scope

@@ -10,8 +10,8 @@ from hosts.errors import ScaError
 from hosts.registry import HOSTS
 from pipeline.base.model import now
 from pipeline.decisions.lookup import find_record
+from pipeline.sessions.exclusion import check_included
 from pipeline.sessions.locate import by_id
-from pipeline.sessions.projects import check_included
 from pipeline.storage import store
 from pipeline.storage.entries import entry_of
 from pipeline.storage.records import Record

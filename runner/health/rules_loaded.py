@@ -7,8 +7,8 @@ from pathlib import Path
 
 from hosts.errors import ScaError
 from hosts.instructions import instruction_files_of
+from pipeline.base.paths import is_present
 from pipeline.publishing.survey import is_due, loading, may_be_due
-from pipeline.sessions.projects import is_present
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import load_ledger
 from runner.places import place_for

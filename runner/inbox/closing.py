@@ -5,9 +5,9 @@ from pathlib import Path
 
 import typer
 
+from pipeline.base.paths import is_present
 from pipeline.guards.compiling import needs_hook
 from pipeline.publishing.survey import is_due
-from pipeline.sessions.projects import is_present
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import Rule
 from pipeline.storage.root import Root

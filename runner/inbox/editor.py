@@ -4,7 +4,7 @@ import os
 
 from hosts.errors import ScaError
 from hosts.process import run_in_foreground
-from pipeline.decisions.review import reworded
+from pipeline.decisions.wording import reworded
 from pipeline.storage.records import MAX_TITLE_CHARS, Wording
 from pipeline.storage.root import Root
 from runner.agents import call_folder

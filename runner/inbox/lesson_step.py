@@ -5,10 +5,9 @@ from functools import cached_property, partial
 
 from pipeline.decisions import verdicts
 from pipeline.decisions.lessons import Lesson, wording_of
-from pipeline.decisions.review import reworded
 from pipeline.decisions.sayings import Saying, sayings_of
 from pipeline.decisions.verdicts import Card
-from pipeline.decisions.wording import with_demand_of
+from pipeline.decisions.wording import reworded, with_demand_of
 from pipeline.storage.guard import Guard
 from pipeline.storage.ledger import Rule
 from runner.guards.trial import enable_guard

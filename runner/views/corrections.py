@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pipeline.base.text import shorten
 from pipeline.decisions.corrections import EpisodeBrief, Search
-from runner.views.inbox import folder_name
+from runner.views.cards import folder_name
 from runner.views.review import quote
 from runner.views.screen import Screen, counted, when, wrapped
 

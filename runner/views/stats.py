@@ -7,7 +7,7 @@ from rich.cells import cell_len, set_cell_size
 
 from pipeline.base.text import shorten
 from pipeline.decisions.stats import Count, Effect, RuleState, Stats
-from runner.views.inbox import folder_name
+from runner.views.cards import folder_name
 from runner.views.screen import Cell, Screen, counted, short_path, styled
 
 _WEEKS_SHOWN = 12

@@ -10,8 +10,8 @@ from importlib import resources
 from string import Template
 
 from pipeline.base.text import printable
+from pipeline.decisions.sayings import Saying
 from pipeline.decisions.stats import Count, Effect, Stats
-from pipeline.decisions.verdicts import Saying
 from runner.views.review import quote
 from runner.views.screen import counted, short_path, when
 from runner.views.stats import CAUTION, Chart, charts, figure, state_name, summary

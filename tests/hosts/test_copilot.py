@@ -7,7 +7,8 @@ import pytest
 
 from hosts.transcripts import read_head, read_transcript
 from tests.support.copilot import GITHUB, OWN_PROVIDER, Copilot
-from tests.support.harness import REPO, targets
+from tests.support.forked import REPO
+from tests.support.harness import targets
 from tests.support.transcripts import corrected, patch
 
 RECORDED = REPO / "tests/data/recorded-more/copilot"

@@ -6,7 +6,7 @@ import pytest
 
 from hosts.agent import AgentCall, CallFailed, Tuning
 from hosts.registry import HOSTS
-from tests.support.harness import REPO
+from tests.support.forked import REPO
 
 LINES = (REPO / "tests" / "data" / "host-failures.jsonl").read_text().splitlines()
 CASES = {case["case"]: case for case in map(json.loads, LINES)}

@@ -8,8 +8,9 @@ import uuid
 import pytest
 
 from hosts.transcripts import read_head, read_transcript
+from tests.support.forked import REPO
 from tests.support.gemini import Gemini
-from tests.support.harness import REPO, targets
+from tests.support.harness import targets
 from tests.support.transcripts import Claude, corrected
 
 RECORDED = REPO / "tests" / "data" / "recorded-more" / "gemini"

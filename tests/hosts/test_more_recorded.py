@@ -10,7 +10,7 @@ import pytest
 from hosts.agent import AgentCall, CallFailed, Tuning
 from hosts.registry import HOSTS
 from hosts.transcripts import read_outline, read_transcript, sessions_in
-from tests.support.harness import REPO
+from tests.support.forked import REPO
 
 DATA = REPO / "tests" / "data"
 RECORDED = DATA / "recorded-more"

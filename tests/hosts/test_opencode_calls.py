@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.harness import REPO
+from tests.support.forked import REPO
 from tests.support.opencode import agent, corrected, save_sessions, user
 
 GATEWAY = {"provider": {"anthropic": {"options": {"baseURL": "http://127.0.0.1:7"}}}}

@@ -15,7 +15,8 @@ from hosts.host import BasicHost, HasSource
 from hosts.lines import read_lines
 from hosts.registry import HOSTS
 from hosts.source import LineFormat
-from tests.support.harness import AGENT, REPO
+from tests.support.forked import REPO
+from tests.support.harness import AGENT
 from tests.support.transcripts import Claude, Codex, corrected
 from tests.support.vault import save_chats
 

@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 from tests.support.agent import answer, packet_in, recap_answer
-from tests.support.harness import REPO, SCA
+from tests.support.forked import REPO
+from tests.support.harness import SCA
 from tests.support.model_server import host_env, model_server
 
 CLI_FOLDER = os.environ.get("SCA_TEST_CLIS") or REPO / ".hosts" / "node_modules" / ".bin"

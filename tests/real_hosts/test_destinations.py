@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from tests.support.harness import REPO
+from tests.support.forked import REPO
 from tests.support.model_server import model_server
 from tests.support.transcripts import Claude, Codex, corrected
 

@@ -18,7 +18,8 @@ import pytest
 
 from tests.real_hosts.setups import all_setups, write_json
 from tests.support.harness import RECORDED
-from tests.support.model_server import ToolCall, host_env, model_server
+from tests.support.model_apis import ToolCall
+from tests.support.model_server import host_env, model_server
 from tests.support.transcripts import Claude, Codex, corrected
 
 pytestmark = pytest.mark.real_hosts

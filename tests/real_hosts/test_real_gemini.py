@@ -13,7 +13,7 @@ from hosts.registry import HOSTS
 from hosts.transcripts import read_head
 from tests.real_hosts.setups import gemini as setup
 from tests.support.gemini import Gemini
-from tests.support.model_server import ToolCall
+from tests.support.model_apis import ToolCall
 from tests.support.publishing import Layout, canaries
 from tests.support.transcripts import corrected
 

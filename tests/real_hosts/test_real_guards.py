@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.support.guards import add_rule, guarded_rule, repository, worktree
-from tests.support.model_server import ToolCall
+from tests.support.model_apis import ToolCall
 
 pytestmark = pytest.mark.real_hosts
 each_way = pytest.mark.parametrize("way", ["claude", "codex", "codex code mode"])

@@ -8,8 +8,9 @@ import uuid
 
 import pytest
 
-from tests.support.harness import REPO
-from tests.support.model_server import ToolCall, model_server
+from tests.support.forked import REPO
+from tests.support.model_apis import ToolCall
+from tests.support.model_server import model_server
 from tests.support.transcripts import Claude, Codex, corrected
 
 pytestmark = pytest.mark.real_hosts

@@ -8,8 +8,9 @@ import pytest
 
 from tests.real_hosts.conftest import analyse
 from tests.real_hosts.setups.opencode import add_hook_and_server, add_settings, provider, set_up
-from tests.support.harness import REPO
-from tests.support.model_server import ToolCall, model_server
+from tests.support.forked import REPO
+from tests.support.model_apis import ToolCall
+from tests.support.model_server import model_server
 from tests.support.opencode import corrected, save_sessions
 
 pytestmark = pytest.mark.real_hosts

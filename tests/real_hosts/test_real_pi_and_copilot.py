@@ -10,7 +10,8 @@ from hosts.instructions import loaded_by
 from hosts.registry import HOSTS
 from tests.real_hosts.setups import copilot, pi, write_json
 from tests.support.copilot import OWN_PROVIDER, Copilot
-from tests.support.model_server import ToolCall, model_server
+from tests.support.model_apis import ToolCall
+from tests.support.model_server import model_server
 from tests.support.pi import Pi
 from tests.support.publishing import Layout, canaries
 from tests.support.transcripts import corrected

@@ -3,7 +3,7 @@
 import re
 
 from scripts.error_codes import Explanation, error_codes
-from tests.support.harness import REPO
+from tests.support.forked import REPO
 
 SOURCE = """
 class ScaError(Exception):

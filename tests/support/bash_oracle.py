@@ -40,7 +40,7 @@ BODIES = ["two", "EOFError\ntwo", " EOF\ntwo", "it's (", "| a | b |\n" * 800 + "
 class Grammar:
     def __init__(self, seed, top):
         self.random, self.top, self.names = random.Random(seed), top, 0
-        self.pick = self.random.choice
+        self.pick, self.nesting = self.random.choice, 0
 
     def plain(self):
         program = self.pick(STUBS)
@@ -60,6 +60,13 @@ class Grammar:
         def inner():
             return self.lines(depth - 1)
 
+        def substituted():
+            """Bash 5.2 itself misreads some heredocs inside `$( )`, so there are none."""
+            self.nesting += 1
+            text = inner()
+            self.nesting -= 1
+            return text
+
         def given():
             return shlex.quote(f"NAME='p q'\n{inner()}")
 
@@ -68,10 +75,10 @@ class Grammar:
             lambda: f"{self.pick(WRAPPERS)} timeout 9 {self.plain()}",
             lambda: f"( {inner()})",
             lambda: f"{{ {inner()}}}",
-            lambda: f'{self.plain()} "$( {inner()})"',
+            lambda: f'{self.plain()} "$( {substituted()})"',
             lambda: f'{self.pick(STUBS)} "`{self.pick(STUBS)} push`"',
-            lambda: f"OUT=$( {inner()})",
-            lambda: f"cat <( {inner()})",
+            lambda: f"OUT=$( {substituted()})",
+            lambda: f"cat <( {substituted()})",
             lambda: f"bash {self.pick(['-c', '-eo pipefail -c'])} {given()}",
             lambda: f"flock /dev/null -c {shlex.quote(self.pick(STUBS) + ' push')}",
             lambda: f"env -S '{self.pick(STUBS)} push' -f",
@@ -100,7 +107,7 @@ class Grammar:
         return text
 
     def line(self, depth):
-        kind = self.random.random()
+        kind = 1 if self.nesting else self.random.random()
         if kind < 0.12:
             start, end = self.pick([("<<EOF", "EOF"), ("<<'EOF'", "EOF"), ("<<-EOF", "\tEOF")])
             rest = self.pick(["", f"; {self.pick(STUBS)} x", f" && {self.pick(STUBS)}", " | cat"])
@@ -122,10 +129,7 @@ def by_bash(script, top):
     env = {"PATH": f"{top}/bin:{SYSTEM_PATH}", "LOG": f"{top}/log", "END": "end", "HOME": str(top)}
     options = {"cwd": top, "env": env, "stdin": subprocess.DEVNULL, "capture_output": True}
     done = subprocess.run(["bash", "-c", script], timeout=60, **options)
-    if b"syntax error" in done.stderr:
-        # Bash 5.2 fails on some valid heredocs inside `$( )`, which it parses twice.
-        assert "<<" in script, script
-        return None
+    assert b"syntax error" not in done.stderr, script
     ran = (path.read_text().split("\x1f")[:-2] for path in (top / "log").iterdir())
     return Counter(map(tuple, ran)), set(map(str, (top / "out").iterdir()))
 
@@ -146,7 +150,6 @@ def _without_substitution(word):
 
 
 def disagreements(seeds, top):
-    """Yield each script on which the two differ. One that Bash refuses yields None."""
     for name in ("bin", "a/b", "c"):
         (top / name).mkdir(parents=True)
     for name in STUBS:
@@ -154,16 +157,13 @@ def disagreements(seeds, top):
         (top / "bin" / name).chmod(0o755)
     for seed in seeds:
         script = "NAME='p q'\n" + Grammar(seed, top).lines(depth=2)
-        if (real := by_bash(script, top)) is None:
-            yield None
-        elif real != (read := by_matcher(script, top)):
+        if (real := by_bash(script, top)) != (read := by_matcher(script, top)):
             yield seed, script, real[0] - read[0], read[0] - real[0], real[1] ^ read[1]
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        results = list(disagreements(range(int(sys.argv[1])), Path(os.path.realpath(folder))))
-    found = list(filter(None, results))
+        found = list(disagreements(range(int(sys.argv[1])), Path(os.path.realpath(folder))))
     for each in sorted(found, key=lambda each: len(each[1]))[:5]:
         print(*each, sep="\n", end="\n\n")
-    print(f"{len(found)} of {sys.argv[1]} scripts differ. Bash refused {results.count(None)}.")
+    print(f"{len(found)} of {sys.argv[1]} scripts differ")

@@ -9,9 +9,9 @@ from hosts.agent import Usage
 from hosts.transcripts import read_head
 from pipeline.analysis.ingest import ingest
 from pipeline.analysis.prepare import Preparer, Terms
-from pipeline.sessions.projects import Projects
 from pipeline.sessions.register import Drafter, register
 from pipeline.storage.catalog import Catalog
+from pipeline.storage.projects.joining import Projects
 from pipeline.storage.root import Root
 from tests.support.agent import answer
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from hosts.host import BasicHost
 from hosts.instructions import loaded_by
 from pipeline.analysis.prepare import Origins
+from pipeline.base.paths import is_present
 from pipeline.publishing.own_lines import shown_lines
-from pipeline.sessions.projects import is_present
 from pipeline.sessions.withheld import Withheld
 from pipeline.storage.entries import Entry
 from pipeline.storage.records import Written

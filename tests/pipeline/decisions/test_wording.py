@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pipeline.base import ids
 from pipeline.base.text import printable, visible
 from tests.support.agent import answer
-from tests.support.harness import REPO
+from tests.support.forked import REPO
 from tests.support.terminal import Terminal
 from tests.support.transcripts import Claude, corrected
 

@@ -9,7 +9,8 @@ from pipeline.base.model import Model
 from pipeline.storage.document import Document, Format
 from pipeline.storage.json_file import json_text, read_json
 from pipeline.storage.migrations import KINDS, Kind
-from tests.support.harness import REPO, snapshot
+from tests.support.forked import REPO
+from tests.support.harness import snapshot
 
 
 class Empty(Model):

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from tests.support.harness import REPO, snapshot
+from tests.support.forked import REPO
+from tests.support.harness import snapshot
 from tests.support.transcripts import Claude, corrected
 
 
