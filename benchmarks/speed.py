@@ -16,7 +16,7 @@ import typer
 
 from benchmarks import workloads
 from pipeline.storage.root import Root
-from runner.guards.install import hook_argv
+from runner.rules.hook_install import hook_argv
 from runner.schedule.job import job_command
 from tests.support.harness import AGENT, RECORDED, SCA
 from tests.support.opencode import agent, save_sessions, user

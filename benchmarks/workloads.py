@@ -6,13 +6,14 @@ from datetime import UTC, datetime
 from itertools import cycle
 from pathlib import Path
 
-from hosts.agent import Usage
+from hosts.base.agent import Usage
+from hosts.base.files import file_stamp
 from hosts.transcripts import read_head
 from pipeline.analysis.ingest import ingest
 from pipeline.analysis.prepare import Preparer, Terms
 from pipeline.decisions.lessons import all_lessons
 from pipeline.sessions.history import History
-from pipeline.sessions.register import Drafter, file_state, register
+from pipeline.sessions.register import Drafter, register
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import Rule, RuleEvent, load_ledger, save_ledger
@@ -101,15 +102,14 @@ def finished_records(home: Path, start: int, stop: int) -> None:
         lesson = number // _PROJECTS % _LESSONS
         rule = f"Rule number {lesson}" if lesson % 4 == 0 else None
         path = session(home, f"/project-{number % _PROJECTS}", 20, rule)
-        file = file_state(str(path))
+        file = file_stamp(str(path))
         assert file
         record, _ = register(
             scratch, Drafter(Projects(), ()).draft(file, read_head(path), "scheduled_drain")
         )
         # Each is made in a root of its own, which keeps the making linear.
-        prepared = Preparer(
-            scratch, Catalog(scratch), Terms("benchmark", 96_000), _NO_HISTORY
-        ).prepare(record.id)
+        preparer = Preparer(Catalog(scratch), Terms("benchmark", 96_000), _NO_HISTORY)
+        prepared = preparer.prepare(record.id)
         assert prepared
         answer = json.dumps(agent.answer(prepared.packet.model_dump(mode="json")))
         ingest(scratch, record.id, prepared.packet.run_id, answer.encode(), Usage(9000, 500, 0.03))
@@ -123,7 +123,7 @@ def finished_records(home: Path, start: int, stop: int) -> None:
 def adopted_rules(home: Path, count: int) -> None:
     """Make rules of this many lessons. Every other one is user-wide, and so spans all sessions."""
     root = Root(home / ".session-correction-analysis")
-    ledger = load_ledger(root)
+    ledger = load_ledger(Catalog(root))
     for number, lesson in enumerate(list(all_lessons(Catalog(root)).values())[:count]):
         entry, mention = lesson.lead
         scope: Scope = "user" if number % 2 else "project"
@@ -135,4 +135,4 @@ def adopted_rules(home: Path, count: int) -> None:
             Rule(rule_id=rule_id, lesson_id=lesson.id, project=entry.project, history=[event])
         )
     assert len(ledger.body.rules) == count
-    save_ledger(root, ledger)
+    save_ledger(Catalog(root), ledger)

@@ -1,3 +1,1 @@
-"""All that is particular to Claude Code or Codex: their history, their CLI, their files."""
-
-import sca_moved_names  # noqa: F401
+"""All that is particular to a coding agent: its history, its CLI, its files and its hooks."""

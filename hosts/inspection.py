@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from hosts.events import SessionKind, Transcript
-from hosts.side_by_side import file_size, side_by_side
+from hosts.base.events import SessionKind, Transcript
+from hosts.reading.side_by_side import file_size, side_by_side
 from hosts.transcripts import format_problem, read_outline, sessions_in
 
 
@@ -16,7 +16,7 @@ class Typed(Struct, gc=False):
     text: str
 
 
-class Edit(Struct, gc=False):
+class EditOutcome(Struct, gc=False):
     path: str
     succeeded: bool | None
 
@@ -28,7 +28,7 @@ class Inspected(Struct):
     workspace: str
     kind: SessionKind
     messages: list[Typed]
-    edits: list[Edit]
+    edits: list[EditOutcome]
     unreadable_lines: int
     problem: dict[str, object] | None
 
@@ -54,7 +54,7 @@ def _summary(locator: Path, transcript: Transcript) -> Inspected:
         head.workspace,
         head.kind,
         [Typed(event.line, event.text) for event in events if event.kind == "user_text"],
-        [Edit(event.path, event.succeeded) for event in events if event.path],
+        [EditOutcome(event.path, event.succeeded) for event in events if event.path],
         transcript.unreadable_lines,
         problem.describe() if problem else None,
     )

@@ -1,19 +1,16 @@
-"""Reads a session of any host. A `path` here may be any locator: see `hosts.source`."""
+"""Reads a session of any host. A `path` here may be any locator: see `Host`."""
 
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path
-from typing import cast
 
-from hosts.errors import ScaError
-from hosts.events import RUN, Head, Transcript
-from hosts.host import HasSource
-from hosts.lines import Observer, read_lines
-from hosts.reader import OUTLINE, STEP_CHARS
+from hosts.base.errors import ScaError
+from hosts.base.events import Head, ReadOptions, Transcript
+from hosts.base.files import Stamp
+from hosts.base.host import Host
+from hosts.reading.lines import read_lines
 from hosts.registry import DEFAULT_HOSTS, HOSTS
-from hosts.source import LineFiles, LineFormat, Source, Stamp
 
 Located = tuple[Path, Head]
 
@@ -23,36 +20,28 @@ _MAY_BE_A_DATABASE = ("transcript_missing", "transcript_too_large")
 """What a reader of plain files says of a locator in a database, or of the database itself."""
 
 
-def source_of(name: str) -> Source:
-    host = HOSTS[name]
-    # `isinstance` with a protocol is slow, and this runs for every session.
-    if hasattr(host, "source"):
-        return cast(HasSource, host).source()
-    return LineFiles(cast(LineFormat, host))
-
-
 def stamps_of(host: str, locators: Iterable[str]) -> list[Stamp]:
     """The stamps of those that exist. A host that this version does not know has none."""
-    return list(source_of(host).stamps(locators)) if host in HOSTS else []
+    return list(HOSTS[host].stamps(locators)) if host in HOSTS else []
 
 
-def _sources_to_try(likely_host: str | None) -> Iterator[Source]:
+def _hosts_to_try(likely_host: str | None) -> Iterator[Host]:
     """The likely host, then the default ones, then the rest, which are imported only if reached."""
 
     def tier(name: str) -> tuple[bool, bool]:
         return name != likely_host, name not in DEFAULT_HOSTS
 
     for _, names in groupby(sorted(HOSTS, key=tier), tier):
-        yield from map(source_of, sorted(names, key=lambda n: getattr(HOSTS[n], "head_lines", 0)))
+        yield from sorted((HOSTS[name] for name in names), key=lambda host: host.head_lines)
 
 
 def _recognise(path: Path, likely_host: str | None, whole_file: bool) -> list[Located]:
     """Ask each host in turn, until one says that the sessions are its own."""
     trouble = None
-    for source in _sources_to_try(likely_host):
+    for host in _hosts_to_try(likely_host):
         try:
-            locators = map(Path, source.locators_in(path)) if whole_file else [path]
-            if found := [(each, head) for each in locators if (head := source.head(each))]:
+            locators = map(Path, host.locators_in(path)) if whole_file else [path]
+            if found := [(each, head) for each in locators if (head := host.head(each))]:
                 return found
         except ScaError as error:
             if error.code == "transcript_unsupported":
@@ -100,22 +89,16 @@ def one_session_in(path: Path, likely_host: str | None, session_id: str | None) 
     return chosen[0]
 
 
-def read_transcript(
-    path: Path, head: Head, message_chars: int = sys.maxsize, observe: Observer | None = None
-) -> Transcript:
-    return source_of(head.host).read(path, head, message_chars, STEP_CHARS, observe)
+def read_transcript(path: Path, head: Head, options: ReadOptions | None = None) -> Transcript:
+    return HOSTS[head.host].read(path, head, options or ReadOptions())
 
 
-def read_outline(path: Path, head: Head, message_chars: int = sys.maxsize) -> Transcript:
-    """A quicker reading, for the human's messages and each edit's path and outcome.
-
-    Other events, and the text of edits, may be left out.
-    """
-    return source_of(head.host).read(path, head, message_chars, OUTLINE, None)
+def read_outline(path: Path, head: Head) -> Transcript:
+    return read_transcript(path, head, ReadOptions("outline"))
 
 
 def format_problem(transcripts: list[Transcript]) -> ScaError | None:
-    """A session that nobody prompted means that the host now stores prompts in a new way."""
+    """The error for a session with rows but no prompt: its host may have changed its format."""
     head = transcripts[0].head
     started = head.workspace or head.workspace_unknown
     if head.kind == "subagent" or not started or any(each.prompted for each in transcripts):
@@ -131,12 +114,6 @@ def format_problem(transcripts: list[Transcript]) -> ScaError | None:
 
 
 def ran_command_with(path: Path, head: Head, marker: str) -> bool:
-    """Is the marker in the text of a command that the agent called? Output does not count."""
-    source, needle = source_of(head.host), marker.encode()
-    if isinstance(source, LineFiles):
-        lines = (line for line in read_lines(path) if needle in line[1])
-        transcript = source.rows.read(head, lines, STEP_CHARS, sys.maxsize)
-    else:
-        transcript = source.read(path, head, STEP_CHARS, sys.maxsize, None)
-    calls = (event.text for event in transcript.events if event.kind == "tool_call")
-    return any(text.startswith(RUN) and marker in text for text in calls)
+    """Whether the marker is in the text of a command that the agent called, and not in output."""
+    events = read_transcript(path, head, ReadOptions("calls", 1000)).events
+    return any(event.past and marker in event.past.call.command for event in events)

@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from runner import __version__
+from runner.base.output import Result, emit, wants_json
+from runner.base.streams import Streams
 from runner.commands.common import AsText, DataRoot, Json, failed
 from runner.commands.menu import COMMANDS, Menu
-from runner.output import Result, emit, wants_json
-from runner.streams import Streams
 
 _VERSION = f"sca {__version__}"
 _INTERRUPTED = 130

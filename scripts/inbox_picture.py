@@ -7,13 +7,15 @@ from pathlib import Path
 from rich.console import Console
 
 from pipeline.decisions.agenda import agenda_for
+from pipeline.decisions.cards import card_for
 from pipeline.decisions.lessons import all_lessons, waiting_lessons
-from pipeline.decisions.verdicts import card_for
 from pipeline.storage.catalog import Catalog
+from runner.base.screen import Screen
+from runner.base.settings import default_settings
 from runner.demo.stage import EARLIER, REPLAY, Stage
-from runner.settings import default_settings
-from runner.views.inbox import show_card
-from runner.views.screen import Screen
+from runner.views.cards import lesson_sheet
+from runner.views.inbox_keys import LESSON_KEYS, WALK_KEYS
+from runner.views.pager import room_for_body, show_page
 
 PICTURE = Path(__file__).parents[1] / "docs" / "inbox.svg"
 # Rich's own template loads a font from the web.
@@ -38,12 +40,13 @@ if __name__ == "__main__":
         stage.add_sessions(EARLIER)
         stage.drain(default_settings(since="30d", agent_command=REPLAY)).run()
         lessons = all_lessons(Catalog(stage.root))
-        cards = agenda_for(waiting_lessons(lessons.values()), lessons).cards
+        groups = agenda_for(waiting_lessons(lessons.values()), lessons).cards
         # Rich squeezes wide letters in a picture, and the first card has a Chinese quote.
-        card = card_for(stage.root, cards[-1][0], 3)
+        card = card_for(stage.root, groups[-1][0], 3)
     screen = Screen()
     screen.console = Console(
         file=io.StringIO(), record=True, width=80, height=24, color_system="truecolor"
     )
-    show_card(screen, card, len(cards), len(cards) + 1, "")
+    keys, place = [*LESSON_KEYS, *WALK_KEYS], f"{len(groups)} of {len(groups) + 1}"
+    show_page(screen, lesson_sheet(screen, card, place, room_for_body(screen, keys, "")), keys)
     screen.console.save_svg(str(PICTURE), title="sca inbox", code_format=_TEMPLATE, unique_id="sca")

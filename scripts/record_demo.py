@@ -1,7 +1,7 @@
 """Records the demo's answers: `python -m scripts.record_demo FOLDER`.
 
 Each run writes the next prompts into FOLDER, as NAME.prompt.md. Have a model that sees nothing else
-answer each in NAME.json, and run this again, until it says that it is done.
+answer each in NAME.json, and run this again, until it asks for no more.
 """
 
 import json
@@ -12,40 +12,30 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from benchmarks.judgement.answer_folder import Unanswered, answer_in
-from hosts.errors import ScaError
-from pipeline.decisions import verdicts
-from pipeline.decisions.lessons import all_lessons, waiting_lessons
-from pipeline.storage.catalog import Catalog
+import typer
+
+from benchmarks.judgement.answer_folder import answer_in, exit_if_unanswered, unanswered
+from hosts.base.errors import ScaError
+from runner.base.screen import Screen
+from runner.base.settings import default_settings
 from runner.demo.replay import ANSWERS, recording_for
-from runner.demo.stage import EARLIER, LATER, Stage
-from runner.guards.propose import propose_guard
-from runner.settings import default_settings
+from runner.demo.stage import Stage
+from runner.demo.tour import Tour
 
 
 def answer_and_record(folder: Path) -> None:
     """Act as the agent command."""
-    try:
-        answer = answer_in(folder, sys.stdin.buffer.read().decode())
-    except Unanswered:
-        # Prose fails this call alone. After a crash, sca would send a test prompt as well.
-        print("There is no answer yet.")
-        return
+    answer = answer_in(folder, sys.stdin.buffer.read()).decode()
     packet = Path(os.environ["SCA_PACKET"])
-    titles = {e["id"]: e["title"] for e in json.loads(packet.read_bytes())["known_lessons"]}
+    titles = {e["id"]: e["title"] for e in json.loads(packet.read_bytes()).get("known_lessons", ())}
     recording = {"lesson_titles": titles, "answer": json.loads(answer)}
     text = json.dumps(recording, ensure_ascii=False, indent=1)
     recording_for(packet).write_text(f"{text}\n", "utf-8")
     print(answer)
 
 
-def unanswered(folder: Path) -> list[Path]:
-    prompts = sorted(folder.glob("*.prompt.md"))
-    return [e for e in prompts if not e.with_name(e.name.replace(".prompt.md", ".json")).exists()]
-
-
 def record(folder: Path) -> None:
-    """Go through the demo's steps, and stop after the first one that lacks an answer."""
+    """Play the demo up to the first step that lacks an answer."""
     for outdated in (*unanswered(folder), *ANSWERS.glob("*.json")):
         outdated.unlink()
     # The folder is the same in each run, because the prompts hold ids that are made from it.
@@ -54,33 +44,11 @@ def record(folder: Path) -> None:
     stage.become_home()
     agent = shlex.join([sys.executable, "-m", "scripts.record_demo", str(folder), "--answer"])
     settings = default_settings(since="30d", idle=0, agent_command=agent)
-
-    def propose_guards() -> None:
-        for lesson in all_lessons(Catalog(stage.root)).values():
-            if lesson.rule:
-                with suppress(ScaError):
-                    propose_guard(Catalog(stage.root), settings, lesson.rule)
-
-    stage.add_sessions(EARLIER)
-    stage.drain(settings, recap_only=True).run()
-    if unanswered(folder):
-        return
-    stage.drain(settings).run()
-    if unanswered(folder):
-        return
-    for lesson in waiting_lessons(all_lessons(Catalog(stage.root)).values()):
-        verdicts.accept(stage.root, verdicts.card_for(stage.root, lesson, 1))
-    propose_guards()
-    stage.add_sessions(LATER)
-    stage.drain(settings).run()
-    if not unanswered(folder):
-        propose_guards()
+    with suppress(ScaError, typer.Exit):
+        Tour(Screen(), stage, settings, user_has_keys=False).play()
+    exit_if_unanswered(folder)
 
 
 if __name__ == "__main__":
     given = Path(sys.argv[1]).resolve()
-    if sys.argv[2:] == ["--answer"]:
-        answer_and_record(given)
-    else:
-        record(given)
-        sys.exit("\n".join(f"Answer {prompt}" for prompt in unanswered(given)) or None)
+    (answer_and_record if sys.argv[2:] == ["--answer"] else record)(given)

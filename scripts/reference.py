@@ -9,8 +9,8 @@ from typing import Any
 import typer
 
 from hosts.registry import HOSTS
+from runner.base.settings import HostSettings, Settings
 from runner.cli import app
-from runner.settings import HostSettings, Settings
 from scripts.error_codes import error_codes
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"

@@ -9,10 +9,9 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 bare() { env -i HOME="$scratch" LANG=C.UTF-8 PATH=/usr/bin:/bin "$@"; }
 sca() { bare venv/bin/sca "$@"; }
-# Installed jobs start by these two names, and older scripts import by paths that have moved.
+# Installed jobs start by these two names.
 bare venv/bin/python -P -m sca_main --version
 bare venv/bin/python -P -m runner --version
-bare venv/bin/python -P -c 'from pipeline.ledger import load_ledger'
 sca demo
 sca skill install
 sca stats --html stats.html

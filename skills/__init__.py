@@ -12,11 +12,3 @@ SIGNATURE = "distribution: sca-py"
 @cache
 def read(name: str) -> str:
     return resources.files(__name__).joinpath(NAME, name).read_text("utf-8")
-
-
-def instructions() -> str:
-    return read("analysis.md")
-
-
-def recap_instructions() -> str:
-    return read("recap.md")

@@ -8,21 +8,23 @@ from typing import Annotated
 import typer
 
 from benchmarks.guards.histories import LabelledHistory, Lesson, load_histories
-from benchmarks.judgement.answer_folder import Unanswered
-from benchmarks.judgement.trial import AnswerFolder
-from hosts.errors import ScaError
+from benchmarks.judgement import answer_folder
+from hosts.base.errors import ScaError
 from hosts.registry import HOSTS
-from pipeline.analysis.guard.packet import guard_packet
+from pipeline.analysis.proposal.answer import accept_proposal
+from pipeline.analysis.proposal.packet import guard_packet
 from pipeline.base.text import printable
 from pipeline.guards.backtest import back_test
 from pipeline.guards.checks import compiled
 from pipeline.guards.plain_words import describe
 from pipeline.storage.guard import Guard
 from pipeline.storage.root import Root
-from runner.drain.caller import Attempt
-from runner.guards.propose import ask_for_guard
-from runner.guards.trial import trial_on
-from runner.settings import default_settings
+from runner.base.settings import Settings, default_settings
+from runner.model.call import Call
+from runner.model.loop import CallLoop
+from runner.model.routing import Router
+from runner.model.tally import Tally
+from runner.rules.trial import trial_on
 
 
 def _say(text: str) -> None:
@@ -39,14 +41,16 @@ def _check_matcher(labelled: LabelledHistory) -> None:
     _say(f"# {labelled.name}: {commands:,} commands parsed, {result.unchecked} given up")
 
 
-def _try_lesson(root: Root, labelled: LabelledHistory, lesson: Lesson, answers: Path) -> str:
+def _try_lesson(root: Root, labelled: LabelledHistory, lesson: Lesson, settings: Settings) -> str:
     """Print the lesson's guard and every hit. Return what became of the lesson."""
     history, occasions = labelled.history, list(labelled.occasions(lesson))
     calls = [call for session in history.sessions for call in session.calls]
     packet = guard_packet(lesson.rule, [quote for quote, _ in occasions], calls, history.top_of)
-    attempt = Attempt(AnswerFolder(answers))
+    loop = CallLoop(root, settings, Router(root, settings), Tally())
     try:
-        answer = ask_for_guard(root, default_settings(), packet, attempt)
+        route = loop.router.named()
+        answer = route and loop.ask(route, Call(packet, lambda data, _: accept_proposal(data)))
+        assert answer
     except ScaError as error:
         _say(f"\n## {lesson.name}: refused. {error.message}")
         return "refused"
@@ -58,7 +62,7 @@ def _try_lesson(root: Root, labelled: LabelledHistory, lesson: Lesson, answers: 
     _say(f"Guard: {answer.guard.model_dump_json(exclude_none=True)}\n{describe(answer.guard)}")
     _say(
         f"{result.hits} hits in {result.sessions} sessions, {result.refusals} refusals; before "
-        f"{result.corrections_preceded} of {result.corrections} times said; {attempt.calls} calls"
+        f"{result.corrections_preceded} of {result.corrections} times said"
     )
     for line in result.warnings:
         _say(line)
@@ -73,7 +77,7 @@ def main(
 ) -> None:
     """Print each proposed guard with its hits. Whether a hit is true is for a reader to judge."""
     outcomes: Counter[str] = Counter()
-    unanswered = []
+    settings = default_settings(agent_command=answer_folder.agent_command(answers))
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["HOME"] = scratch
         for host in HOSTS.values():
@@ -82,14 +86,9 @@ def main(
         for labelled in load_histories(folder, root):
             _check_matcher(labelled)
             for lesson in labelled.lessons:
-                try:
-                    outcomes[_try_lesson(root, labelled, lesson, answers)] += 1
-                except Unanswered as prompt:
-                    unanswered.append(f"{prompt} ({lesson.name})")
+                outcomes[_try_lesson(root, labelled, lesson, settings)] += 1
     _say("\n" + "; ".join(f"{name}: {count}" for name, count in outcomes.items()))
-    if unanswered:
-        listing = "\n".join(unanswered)
-        raise SystemExit(f"Answer each NAME.prompt.md in NAME.json, and run this again:\n{listing}")
+    answer_folder.exit_if_unanswered(answers)
 
 
 typer.run(main)

@@ -9,12 +9,12 @@ from pathlib import Path
 import msgspec
 
 from hosts.transcripts import read_head, read_transcript
-from pipeline.analysis.guard.packet import Quote
-from pipeline.guards.backtest import Correction
+from pipeline.analysis.proposal.packet import Quote
+from pipeline.guards.backtest import SaidAt
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.root import Root
-from runner.guards.history import CallHistory, read_history
-from runner.settings import default_settings
+from runner.base.settings import default_settings
+from runner.rules.history import CallHistory, read_history
 
 
 class Said(msgspec.Struct):
@@ -41,7 +41,7 @@ class LabelledHistory:
     lessons: list[Lesson]
     history: CallHistory
 
-    def occasions(self, lesson: Lesson) -> Iterator[tuple[Quote, Correction]]:
+    def occasions(self, lesson: Lesson) -> Iterator[tuple[Quote, SaidAt]]:
         """Each labelled message, as sca's own reader sees it."""
         calls = {session.id: session.calls for session in self.history.sessions}
         for said in lesson.messages:
@@ -52,7 +52,7 @@ class LabelledHistory:
                 if event.kind == "user_text" and event.line == said.line and event.at:
                     at = datetime.fromisoformat(event.at).timestamp()
                     quote = Quote(event.text, at, calls.get(entry.session_id, ()))
-                    yield quote, Correction(entry.session_id, at)
+                    yield quote, SaidAt(entry.session_id, at)
                     break
 
 

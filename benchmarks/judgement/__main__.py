@@ -5,16 +5,13 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.judgement.answer_folder import Unanswered
+from benchmarks.judgement import answer_folder
 from benchmarks.judgement.labels import load_cases
 from benchmarks.judgement.score import details, score
-from benchmarks.judgement.trial import AnswerFolder, run_trial
-from hosts.agent import Agent
-from hosts.errors import ScaError
-from hosts.registry import HOSTS
+from benchmarks.judgement.trial import run_trial
+from pipeline.storage.catalog import Catalog
 from pipeline.storage.root import Root
-from runner.agents import choose_agents
-from runner.settings import default_settings
+from runner.base.settings import default_settings
 
 
 def main(
@@ -30,25 +27,17 @@ def main(
     """Score an agent's answers against labelled transcripts."""
     if sum(map(bool, (agent, agent_command, answers))) != 1:
         raise typer.BadParameter("give one of --agent, --agent-command and --answers.")
-    settings = default_settings(agent=agent or "auto", model=model, agent_command=agent_command)
-    agents: dict[str, Agent] = choose_agents(settings)
-    if answers:
-        agents = dict.fromkeys(HOSTS, AnswerFolder(answers))
-    results, unanswered = [], set()
+    command = answer_folder.agent_command(answers) if answers else agent_command
+    settings = default_settings(agent=agent or "auto", model=model, agent_command=command)
+    results = []
     for case in load_cases(folder):
         with tempfile.TemporaryDirectory() as name:
-            root = Root(Path(name))
-            try:
-                if case.after:
-                    run_trial(root, folder / case.after, agents, settings)
-                results.append((case, run_trial(root, folder / case.file, agents, settings)))
-            except Unanswered as prompt:
-                unanswered.add(str(prompt))
-            except ScaError as error:
-                raise SystemExit(f"{error.message} {error.next_step}") from None
-    if unanswered:
-        listing = "\n".join(sorted(unanswered))
-        raise SystemExit(f"Answer each NAME.prompt.md in NAME.json, and run this again:\n{listing}")
+            catalog = Catalog(Root(Path(name)))
+            if case.after:
+                run_trial(catalog, folder / case.after, settings)
+            results.append((case, run_trial(catalog, folder / case.file, settings)))
+    if answers:
+        answer_folder.exit_if_unanswered(answers)
     report = score(results) | (details(results) if misses else {})
     typer.echo(json.dumps(report, indent=2, ensure_ascii=False))
 

@@ -5,25 +5,36 @@ prompt. If there is none yet, it writes the prompt to NAME.prompt.md and fails.
 """
 
 import hashlib
+import shlex
 import sys
 from pathlib import Path
 
 
-class Unanswered(Exception):
-    """The folder has no answer to this prompt. The argument is the prompt's file."""
+def agent_command(folder: Path) -> str:
+    """The command that answers from this folder. Earlier runs' unanswered prompts are removed."""
+    for prompt in unanswered(folder):
+        prompt.unlink()
+    return shlex.join([sys.executable, "-IS", __file__, str(folder.resolve())])
 
 
-def answer_in(folder: Path, prompt: str) -> str:
-    answer = folder / f"{hashlib.sha256(prompt.encode()).hexdigest()[:10]}.json"
-    if answer.exists():
-        return answer.read_text("utf-8-sig")
-    folder.mkdir(parents=True, exist_ok=True)
-    answer.with_suffix(".prompt.md").write_text(prompt, "utf-8")
-    raise Unanswered(answer.with_suffix(".prompt.md"))
+def unanswered(folder: Path) -> list[Path]:
+    prompts = sorted(folder.glob("*.prompt.md"))
+    return [each for each in prompts if not each.with_suffix("").with_suffix(".json").exists()]
+
+
+def exit_if_unanswered(folder: Path) -> None:
+    if prompts := "\n".join(map(str, unanswered(folder))):
+        sys.exit(f"Answer each NAME.prompt.md in NAME.json, and run this again:\n{prompts}")
+
+
+def answer_in(folder: Path, prompt: bytes) -> bytes:
+    answer = folder / f"{hashlib.sha256(prompt).hexdigest()[:10]}.json"
+    if not answer.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        answer.with_suffix(".prompt.md").write_bytes(prompt)
+        sys.exit(f"Not logged in: {answer} is missing.")
+    return answer.read_bytes()
 
 
 if __name__ == "__main__":
-    try:
-        print(answer_in(Path(sys.argv[1]), sys.stdin.buffer.read().decode()))
-    except Unanswered as prompt:
-        sys.exit(f"Answer {prompt} in a file of the same name that ends in .json.")
+    sys.stdout.buffer.write(answer_in(Path(sys.argv[1]), sys.stdin.buffer.read()))

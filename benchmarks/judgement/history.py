@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -35,7 +34,7 @@ class Replay:
         for file in source.glob("instructions/*.txt"):
             shutil.copyfile(file, self.checkout / file.stem)
         self._history = source / "claude"
-        self._agent = shlex.join([sys.executable, "-I", answer_folder.__file__, str(answers)])
+        self._agent = answer_folder.agent_command(answers)
         self.transcripts = sorted(self._history.rglob("*.jsonl"), key=_last_written)
 
     def sca(self, *arguments: str) -> Any:

@@ -47,7 +47,7 @@ class Match:
 
 def _keys_by_label(catalog: Catalog, labels: list[LabelledLesson]) -> dict[str, dict[str, str]]:
     """For each label, the session of each of its messages, by the message's key."""
-    preparer = Preparer(catalog.root, catalog, Terms("benchmark", 0))
+    preparer = Preparer(catalog, Terms("benchmark", 0))
     keys = {}
     prefixes = {place.session for label in labels for place in label.messages}
     for entry in catalog.entries():

@@ -1,40 +1,27 @@
 """Takes one transcript through the real `prepare` and `ingest`, with one repair as in a drain."""
 
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import repeat
 from pathlib import Path
 
-from benchmarks.judgement.answer_folder import answer_in
-from hosts.agent import Agent, AgentCall, CallFailed, Reply, Usage, json_in
-from hosts.command import whole_prompt
+from hosts.base.agent import Usage
 from hosts.transcripts import read_head
-from pipeline.analysis.checks import Refused
-from pipeline.analysis.ingest import ingest
-from pipeline.analysis.prepare import Prepared, Preparer
+from pipeline.analysis.ingest import Ingested, ingest
+from pipeline.analysis.prepare import Preparer
 from pipeline.sessions.history import History
 from pipeline.sessions.register import Drafter, register
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
+from pipeline.storage.entries import entry_of
 from pipeline.storage.projects.joining import Projects
 from pipeline.storage.records import Record
-from pipeline.storage.root import Root
-from runner.agents import call_folder
-from runner.drain.caller import repair_prompt
+from runner.base.settings import Settings
 from runner.drain.loop import drain_terms
-from runner.settings import Settings
-from skills import instructions
-
-
-class AnswerFolder:
-    """An agent that takes its answers from a folder, as answer_folder.py describes."""
-
-    name = "answers"
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-
-    def ask(self, request: AgentCall) -> Reply:
-        prompt = whole_prompt(request.instructions or "", request.schema, request.prompt)
-        return Reply(answer_in(self._folder, prompt))
+from runner.model.call import Call
+from runner.model.loop import CallLoop
+from runner.model.routing import Router
+from runner.model.tally import Tally
 
 
 @dataclass
@@ -49,48 +36,30 @@ class Trial:
     failures: list[str] = field(default_factory=list)
 
 
-def _answer(root: Root, trial: Trial, prepared: Prepared, agent: Agent, timeout: float) -> bool:
-    packet = prepared.packet
-    prompt, schema = packet.prompt(), packet.submission_schema
-    for first in (True, False):
-        with call_folder(root) as folder:
-            request = AgentCall(
-                prompt, folder, timeout, instructions(), schema, prepared.packet_path
-            )
-            answer = json_in(agent.ask(request).text) or ""
-        trial.prompt_bytes += len(whole_prompt(instructions(), schema, prompt).encode())
-        trial.answer_bytes += len(answer.encode())
-        try:
-            ingest(root, packet.record_id, packet.run_id, answer.encode(), Usage())
-            trial.accepted_first_time += first
-            return True
-        except Refused as refusal:
-            trial.failures.append(refusal.message)
-            try:
-                prompt = repair_prompt(prompt, answer, refusal)
-            except ValueError:
-                # A drain does not repair prose either.
-                break
-    return False
-
-
-def run_trial(root: Root, path: Path, agents: dict[str, Agent], settings: Settings) -> Trial:
-    head = read_head(path)
-    draft = Drafter(Projects(), ()).draft((str(path), 0, 0), head, "explicit_import")
+def run_trial(catalog: Catalog, path: Path, settings: Settings) -> Trial:
+    root = catalog.root
+    draft = Drafter(Projects(), ()).draft((str(path), 0, 0), read_head(path), "explicit_import")
     record, _ = register(root, draft)
-    preparer = Preparer(root, Catalog(root), drain_terms(settings), History(lambda host: ()))
+    preparer = Preparer(catalog, drain_terms(settings), History(lambda host: ()))
     session = preparer.read(record)
     trial = Trial(record, {s.message.key: session.events[s.index].line for s in session.said})
-    while prepared := preparer.prepare(record.id):
-        trial.packets += 1
-        try:
-            if not _answer(root, trial, prepared, agents[head.host], settings.timeout):
-                break
-        except CallFailed as error:
-            if error.blames_agent:
-                raise
-            trial.failures.append(error.message)
+
+    def accept(run_id: str, answer: bytes, usage: Usage) -> Ingested:
+        trial.answer_bytes += len(answer)
+        return ingest(root, record.id, run_id, answer, usage)
+
+    def plan() -> Call[Ingested] | None:
+        ready = preparer.prepare(record.id)
+        return Call(ready.packet, partial(accept, ready.packet.run_id)) if ready else None
+
+    loop = CallLoop(root, settings, Router(root, settings), Tally())
+    for outcome in loop.run(loop.router.route(entry_of(record)), repeat(plan)):
+        if outcome.call is None:
             break
-        preparer.catalog.update(record.id)
+        trial.packets += 1
+        trial.accepted_first_time += outcome.requests == 1 and not outcome.error
+        trial.prompt_bytes += outcome.requests * len(outcome.call.question.whole_prompt().encode())
+        trial.failures += [outcome.error.message] if outcome.error else []
+    catalog.update(record.id)
     trial.record = store.load(root, record.id)
     return trial

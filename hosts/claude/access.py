@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from hosts.access import Access, HeldSession, Trace, is_local, must_wait
-from hosts.agent import CallFailed
+from hosts.base.access import Access, HeldSession, Trace, is_gateway, is_local, must_wait
+from hosts.base.agent import CallFailed
 from hosts.claude.settings import Logins, Settings, read_settings
-from hosts.program import is_gateway
-from hosts.rows import rows_of
+from hosts.reading.rows import rows_of
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,11 @@ from pathlib import Path
 
 import msgspec
 
-from hosts.access import Access, HeldSession
-from hosts.agent import AgentCall, Login, Reply, Usage
+from hosts.base.access import Access, HeldSession
+from hosts.base.agent import AgentCall, Login, Reply, Usage
+from hosts.calling.failures import cut_short
+from hosts.calling.process import MAX_STEPS, Finished
+from hosts.calling.program import Program
 from hosts.claude.access import (
     PLAIN_VARIABLES,
     SECRET_VARIABLES,
@@ -18,15 +21,17 @@ from hosts.claude.access import (
     login_of,
     trace_of,
 )
-from hosts.claude.failures import SIGNS
 from hosts.claude.settings import Logins, read_settings, state_file
-from hosts.failures import cut_short, failure, recognise
-from hosts.process import MAX_STEPS, Finished
-from hosts.program import Program
-from hosts.reader import decode_or_none
-from hosts.side_file import read_json
+from hosts.reading.rows import decode_or_none
+from hosts.reading.settings import read_json
 
-_LOGIN = "claude auth login"
+_SIGNS = {
+    "session_expired": r"no conversation found",
+    "answer_invalid": r"valid structured output|maximum number of turns",
+    "agent_out_of_quota": r"maximum budget",
+    "agent_logged_out": r"no_credential",
+    "agent_misconfigured": r"input must be provided",
+}
 _KEEP_HISTORY = {"cleanupPeriodDays": 36500}
 """Any call may start Claude Code's clean-up, which deletes transcripts after 30 days."""
 _NO_ATTACHMENTS_FEW_RETRIES = {
@@ -79,6 +84,10 @@ _AUTH = msgspec.json.Decoder(_Auth)
 class ClaudeCli(Program):
     name = "claude"
     package = "@anthropic-ai/claude-code"
+    login_command = "claude auth login"
+    signs = _SIGNS
+    job_variables = PLAIN_VARIABLES
+    secrets = SECRET_VARIABLES
 
     @cached_property
     def _logins(self) -> Logins:
@@ -102,20 +111,14 @@ class ClaudeCli(Program):
         vendors = env.get("ANTHROPIC_API_KEY", "").startswith("sk-ant-")
         return set() if own and not vendors else {"ANTHROPIC_API_KEY"}
 
-    def job_variables(self) -> tuple[str, ...]:
-        return PLAIN_VARIABLES
-
     def runs_key_command(self) -> bool:
         return bool(read_settings(self.home).key_commands())
-
-    def secret_variables(self) -> tuple[str, ...]:
-        return SECRET_VARIABLES
 
     def login(self, env: dict[str, str]) -> Login:
         finished = self.start(["auth", "status"], self.environment(env))
         auth = decode_or_none(_AUTH, finished.stdout) or _Auth()
         if finished.status or not auth.logged_in:
-            return Login(False, f"not logged in: run `{self.in_home(_LOGIN)}`")
+            return Login(False, f"not logged in: run `{self.in_home(self.login_command)}`")
         if auth.api_key_source:
             return Login(True, f"an API key ({auth.api_key_source}) pays by the token")
         known = filter(None, (auth.email, auth.subscription_type, auth.auth_method))
@@ -131,9 +134,8 @@ class ClaudeCli(Program):
         model = self.tuning.model
         settings = json.dumps(_KEEP_HISTORY)
         if request.instructions is not None:
-            system = request.folder / "instructions.md"
-            system.write_text(request.instructions, "utf-8")
-            arguments += [*self._lockdown(), "--system-prompt-file", str(system)]
+            system = self.write_instructions(request)
+            arguments += [*self._lockdown(), "--system-prompt-file", system]
             # One wrong value makes `claude -p` ignore all of settings.json, so the route is given.
             own = read_settings(self.home)
             env |= own.variables() | _NO_ATTACHMENTS_FEW_RETRIES
@@ -175,16 +177,11 @@ class ClaudeCli(Program):
         output = decode_or_none(_OUTPUT, finished.stdout) or decode_or_none(_OUTPUT, last_line)
         result = output[-1] if isinstance(output, list) and output else output
         if not isinstance(result, _Result):
-            said = f"exit status {finished.status}. {finished.last_words}".strip()
-            raise failure(
-                recognise(said, SIGNS) or "agent_crashed", self.name, said, self.in_home(_LOGIN)
-            )
+            raise self.failed(f"exit status {finished.status}. {finished.last_words}")
         if result.is_error or finished.status:
-            said = " ".join([result.result or "", *result.errors]).strip()[:400]
-            code = recognise(f"{result.api_error} status {result.api_error_status} {said}", SIGNS)
-            error = failure(code or "agent_crashed", self.name, said, self.in_home(_LOGIN))
-            error.usage = result.spent()
-            raise error
+            said = " ".join([result.result or "", *result.errors])
+            signs = f"{result.api_error} status {result.api_error_status}"
+            raise self.failed(said, result.spent(), signs)
         answer = result.structured_output
         text = (result.result or "") if answer is None else json.dumps(answer, ensure_ascii=False)
         return Reply(text, result.spent(), result.session_id)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import msgspec
 
+from hosts.base.events import UUID, Head
 from hosts.claude.rows import Origin
-from hosts.events import UUID, Head
-from hosts.lines import read_lines
-from hosts.reader import decode_or_none
+from hosts.reading.lines import read_lines
+from hosts.reading.rows import decode_or_none
 
 HEAD_LINES = 2000
 _UUID = re.compile(UUID)

@@ -1,26 +1,17 @@
 """Claude Code's hooks, which are listed in its settings.json."""
 
 import shutil
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from hosts.errors import ScaError
-from hosts.events import Head
-from hosts.hooks import Trust
-from hosts.instructions import from_the_top
-from hosts.listing import list_files
-from hosts.program import Program
-from hosts.reader import Line
-from hosts.scratch_home import scratch_folder
-from hosts.side_file import read_json
-from hosts.tool_calls import PastCalls
-
-_SUBAGENT_DEPTH = 5
-"""A subagent's file is in PROJECT/SESSION/subagents, or in a workflow's folder below that."""
-
+from hosts.base.errors import ScaError
+from hosts.base.hooks import Hooks, Trust
+from hosts.base.instructions import from_the_top
+from hosts.calling.program import Program
+from hosts.calling.scratch_home import scratch_folder
+from hosts.reading.settings import read_json
 
 _OFFLINE = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
@@ -31,11 +22,8 @@ class _Settings(msgspec.Struct, rename="camel"):
     allow_managed_hooks_only: bool = False
 
 
-class ClaudeHooks:
-    asks_for_trust = False
-
+class ClaudeHooks(Hooks):
     def __init__(self, home: Path, cli: Program) -> None:
-        self._home = home
         self._cli = cli
         self.file = home / "settings.json"
 
@@ -59,11 +47,3 @@ class ClaudeHooks:
             faults = (line for line in report.splitlines() if f"{self.file.name} › " in line)
             return not all("was skipped" in line or "was ignored" in line for line in faults)
         return False
-
-    def transcripts(self) -> Iterator[str]:
-        return list_files(str(self._home.resolve() / "projects"), _SUBAGENT_DEPTH, (".jsonl",))
-
-    def past_calls(self, head: Head, lines: Iterable[Line]) -> PastCalls:
-        from hosts.claude.past_calls import read_past_calls
-
-        return read_past_calls(head, lines)

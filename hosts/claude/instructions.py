@@ -10,11 +10,11 @@ from pathlib import Path
 
 import msgspec
 
+from hosts.base.errors import ScaError
+from hosts.base.instructions import Files, Instructions, Loaded
 from hosts.claude.imports import imported_names, is_blank, is_conditional
 from hosts.claude.settings import state_file
-from hosts.errors import ScaError
-from hosts.instructions import Files, Loaded
-from hosts.side_file import read_json
+from hosts.reading.settings import read_json
 
 _OWN_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _AGENTS_FILES = ("AGENTS.md", ".claude/AGENTS.md")
@@ -44,11 +44,11 @@ class _State(msgspec.Struct):
     projects: dict[str, _Answer] = {}
 
 
-class ClaudeInstructions:
+class ClaudeInstructions(Instructions):
     names = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude")
 
     def __init__(self, home: Path, version: Callable[[], str]) -> None:
-        self._home = home
+        super().__init__(home)
         self._version = version
         self._user_settings = read_json(home / "settings.json", _Settings)
 
@@ -102,8 +102,7 @@ class ClaudeInstructions:
             if not text or is_blank(text) or any(fnmatchcase(str(path), g) for g in excludes):
                 return
             reason = f"it waits for you to allow the import of {real}, and asks as it starts."
-            importer = next(iter(via), None)
-            found[real] = Loaded(real, text, importer=importer, skipped_because=reason * if_allowed)
+            found[real] = Loaded(real, text, skipped_because=reason * if_allowed)
             for target in self._imports(found[real], files) if len(via) < _IMPORT_DEPTH else ():
                 if within is None or within in files.real(target).parents:
                     load(target, within, (real, *via), if_allowed)

@@ -6,7 +6,7 @@ Most versions also write such a message as a user row or an attachment. Some lea
 
 from collections import deque
 
-from hosts.events import Event
+from hosts.base.events import Event
 
 
 class Queue:

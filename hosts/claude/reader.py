@@ -1,12 +1,16 @@
 """Reads Claude Code's rows into events."""
 
+from collections.abc import Iterable
+
 import msgspec
 
+from hosts.base.events import Event, Head, ReadOptions, clip
 from hosts.claude import words
 from hosts.claude.queue import Queue
-from hosts.claude.rows import Answers, Block, Content, Origin, Row, ToolInput
-from hosts.events import RUN, Event, Head, clip
-from hosts.reader import REPLY_CHARS, Reader, change, decode_or_none
+from hosts.claude.rows import Answers, Block, Content, EditResult, Origin, Row
+from hosts.hooks.protocol import TOOLS
+from hosts.reading.reader import REPLY_CHARS, Reader
+from hosts.reading.rows import decode_or_none
 
 
 class _Typed(msgspec.Struct):
@@ -14,11 +18,9 @@ class _Typed(msgspec.Struct):
 
 
 _TYPED = msgspec.json.Decoder(_Typed)
-_INPUT = msgspec.json.Decoder(ToolInput)
 _CONTENT: msgspec.json.Decoder[Content] = msgspec.json.Decoder(Content)
+_EDIT_RESULT = msgspec.json.Decoder(EditResult)
 _ANSWERS = msgspec.json.Decoder(Answers)
-_EDIT_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
-_OUTLINED_TOOLS = _EDIT_TOOLS | {"AskUserQuestion"}
 _EARLY_LINES = 20
 """How far a result's row may come before that of its call."""
 _NO_REPLY = ("", "No response requested.")
@@ -42,11 +44,13 @@ def _denied_automatically(row: Row) -> bool:
 
 class ClaudeReader(Reader[Row]):
     decoder = msgspec.json.Decoder(Row)
+    tools = TOOLS
+    resolves_paths = False
 
-    def __init__(self, head: Head, message_chars: int, call_chars: int) -> None:
-        super().__init__(head, message_chars, call_chars)
+    def __init__(self, head: Head, options: ReadOptions) -> None:
+        super().__init__(head, options)
         self._subagent = head.kind == "subagent"
-        self._open_calls: dict[str, tuple[str, Event | None]] = {}
+        self._tools_called: dict[str, str] = {}
         self._early_results: dict[str, tuple[int, Row, Block]] = {}
         self._agent_commands: set[str | None] = set()
         self._queue = Queue()
@@ -65,6 +69,9 @@ class ClaudeReader(Reader[Row]):
         kind = row.type
         if kind == "assistant":
             if row.message and not row.is_api_error_message:
+                if self.keeps_calls:
+                    self.at, self.branch = row.timestamp, row.git_branch
+                    self.reply_id = row.message.id or ""
                 self._reply(row.message.content)
         elif kind == "user":
             if row.message:
@@ -91,36 +98,22 @@ class ClaudeReader(Reader[Row]):
             self._take_early_results()
         for block in content if isinstance(content, list) else [Block("text", content or "")]:
             if block.type == "tool_use":
-                wanted = not self.skimming or block.name in _OUTLINED_TOOLS
-                self._open_calls[block.id] = block.name, self._call(block) if wanted else None
+                self._tools_called[block.id] = block.name
+                self.add_call(block.name, block.input, block.id)
+                if block.name == "AskUserQuestion":
+                    asked = (decode_or_none(_ANSWERS, block.input) or Answers()).questions
+                    self._option_labels = {o.label for each in asked for o in each.options}
                 if block.id in self._early_results:
                     self._result(*self._early_results.pop(block.id)[1:])
             elif block.type == "text" and not self.skimming and block.text not in _NO_REPLY:
                 self.add("assistant_text", block.text, REPLY_CHARS)
-
-    def _call(self, block: Block) -> Event:
-        given = decode_or_none(_INPUT, block.input) or ToolInput()
-        if block.name == "AskUserQuestion":
-            asked = (decode_or_none(_ANSWERS, block.input) or Answers()).questions
-            self._option_labels = {option.label for each in asked for option in each.options}
-        path = given.file_path or given.notebook_path
-        if path and block.name in _EDIT_TOOLS:
-            edit = given.edits[0] if given.edits else given
-            added = edit.new_string or given.content or given.new_source
-            return self.add_edit(path, "" if self.skimming else change(edit.old_string, added))
-        if given.command and block.name in ("Bash", "PowerShell"):
-            return self.add("tool_call", RUN + given.command, self.call_chars)
-        subject = path or given.plan or given.description or given.skill or given.command
-        subject = subject or given.pattern or given.url or given.query
-        subject = subject or bytes(block.input).decode(errors="replace")
-        return self.add("tool_call", f"{block.name} {subject}", self.call_chars)
 
     def _user(self, row: Row, content: Content) -> None:
         if isinstance(content, list):
             results = 0
             for block in content:
                 if block.type == "tool_result":
-                    if block.tool_use_id in self._open_calls:
+                    if block.tool_use_id in self.open_calls:
                         self._result(row, block)
                     else:
                         self._early_results[block.tool_use_id] = self.line, row, block
@@ -150,7 +143,7 @@ class ClaudeReader(Reader[Row]):
             return
         text = words.typed(content)
         if text.startswith(words.INTERRUPT):
-            self._interrupt()
+            self.interrupt()
             text = text.partition("]")[2].strip()
         elif whole := words.text_of(content).lstrip():
             # A `!` command or an app's own prompt has no human words, but is a known kind.
@@ -171,36 +164,33 @@ class ClaudeReader(Reader[Row]):
             message = self.add_message(own, row.uuid, row.timestamp, "; ".join(notes), text)
             self._queue.written(message.text, 0 if row.attachment else self._replied_at)
 
-    def _interrupt(self) -> None:
-        for _, call in self._open_calls.values():
-            if call:
-                call.stopped = True
-        self.add("interrupt", "The user interrupted the agent.")
-
     def _result(self, row: Row, block: Block) -> None:
-        tool, call = self._open_calls.pop(block.tool_use_id, ("", None))
-        if call:
-            call.succeeded = not block.is_error
+        tool = self._tools_called.pop(block.tool_use_id, "")
+        events = self.open_calls.pop(block.tool_use_id, ())
+        for event in events:
+            event.succeeded = not block.is_error
+            if event.past and event.path:
+                # The result has the file as it was, which the hook would read from the disk.
+                before = decode_or_none(_EDIT_RESULT, row.tool_use_result) or EditResult()
+                texts = {edit.path: before.original_file for edit in event.past.call.edits}
+                event.past.call = event.past.call.within(texts.get)
         if block.is_error:
-            self._failure(row, words.text_of(decode_or_none(_CONTENT, block.content)), call)
+            self._failure(row, words.text_of(decode_or_none(_CONTENT, block.content)), events)
         elif tool in ("Skill", "SlashCommand"):
             self._agent_commands.add(row.uuid or "")
         elif tool in ("AskUserQuestion", "") and not self._subagent:
             self._answers(row)
 
-    def _failure(self, row: Row, text: str, call: Event | None) -> None:
+    def _failure(self, row: Row, text: str, events: Iterable[Event]) -> None:
         automatic = _denied_automatically(row)
         refused = text.startswith(words.REFUSAL) and not automatic
-        if call and not automatic:
-            call.stopped = refused or words.INTERRUPT in text[:100]
-        if not refused:
+        for event in () if automatic else events:
+            event.stopped = refused or words.INTERRUPT in text[:100]
+        if refused:
+            reason = words.refusal_reason(text, self._option_labels)
+            self.refused(reason or (row.user_feedback or "").strip(), row.uuid, row.timestamp)
+        else:
             self.add("tool_result", text)
-            return
-        self.add("approval", "The user refused the call.")
-        reason = words.refusal_reason(text, self._option_labels)
-        reason = reason or (row.user_feedback or "").strip()
-        if reason and not self._subagent:
-            self.add_message(reason, row.uuid, row.timestamp, "typed while refusing the call")
 
     def _answers(self, row: Row) -> None:
         result = decode_or_none(_ANSWERS, row.tool_use_result) or Answers()
@@ -224,9 +214,11 @@ class ClaudeReader(Reader[Row]):
         elif row.operation == "dequeue":
             self._queue.dequeue(self.line)
         elif row.operation == "remove":
-            self._queue.remove(None if row.content is None else clip(text, self.message_chars))
+            self._queue.remove(
+                None if row.content is None else clip(text, self.options.message_chars)
+            )
         elif row.operation == "popAll":
-            self._queue.take_back(clip(text, self.message_chars))
+            self._queue.take_back(clip(text, self.options.message_chars))
 
     def _provisional(self, row: Row, text: str, wrapped: str) -> Event:
         """A queued message may never be sent, so it does not show that the session was prompted."""

@@ -20,6 +20,7 @@ Content = str | list[Block] | None
 
 
 class Message(Struct, gc=False):
+    id: str | None = None
     content: Content = None
 
 
@@ -60,28 +61,11 @@ class Row(Struct, rename="camel", gc=False):
     tool_denial_kind: str | None = None
     permission_decision: PermissionDecision | None = None
     cwd: str | None = None
+    git_branch: str | None = None
 
 
-class Replacement(Struct, gc=False):
-    old_string: str = ""
-    new_string: str = ""
-
-
-class ToolInput(Replacement, gc=False):
-    """The arguments that say what a call did, whichever tool it was."""
-
-    command: str = ""
-    file_path: str = ""
-    notebook_path: str = ""
-    content: str = ""
-    new_source: str = ""
-    edits: list[Replacement] = field(default_factory=list)
-    plan: str = ""
-    description: str = ""
-    skill: str = ""
-    pattern: str = ""
-    url: str = ""
-    query: str = ""
+class EditResult(Struct, rename="camel"):
+    original_file: str | None = None
 
 
 class Option(Struct):

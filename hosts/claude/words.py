@@ -4,8 +4,7 @@ import re
 from collections.abc import Container, Iterator
 
 from hosts.claude.rows import Answers, Content
-from hosts.tags import inside, without
-from hosts.wrappers import unwrap
+from hosts.reading.tags import inside, unwrap, without
 
 INTERRUPT = "[Request interrupted by user"
 REFUSAL = ("The user doesn't want to proceed", "The user doesn't want to take this action")

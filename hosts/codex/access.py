@@ -4,10 +4,10 @@ from pathlib import Path
 
 import msgspec
 
-from hosts.access import HeldSession, must_wait
+from hosts.base.access import HeldSession, must_wait
 from hosts.codex.provider import BUILT_IN, Provider, read_profiles
-from hosts.lines import read_lines
-from hosts.reader import decode_or_none
+from hosts.reading.lines import read_lines
+from hosts.reading.rows import decode_or_none
 
 
 class _Choice(msgspec.Struct):

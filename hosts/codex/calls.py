@@ -1,110 +1,98 @@
-"""Codex's tool calls: what each one did, and whether it failed."""
+"""Finds the commands and patches in a Codex call.
+
+In code mode a call is JavaScript, and they are taken from its string literals.
+"""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from urllib.parse import unquote
 
 import msgspec
 
-from hosts.codex import patches
-from hosts.codex.rows import Arguments, Payload, Question
-from hosts.events import RUN, Event
-from hosts.reader import decode_or_none
+from hosts.base.calls import ToolCall, full_path
+from hosts.codex.rows import Item, Payload
+from hosts.reading.rows import decode_or_none
+from hosts.reading.tool_calls import Tools, patch_edits, script_of
 
-_TEXT = msgspec.json.Decoder(str)
-_ARGUMENTS = msgspec.json.Decoder(Arguments)
-_SCRIPT_COMMAND = re.compile(r"""\bcmd"?:\s*"([^"\\]*+(?:\\.[^"\\]*+)*+)""")
-_SCRIPT_WORKDIR = re.compile(r'workdir"?:\s*"([^"]+)"')
-_EXIT_CODE = re.compile(r'(?:exited with code |Exit code: |"exit_code":\s?)(-?\d+)')
-_WRAPPER = re.compile(
-    r"^(?:Chunk ID: |Wall time|Original token count: |Script completed|Output:$).*\n|"
-    r'"(?:chunk_id|wall_time_seconds|original_token_count)":[^,]*,',
-    re.MULTILINE,
+BEGIN = "*** Begin Patch"
+TOOLS = Tools(
+    commands=("", "exec_command", "shell", "shell_command", "container.exec"),
+    edits=(),
+    delegates=("spawn_agent",),
 )
-_FAILURES = ("Script failed", "apply_patch verification failed", "patch rejected", "exec_command f")
-_TROUBLE = re.compile(rb'code\\?"?:? ?-?[1-9]|failed|rejected|aborted|blocked')
-_BLOCKED_BY_HOOK = re.compile(r'(?:^|"reason":"|Script error:\n)[\w ]+ blocked by PreToolUse hook')
-_TOOL_CALL = re.compile(r"\btools\.\w+\(")
-_POLLING = frozenset({"wait", "wait_agent", "write_stdin", "update_plan"})
+_ANY = msgspec.json.Decoder()
+_LITERAL = re.compile(
+    r"""(?:["']?\b(?P<key>cmd|workdir)["']?\s*:\s*)?"""
+    r"""(?P<quote>["'`])(?P<text>(?:\\.|(?!(?P=quote))[^\\])*+)(?P=quote)""",
+    re.DOTALL,
+)
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
+_PATCH_AFTER_CD = re.compile(r"""\s*cd\s+["']?([^\s"']+)["']?\s*&&\s*apply_patch""")
 
 
-@dataclass(slots=True)
-class Call:
-    summary: str | None
-    """One line for the packet. None for a patch, and for a call that only waits."""
-    patch: str = ""
-    alone: bool = True
-    workdir: str = "."
-    questions: list[Question] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
-
-    def unsettled(self) -> list[Event]:
-        """Its edits whose outcome is not yet known."""
-        return [event for event in self.events if event.path and event.succeeded is None]
+def _unescaped(found: re.Match[str]) -> str:
+    code = found[1]
+    if len(code) > 1:
+        return chr(int(code[1:], 16)).encode(errors="replace").decode()
+    return {"n": "\n", "t": "\t", "r": "\r"}.get(code, code)
 
 
-def _script(code: str) -> Call:
-    """Code mode: JavaScript that calls one or more tools."""
-    commands = "; ".join(_SCRIPT_COMMAND.findall(code)) if "cmd" in code else ""
-    if patches.BEGIN in code and "apply_patch" in code:
-        summary = RUN + commands if commands and patches.BEGIN not in commands else None
-        return Call(summary, patches.unescape(code), alone=len(_TOOL_CALL.findall(code)) == 1)
-    workdir = _SCRIPT_WORKDIR.search(code)
-    folder = patches.unescape(workdir[1]) if workdir else "."
-    return Call(RUN + (patches.unescape(commands) or code), workdir=folder)
+def _as_codex_runs_it(call: ToolCall) -> ToolCall:
+    """Codex applies a patch that is given to its shell as a patch."""
+    before, is_patch, _ = call.command.partition(BEGIN)
+    if not (is_patch and "apply_patch" in before):
+        return call
+    moved = _PATCH_AFTER_CD.match(before)
+    folder = full_path(moved[1], call.cwd) if moved else call.cwd
+    return ToolCall(call.cwd, edits=tuple(patch_edits(call.command, folder)))
 
 
-def read_call(payload: Payload) -> Call:
-    if payload.name in _POLLING:
-        return Call(None)
+def _calls_in_script(code: str, cwd: str) -> Iterator[ToolCall]:
+    for part in re.split(r"\btools\.(?=exec_command\(|apply_patch\(|mcp__)", code):
+        commands, folder = [], cwd
+        if used := re.match(r"(mcp__\w+)\(", part):
+            yield ToolCall(cwd, uses=used[1], subject=used[1])
+        for found in _LITERAL.finditer(part):
+            key = found["key"]
+            if not (key or BEGIN in found["text"]):
+                continue
+            text = _ESCAPE.sub(_unescaped, found["text"])
+            if key == "workdir":
+                folder = full_path(text, cwd)
+            elif key == "cmd" and not (found["quote"] == "`" and "${" in text):
+                commands.append(text)
+            elif text.lstrip().startswith(BEGIN):
+                yield TOOLS.read("apply_patch", text, cwd)
+        yield from (_as_codex_runs_it(ToolCall(folder, command)) for command in commands)
+
+
+def arguments_of(payload: Payload) -> object:
+    """They are JSON inside a JSON string. A local shell call has an `action` instead."""
     if payload.type == "custom_tool_call":
-        if payload.name == "apply_patch":
-            return Call(None, payload.input)
-        if payload.name == "exec":
-            return _script(payload.input)
-        return Call(f"{payload.name} {payload.input}")
-    # Arguments are JSON inside a JSON string. A local shell call has an `action` instead.
-    text = decode_or_none(_TEXT, payload.arguments)
-    given = decode_or_none(_ARGUMENTS, text or payload.action) or Arguments()
-    command = given.cmd or given.command
-    if isinstance(command, list):
-        command = command[-1] if command[1:2] in (["-lc"], ["-c"]) else " ".join(command)
-    if payload.name == "apply_patch" or (patches.BEGIN in command and "apply_patch" in command):
-        return Call(None, command or given.input, workdir=given.workdir or ".")
-    if command:
-        return Call(RUN + command, workdir=given.workdir or ".")
-    asked = " ".join(question.question for question in given.questions)
-    return Call(f"{payload.name} {asked or text or ''}", questions=given.questions)
+        return payload.input
+    text = decode_or_none(_ANY, payload.arguments)
+    return decode_or_none(_ANY, text if isinstance(text, str) else payload.action)
+
+
+def calls_in(payload: Payload, cwd: str) -> list[ToolCall]:
+    """The calls that a row asks for. A script in which none is found counts as one."""
+    if payload.name == "exec" and payload.type == "custom_tool_call":
+        found = list(_calls_in_script(payload.input, full_path(cwd)))
+        return found or [ToolCall(full_path(cwd), subject=payload.input)]
+    given = arguments_of(payload)
+    is_mcp = (payload.namespace or "").startswith(TOOLS.mcp_prefix)
+    name = f"{payload.namespace}".rstrip("_") + f"__{payload.name}" if is_mcp else payload.name
+    call = _as_codex_runs_it(TOOLS.read(name, given, cwd))
+    return [call._replace(subject=call.subject or str(given or ""))]
+
+
+def command_reported(item: Item, cwd: str) -> ToolCall:
+    """What really ran, which a script may have computed."""
+    folder = full_path(unquote(item.cwd.removeprefix("file://")), full_path(cwd))
+    return _as_codex_runs_it(ToolCall(folder, script_of(item.command)))
 
 
 def may_patch_or_ask(payload: Payload) -> bool:
     """A cheap look at an undecoded call: most only run a command."""
     given = bytes(payload.arguments) + bytes(payload.action)
-    return (
-        payload.name == "apply_patch"
-        or patches.BEGIN in payload.input
-        or b"Begin Patch" in given
-        or b"questions" in given
-    )
-
-
-def may_report_trouble(output: bytes) -> bool:
-    """A cheap look at both ends of undecoded output: most of it is large, and went well."""
-    return _TROUBLE.search(output[:240] + output[-90:]) is not None
-
-
-def stopped_by_user(output: str) -> bool:
-    """Did the human refuse or interrupt the call? A hook's refusal may quote any words."""
-    said = output.startswith("aborted by user") or "rejected by user" in output[:60]
-    return said and not _BLOCKED_BY_HOOK.match(output)
-
-
-def failure(output: str) -> str | None:
-    """The output of a call that failed, less its wrapper. None if it did not fail."""
-    # The status leads the output, except in early versions, where it ends it.
-    code = _EXIT_CODE.search(output, 0, 200) or (
-        output.startswith('{"output"') and _EXIT_CODE.search(output, max(len(output) - 80, 0))
-    )
-    blocked = _BLOCKED_BY_HOOK.search(output, 0, 2000)
-    if blocked or output.startswith(_FAILURES) or (code and code[1] != "0"):
-        return _WRAPPER.sub("", output[:300]) + output[300:]
-    return None
+    return BEGIN in payload.input or b"Begin Patch" in given or b"questions" in given

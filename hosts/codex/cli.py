@@ -9,18 +9,23 @@ from pathlib import Path
 
 import msgspec
 
-from hosts.access import Access, HeldSession, Trace, must_wait
-from hosts.agent import AgentCall, Login, Reply, Usage
+from hosts.base.access import Access, HeldSession, Trace, is_gateway, must_wait
+from hosts.base.agent import AgentCall, Login, Reply, Usage
+from hosts.calling.failures import cut_short, failure, recognise
+from hosts.calling.process import Finished
+from hosts.calling.program import Program
 from hosts.codex.access import provider_for
-from hosts.codex.failures import SIGNS
 from hosts.codex.provider import VENDOR, Provider, read_dotenv, read_profiles, read_provider, toml
-from hosts.failures import cut_short, failure, recognise
-from hosts.process import Finished
-from hosts.program import Program, is_gateway
-from hosts.reader import decode_or_none
-from hosts.side_file import read_json
+from hosts.reading.rows import decode_or_none
+from hosts.reading.settings import read_json
 
-_LOGIN = "codex login"
+_SIGNS = {
+    "session_expired": r"no rollout found|thread not found|no saved session",
+    "agent_logged_out": r"missing environment variable",
+    "agent_offline": r"waiting for network|error sending request|stream disconnected",
+    "agent_misconfigured": r"unknown (feature|configuration|variant)|error loading config|"
+    r"model_providers|no prompt provided",
+}
 _LOCAL = ("ollama", "lmstudio")
 _VENDOR_KEYS = ("OPENAI_API_KEY", "CODEX_API_KEY")
 _LOG_REQUESTS = {"RUST_LOG": "error,codex_otel.trace_safe=info"}
@@ -105,6 +110,9 @@ def _overrides(settings: list[str]) -> list[str]:
 class CodexCli(Program):
     name = "codex"
     package = "@openai/codex"
+    login_command = "codex login"
+    signs = _SIGNS
+    job_variables = ("OPENAI_BASE_URL", "CODEX_OSS_BASE_URL", "CODEX_OSS_PORT")
     step_mark = b"event.kind=response.completed input_token_count="
 
     session_provider: Provider | None = None
@@ -155,9 +163,6 @@ class CodexCli(Program):
             return {name for name in keys if env.get(name, "").startswith("sk-")}
         return keys
 
-    def job_variables(self) -> tuple[str, ...]:
-        return ("OPENAI_BASE_URL", "CODEX_OSS_BASE_URL", "CODEX_OSS_PORT")
-
     def runs_key_command(self) -> bool:
         return any(config.has_key_command() for config in read_profiles(self.home))
 
@@ -179,7 +184,7 @@ class CodexCli(Program):
         if "CODEX_API_KEY" in env:
             return Login(True, "an API key (CODEX_API_KEY) pays by the token")
         if finished.status:
-            return Login(False, f"not logged in: run `{self.in_home(_LOGIN)}`")
+            return Login(False, f"not logged in: run `{self.in_home(self.login_command)}`")
         # The text may show part of a key, so it is not passed on.
         keyed = b"API key" in finished.stdout + finished.stderr
         return Login(True, "a stored API key pays by the token" if keyed else "paid by its login")
@@ -192,9 +197,7 @@ class CodexCli(Program):
     def _switches(self) -> list[str]:
         listing = self.probe("features", "list")
         if listing.status:
-            error = failure("agent_misconfigured", self.name, listing.last_words)
-            error.started = False
-            raise error
+            raise failure("agent_misconfigured", self.name, listing.last_words).before_any_call()
         known = {
             line.partition(" ")[0] for line in listing.stdout.decode(errors="replace").split("\n")
         }
@@ -211,13 +214,11 @@ class CodexCli(Program):
         env = self.environment()
         settings = []
         if request.instructions is not None:
-            system = request.folder / "instructions.md"
-            system.write_text(request.instructions, "utf-8")
             provider = self._provider()
             env |= provider.secrets | _LOG_REQUESTS
             arguments += ["--ignore-user-config", "--ignore-rules"]
             settings += [*provider.settings, *_SANDBOX, *self._switches]
-            settings.append(f"model_instructions_file={toml(str(system))}")
+            settings.append(f"model_instructions_file={toml(self.write_instructions(request))}")
         if self.tuning.model:
             arguments += ["--model", self.tuning.model]
         if self.tuning.effort:
@@ -243,12 +244,13 @@ class CodexCli(Program):
             errors[-1][:400] if errors else f"exit status {finished.status}. {finished.last_words}"
         )
         # Some versions wait for the network without end.
-        offline = finished.cut == "timeout" and errors and recognise(said, SIGNS) == "agent_offline"
+        offline = (
+            finished.cut == "timeout" and errors and recognise(said, _SIGNS) == "agent_offline"
+        )
         if not offline and (error := cut_short(self.name, finished, spent)):
             raise error
         if finished.status or offline or any(event.type == "turn.failed" for event in events):
-            code = recognise(said, SIGNS) or "agent_crashed"
-            raise failure(code, self.name, said.strip(), self.in_home(_LOGIN))
+            raise self.failed(said)
         used = next((event.usage for event in reversed(events) if event.usage), _Tokens())
         thread = next((event.thread_id for event in events if event.thread_id), None)
         text = answer.read_text("utf-8", "replace") if answer.exists() else ""

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import msgspec
 
+from hosts.base.events import Head, SessionKind
 from hosts.codex.rows import Part
-from hosts.events import Head, SessionKind
-from hosts.lines import read_lines
-from hosts.reader import decode_or_none
+from hosts.reading.lines import read_lines
+from hosts.reading.rows import decode_or_none
 
 HEAD_LINES = 20
+_PARENT = re.compile(r"'parent_thread_id': '([\w-]+)'")
 _CWD = re.compile(r"<cwd>([^<\n]+)</cwd>|Current working directory: (.+)")
 
 
@@ -45,7 +46,9 @@ def _head(meta: _Meta, session_id: str, cwd: str) -> Head:
     elif meta.source == "exec" or meta.thread_source == "sca":
         kind = "headless"
     remote = meta.git.repository_url if meta.git else None
-    return Head("codex", session_id, cwd, kind, remote, meta.forked_from_id)
+    started_by = _PARENT.search(str(meta.source))
+    parent = started_by[1] if started_by else meta.forked_from_id
+    return Head("codex", session_id, cwd, kind, remote, parent)
 
 
 def read_head(path: Path) -> Head | None:

@@ -1,15 +1,14 @@
 """Which instruction files Codex loads, by its settings."""
 
 import tomllib
-from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from hosts.errors import ScaError
-from hosts.instructions import Files, Loaded, from_the_top
-from hosts.side_file import read_text
+from hosts.base.errors import ScaError
+from hosts.base.files import read_text
+from hosts.base.instructions import Files, Instructions, Loaded, from_the_top
 
 _OVERRIDE, _AGENTS = "AGENTS.override.md", "AGENTS.md"
 
@@ -37,14 +36,11 @@ def _overlaid(config: _Config, path: Path) -> _Config:
     return config
 
 
-class CodexInstructions:
+class CodexInstructions(Instructions):
     def __init__(self, home: Path) -> None:
-        self._home = home
+        super().__init__(home)
         self._config = _overlaid(_Config(), home / "config.toml")
-
-    @property
-    def names(self) -> Collection[str]:
-        return self._config.names
+        self.names = self._config.names
 
     def _folders(self, folder: Path) -> list[Path]:
         return from_the_top(folder, self._config.project_root_markers)

@@ -6,7 +6,7 @@ import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hosts.failures import failure
+from hosts.calling.failures import failure
 
 VENDOR = "openai"
 BUILT_IN = (VENDOR, "ollama", "lmstudio", "amazon-bedrock")

@@ -1,20 +1,19 @@
 """Reads Codex's rows, in all three of its formats, into events."""
 
+import re
+from contextlib import suppress
+
 import msgspec
 
-from hosts.codex import patches, words
-from hosts.codex.calls import (
-    Call,
-    failure,
-    may_patch_or_ask,
-    may_report_trouble,
-    read_call,
-    stopped_by_user,
-)
-from hosts.codex.rows import Answers, Change, Content, Item, Payload, Row
-from hosts.events import Event, Head, clip
-from hosts.patches import absolute, changed_lines, files_in
-from hosts.reader import REPLY_CHARS, Reader, Timestamp, decode_or_none
+from hosts.base.calls import Edit, ToolCall, full_path, native
+from hosts.base.events import Event, Head, ReadOptions, clip
+from hosts.codex import words
+from hosts.codex.calls import TOOLS, arguments_of, calls_in, command_reported, may_patch_or_ask
+from hosts.codex.outputs import failure, may_report_trouble, patch_outcome, stopped_by_user
+from hosts.codex.rows import Answers, Asked, Change, Content, Item, Payload, Question, Row
+from hosts.reading.reader import REPLY_CHARS, Reader, Timestamp
+from hosts.reading.rows import decode_or_none
+from hosts.reading.tool_calls import diff_edit
 
 
 class _Typed(msgspec.Struct):
@@ -29,6 +28,8 @@ _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _WORDLESS_PROMPTS = ("entered_review_mode", "EnteredReviewMode", "thread_goal_updated")
 _COMMONEST_UNREAD = frozenset({"token_count", "reasoning", "exec_command_end"})
+_POLLING = frozenset({"wait", "wait_agent", "write_stdin", "update_plan"})
+_TOOL_CALL = re.compile(r"\btools\.\w+\(")
 _UUID_CHARS = 36
 _IMPORTED_TURN = "external-import-turn"
 _END_OF_IMPORT = "<EXTERNAL SESSION IMPORTED>"
@@ -36,16 +37,19 @@ _END_OF_IMPORT = "<EXTERNAL SESSION IMPORTED>"
 
 class CodexReader(Reader[Row]):
     decoder = msgspec.json.Decoder(Row)
+    tools = TOOLS
 
-    def __init__(self, head: Head, message_chars: int, call_chars: int) -> None:
-        super().__init__(head, message_chars, call_chars)
+    def __init__(self, head: Head, options: ReadOptions) -> None:
+        super().__init__(head, options)
         self._turn: str | None = None
         self._said_in_turn = 0
         self._imported = False
         """The turn is a copy from another host's session, and is analysed in that session."""
         self._echo_line = -1
         self._last_reply: Event | None = None
-        self._open_calls: dict[str | None, Call] = {}
+        self._questions: dict[str, list[Question]] = {}
+        self._with_several_tools: set[str] = set()
+        self._latest_call = ""
         self._unsettled: list[Event] = []
 
     def is_read(self, line: bytes) -> bool:
@@ -58,6 +62,7 @@ class CodexReader(Reader[Row]):
         kind = payload.type
         if kind in _COMMONEST_UNREAD:
             return
+        self.at = row.timestamp
         if kind in _CALLS:
             self._call(payload)
         elif kind in _OUTPUTS:
@@ -81,11 +86,13 @@ class CodexReader(Reader[Row]):
             self._enter_turn(payload.turn_id)
             self.folder = payload.cwd or self.folder
         elif kind == "turn_aborted" and payload.reason in (None, "interrupted"):
-            self._interrupt()
+            self.interrupt()
         elif kind == "thread_rolled_back":
             self.add("interrupt", "The user rewound the conversation.")
         elif kind in _WORDLESS_PROMPTS:
             self.prompted = True
+        elif payload.git:
+            self.branch = payload.git.branch
 
     def _enter_turn(self, turn_id: str | None) -> None:
         if turn_id:
@@ -105,6 +112,8 @@ class CodexReader(Reader[Row]):
             self._reply(words.text_of(item.content))
         elif item.type == "FileChange":
             self._applied(item.changes, item.status in (None, "completed"), item.id)
+        elif item.type == "CommandExecution" and self.keeps_calls and item.source != "user_shell":
+            self._ran(command_reported(item, self.folder), item.status)
         elif item.type in _WORDLESS_PROMPTS:
             self.prompted = True
 
@@ -152,74 +161,81 @@ class CodexReader(Reader[Row]):
             self._last_reply = self.add("assistant_text", text, REPLY_CHARS)
 
     def _call(self, payload: Payload) -> None:
-        if self.skimming and not may_patch_or_ask(payload):
+        self._latest_call = call_id = payload.call_id or ""
+        self.reply_id = self.reply_id or call_id
+        is_wanted = self.keeps_calls or not self.skimming or may_patch_or_ask(payload)
+        if payload.name in _POLLING or not is_wanted:
             return
-        call = read_call(payload)
-        if call.patch:
-            files = files_in(call.patch, absolute(call.workdir, self.folder), self.skimming)
-            call.events = [self.add_edit(path, text) for path, text in files]
-            self._unsettled += call.events
-        if call.summary:
-            call.events.append(self.add("tool_call", call.summary, self.call_chars))
-        if call.workdir != ".":
-            for event in call.events:
-                event.folder = absolute(call.workdir, self.folder)
-        call.summary = None
-        call.patch = ""
-        self._open_calls[payload.call_id] = call
+        calls = calls_in(payload, self.folder)
+        events = [e for call in calls for e in self.add_events_of(call, payload.name, call_id)]
+        self.open_calls[call_id] = events
+        self._unsettled += (event for event in events if event.path)
+        if len(_TOOL_CALL.findall(payload.input)) > 1:
+            self._with_several_tools.add(call_id)
+        if b"questions" in bytes(payload.arguments):
+            with suppress(msgspec.ValidationError):
+                self._questions[call_id] = msgspec.convert(arguments_of(payload), Asked).questions
+
+    def _ran(self, call: ToolCall, status: str | None) -> None:
+        """Note how a command ended, and add it if no call has shown it."""
+        recent = (event for event in self.events[:-200:-1] if event.past)
+        same = next((e for e in recent if e.past and e.past.call.command == call.command), None)
+        if call.command:
+            event = same or self.add_events_of(call, call_id=self._latest_call)[0]
+            event.succeeded = status not in ("failed", "declined")
 
     def _applied(
         self, changes: dict[str, Change] | None, ok: bool | None, call_id: str | None
     ) -> None:
-        """An event's id matches no call in code mode, so the newest edit of that path is meant."""
-        call = self._open_calls.get(call_id)
+        """Note how a patch ended. In code mode its id matches no call, so paths are compared."""
+        own = self.open_calls.get(call_id or "")
+        running = [event for events in self.open_calls.values() for event in events]
+        # A script may go on after its call has returned "Script running".
+        candidates = own or running[-200:] + self._unsettled[:-200:-1]
         for name, change in (changes or {}).items():
-            path = absolute(name, self.folder)
-            same = (edit for edit in self._candidates(call) if edit.path == path)
-            edit = next((edit for edit in same if edit.succeeded is None), None)
-            if edit is None:
-                edit = self.add_edit(path, changed_lines(change.unified_diff) or change.content)
-            edit.succeeded = ok
-        if call and ok and changes:
+            for path in filter(None, (name, change.move_path)):
+                path = full_path(path.strip(), full_path(self.folder))
+                same = (e for e in candidates if e.path == native(path) and e.succeeded is None)
+                event = next(same, None) or self._add_change(path, change)
+                event.succeeded = ok
+        for event in own if own and ok and changes else ():
             # A `cd` before the patch moved it: the event's paths are the true ones.
-            for edit in call.unsettled():
-                edit.path = None
+            if event.path and event.succeeded is None:
+                event.path = None
         self._unsettled = [edit for edit in self._unsettled if edit.succeeded is None]
 
-    def _candidates(self, call: Call | None) -> list[Event]:
-        if call:
-            return call.events
-        running = [event for each in self._open_calls.values() for event in each.events]
-        # A script may go on after its call has returned "Script running".
-        return running[-200:] + self._unsettled[:-200:-1]
+    def _add_change(self, path: str, change: Change) -> Event:
+        diff = change.unified_diff
+        edit = diff_edit(path, diff) if diff else Edit(path, change.content)
+        call = ToolCall(full_path(self.folder), edits=(edit,))
+        return self.add_events_of(call, call_id=self._latest_call)[0]
 
     def _output(self, payload: Payload, at: Timestamp) -> None:
-        if self.skimming and payload.call_id not in self._open_calls:
+        self.reply_id, call_id = "", payload.call_id or ""
+        if self.skimming and call_id not in self.open_calls:
             return
-        call = self._open_calls.pop(payload.call_id, None) or Call(None)
+        events, questions = self.open_calls.pop(call_id, []), self._questions.pop(call_id, None)
+        unsettled = [event for event in events if event.path and event.succeeded is None]
         raw = bytes(payload.output)
-        if not (call.questions or call.unsettled() or may_report_trouble(raw)):
+        if not (questions or unsettled or may_report_trouble(raw)):
             return
         output = words.text_of(decode_or_none(_CONTENT, raw))
         stopped = stopped_by_user(output)
         problem = None if stopped else failure(output)
-        for event in call.events:
+        is_alone = call_id not in self._with_several_tools
+        for event in events:
             event.stopped = stopped
-        for edit in call.unsettled():
-            edit.succeeded = patches.outcome(output, edit.path or "", call.alone)
+            if not event.path and is_alone and (stopped or problem):
+                event.succeeded = False
+        for edit in unsettled:
+            edit.succeeded = patch_outcome(output, edit.path or "", is_alone)
         if stopped:
             self.add("approval", "The user refused or stopped the call.")
         elif problem:
             self.add("tool_result", problem)
-        if call.questions and (result := decode_or_none(_ANSWERS, output)):
-            for question, answer in words.typed_answers(call.questions, result):
+        if questions and (result := decode_or_none(_ANSWERS, output)):
+            for question, answer in words.typed_answers(questions, result):
                 self._say(answer, at, f"answers the question: {question}")
-
-    def _interrupt(self) -> None:
-        for call in self._open_calls.values():
-            for event in call.events:
-                event.stopped = True
-        self.add("interrupt", "The user interrupted the agent.")
 
     def finish(self) -> list[Event]:
         return [event for event in self.events if event.path or event.kind != "file_edit"]

@@ -16,6 +16,11 @@ Content = str | list[Part] | None
 class Change(Struct, gc=False):
     unified_diff: str = ""
     content: str = ""
+    move_path: str | None = None
+
+
+class Git(Struct, gc=False):
+    branch: str | None = None
 
 
 class Item(Struct, gc=False):
@@ -23,6 +28,9 @@ class Item(Struct, gc=False):
     id: str = ""
     status: str | None = None
     content: Content = None
+    command: list[str] | str = ""
+    cwd: str = "."
+    source: object = None
     changes: dict[str, Change] | None = None
 
 
@@ -37,6 +45,7 @@ class Payload(Struct, gc=False):
     cwd: str | None = None
     item: Item | None = None
     name: str = ""
+    namespace: str | None = None
     call_id: str | None = None
     arguments: Raw = NULL
     input: str = ""
@@ -45,6 +54,7 @@ class Payload(Struct, gc=False):
     success: bool | None = None
     changes: dict[str, Change] | None = None
     reason: str | None = None
+    git: Git | None = None
 
 
 class Row(Payload, gc=False):
@@ -64,12 +74,10 @@ class Question(Struct):
     options: list[Option] | None = None
 
 
-class Arguments(Struct, gc=False):
-    cmd: str = ""
-    command: str | list[str] = ""
-    input: str = ""
-    workdir: str | None = None
-    questions: list[Question] = field(default_factory=list)
+class Asked(Struct):
+    """The arguments of request_user_input."""
+
+    questions: list[Question] = []
 
 
 class Answer(Struct):

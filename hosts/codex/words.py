@@ -6,9 +6,8 @@ from collections.abc import Iterator
 import msgspec
 
 from hosts.codex.rows import Answers, Content, Question, Reply
-from hosts.reader import decode_or_none
-from hosts.tags import inside
-from hosts.wrappers import unwrap
+from hosts.reading.rows import decode_or_none
+from hosts.reading.tags import inside, unwrap
 
 SHELL_COMMAND = "<user_shell_command>"
 

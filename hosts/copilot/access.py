@@ -10,10 +10,10 @@ from pathlib import Path
 
 import msgspec
 
-from hosts.access import Access, HeldSession, is_local, must_wait
+from hosts.base.access import Access, HeldSession, is_local, must_wait
 from hosts.copilot.rows import ROW, Usage
-from hosts.rows import rows_of
-from hosts.side_file import read_settings_file
+from hosts.reading.rows import rows_of
+from hosts.reading.settings import read_settings_file
 
 _PROVIDER = "COPILOT_PROVIDER_"
 _KEYS = tuple(_PROVIDER + name for name in ("API_KEY", "API_KEY_COMMAND", "BEARER_TOKEN"))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from hosts.copilot.rows import Data
-from hosts.reader import decode_or_none
+from hosts.reading.rows import decode_or_none
 
 _REFUSALS = ("The user rejected this tool call", "Plan not approved")
 _FEEDBACK = "User feedback:"
@@ -16,38 +16,17 @@ _EXIT_CODE = re.compile(r"with exit code (-?\d+)>\s*$")
 _SHELLS = ("bash", "powershell")
 
 
-class Arguments(msgspec.Struct, rename={"requested_schema": "requestedSchema"}):
-    command: str = ""
-    path: str = ""
-    old_str: str = ""
-    new_str: str = ""
-    file_text: str = ""
-    input: str = ""
-    """The text of a patch."""
-    pattern: str = ""
+class Arguments(msgspec.Struct, rename="camel"):
+    """Those of the tools that speak to the user."""
+
     summary: str = ""
-    description: str = ""
     question: str = ""
     message: str = ""
     requested_schema: object = None
 
 
-_ARGUMENTS: msgspec.json.Decoder[Arguments | str] = msgspec.json.Decoder(Arguments | str)
-
-
 def arguments_of(call: Data) -> Arguments:
-    given = decode_or_none(_ARGUMENTS, call.arguments) or Arguments()
-    return Arguments(input=given) if isinstance(given, str) else given
-
-
-def is_edit(tool: str, given: Arguments) -> bool:
-    """Early versions have one tool, `str_replace_editor`, that also views files."""
-    editors = ("edit", "create", "str_replace", "insert", "str_replace_editor")
-    return tool in editors and bool(given.path) and given.command != "view"
-
-
-def is_command(tool: str, given: Arguments) -> bool:
-    return tool in _SHELLS and bool(given.command)
+    return decode_or_none(msgspec.json.Decoder(Arguments), call.arguments) or Arguments()
 
 
 def output_of(result: Data) -> str:

@@ -8,20 +8,28 @@ from typing import Self
 
 import msgspec
 
-from hosts.access import Access, HeldSession, Trace, must_wait
-from hosts.agent import AgentCall, Login, Reply, Usage
+from hosts.base.access import Access, HeldSession, Trace, must_wait
+from hosts.base.agent import AgentCall, Login, Reply, Usage
+from hosts.calling.failures import cut_short
+from hosts.calling.process import Finished
+from hosts.calling.program import Program
+from hosts.calling.scratch_home import scratch_folder, sharing
 from hosts.copilot import access
-from hosts.copilot.failures import SIGNS
 from hosts.copilot.head import SESSIONS, is_from_sdk
 from hosts.copilot.rows import ROW, Row
-from hosts.failures import cut_short, failure, recognise
-from hosts.process import Finished
-from hosts.program import Program
-from hosts.rows import rows_in
-from hosts.scratch_home import scratch_folder, sharing
-from hosts.side_file import read_json, read_settings_file
+from hosts.reading.rows import rows_in
+from hosts.reading.settings import read_json, read_settings_file
 
-_LOGIN = "copilot login"
+_SIGNS = {
+    "session_expired": r"no session, task, or name matched",
+    "prompt_too_long": r"^context_limit\b|prompt token count.{0,40}exceeds",
+    "agent_out_of_quota": r"^quota\b",
+    "agent_logged_out": r"^(authentication|authorization)\b|no authentication information|"
+    r"no github oauth token",
+    "agent_offline": r"could not connect|fetch failed|error sending request",
+    "agent_misconfigured": r"model.{0,80}not available|model is required|cannot be used with|"
+    r"access denied by policy|offline mode requires|is not registered",
+}
 _LOGIN_KEYS = ("lastloggedinuser", "loggedinusers", "copilottokens", "storetokenplaintext")
 """The keys of config.json that hold the login. Early versions write them with underscores."""
 _LOCK_DOWN = (
@@ -54,6 +62,10 @@ class _Statistics(msgspec.Struct, rename="camel"):
 class CopilotCli(Program):
     name = "copilot"
     package = "@github/copilot"
+    login_command = "copilot login"
+    signs = _SIGNS
+    job_variables = access.PLAIN_VARIABLES
+    secrets = access.SECRET_VARIABLES
     step_mark = b'{"type":"assistant.turn_start"'
 
     def _stored_login(self) -> dict[str, object]:
@@ -86,22 +98,12 @@ class CopilotCli(Program):
     def scratch_home(self, folder: Path) -> dict[str, str]:
         return {"COPILOT_HOME": str(folder)}
 
-    def withheld(self, env: dict[str, str]) -> set[str]:
-        """None: a GitHub token draws on the same plan, and another key is its provider's own."""
-        return set()
-
-    def job_variables(self) -> tuple[str, ...]:
-        return access.PLAIN_VARIABLES
-
-    def secret_variables(self) -> tuple[str, ...]:
-        return access.SECRET_VARIABLES
-
     def version(self) -> str:
-        """A second line only says how to update."""
+        """Return the version, without the update notice that Copilot prints under it."""
         return super().version().partition("\n")[0].removesuffix(".")
 
     def login(self, env: dict[str, str]) -> Login:
-        """The CLI has no command for this, and it keeps its token in the system's keychain."""
+        """Check the login from Copilot's files, since it has no command for that."""
         env = self.environment(env)
         if provider := self.access(env).describe():
             return Login(True, f"paid by your own provider: {provider}")
@@ -109,8 +111,8 @@ class CopilotCli(Program):
             return Login(True, f"paid by this GitHub login: {account}")
         return Login(
             False,
-            f"no login is recorded: run `{self.in_home(_LOGIN)}`. If it uses the login of `gh`, "
-            "`sca doctor --live` tests that",
+            f"no login is recorded: run `{self.in_home(self.login_command)}`. If it uses the "
+            "login of `gh`, `sca doctor --live` tests that",
         )
 
     @contextmanager
@@ -155,17 +157,14 @@ class CopilotCli(Program):
         last = {row.type: row for row in rows if not row.agent_id}
         if "assistant.message" in last and not finished.status:
             return last["assistant.message"].data_or_nothing().content or ""
-        said = signs = finished.last_words or f"exit status {finished.status}."
+        signs = " ".join(finished.stderr.decode(errors="replace").split())
+        said = signs or finished.last_words or f"exit status {finished.status}."
         if "session.error" in last:
             data = last["session.error"].data_or_nothing()
-            said = " ".join((data.message or "").split())[:400]
-            signs = f"{data.error_type} status {data.status_code} {said}"
-        elif text := " ".join(finished.stderr.decode(errors="replace").split()):
-            # Its cause comes first, and advice follows.
-            said, signs = text[:400], text
-        code = recognise(signs, SIGNS) or "agent_crashed"
-        error = failure(code, self.name, said)
-        if code == "agent_logged_out":
-            error.next_step = f"Run `{self.in_home(_LOGIN)}`, or check your own provider's key."
-        error.usage = usage
+            said = " ".join((data.message or "").split())
+            signs = f"{data.error_type} status {data.status_code}"
+        error = self.failed(said, usage, signs)
+        if error.code == "agent_logged_out":
+            login = self.in_home(self.login_command)
+            error.next_step = f"Run `{login}`, or check your own provider's key."
         raise error

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import msgspec
 
+from hosts.base.errors import ScaError
+from hosts.base.events import Head, SessionKind
+from hosts.base.files import read_small_file
 from hosts.copilot.rows import ROW, Context
-from hosts.errors import ScaError
-from hosts.events import Head, SessionKind
-from hosts.rows import first_row, rows_of
-from hosts.side_file import read_small_file
+from hosts.reading.rows import first_row, rows_of
 
 SESSIONS, EVENTS = "session-state", "events.jsonl"
 _HEADLESS = "running in non-interactive mode"

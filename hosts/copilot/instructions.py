@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from hosts.imports import with_imports
-from hosts.instructions import Files, Loaded, from_the_top
+from hosts.base.instructions import Files, Instructions, Loaded, from_the_top
+from hosts.reading.imports import with_imports
 
 _OWN = "copilot-instructions.md"
 _IMPORTING = ("AGENTS.md", f".github/{_OWN}", "CLAUDE.md")
@@ -29,11 +29,8 @@ def _for_all_paths(folder: Path, suffix: str, files: Files) -> list[Path]:
     return [path for path in paths if _is_for_all_paths(files.text(path) or "")]
 
 
-class CopilotInstructions:
+class CopilotInstructions(Instructions):
     names = ("AGENTS.md", "CLAUDE.md", _PLAIN, ".github", ".claude")
-
-    def __init__(self, home: Path) -> None:
-        self._home = home
 
     def loaded(self, folder: Path | None, files: Files) -> list[Loaded]:
         modular = _for_all_paths(self._home / "instructions", ".instructions.md", files)

@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable
 from mimetypes import guess_type
 
-from hosts.call_reader import CallReader
+from hosts.base.errors import newer_format
+from hosts.base.events import Head, ReadOptions
 from hosts.copilot import calls
 from hosts.copilot.rows import ROW, Data, Row
-from hosts.errors import newer_format
-from hosts.events import RUN, Event, Head
-from hosts.patches import files_in
-from hosts.reader import REPLY_CHARS, change, decode_or_none
-from hosts.wrappers import unwrap
+from hosts.reading.reader import REPLY_CHARS, Reader
+from hosts.reading.rows import decode_or_none
+from hosts.reading.tags import unwrap
+from hosts.reading.tool_calls import Tools
 
 _NEWEST_VERSION = 1
 _LABEL = re.compile(r"[A-Z][A-Za-z ]{2,30}: ")
@@ -29,11 +29,17 @@ def _is_label(text: str, sent: str | None) -> bool:
     return bool(label and sent and label[0] not in sent)
 
 
-class CopilotReader(CallReader[Row]):
+class CopilotReader(Reader[Row]):
     decoder = ROW
+    tools = Tools(
+        commands=("bash", "powershell"),
+        edits=("edit", "create", "str_replace", "insert", "str_replace_editor"),
+        delegates=("skill", "task"),
+    )
+    resolves_paths = False
 
-    def __init__(self, head: Head, message_chars: int, call_chars: int) -> None:
-        super().__init__(head, message_chars, call_chars)
+    def __init__(self, head: Head, options: ReadOptions) -> None:
+        super().__init__(head, options)
         self._started: dict[str, Data] = {}
         self._forms: dict[str, dict[str, object] | None] = {}
         self._hook_reason = ""
@@ -91,32 +97,20 @@ class CopilotReader(CallReader[Row]):
         self.prompted = True
 
     def _reply(self, row: Row, data: Data) -> None:
+        self.reply_id = row.id or ""
         if data.content and not (self.skimming or self._is_subagents(row, data)):
             self.add("assistant_text", data.content, REPLY_CHARS)
 
     def _start(self, row: Row, data: Data) -> None:
         self._started[data.tool_call_id] = data
-        if not self._is_subagents(row, data):
-            self.open_calls[data.tool_call_id] = self._call(data)
-
-    def _call(self, call: Data) -> list[Event]:
-        tool, given = call.tool_name, calls.arguments_of(call)
-        if tool == "apply_patch":
-            return [self.add_edit(*each) for each in files_in(given.input, self.folder)]
-        if calls.is_edit(tool, given):
-            added = given.new_str or given.file_text
-            return [self.add_edit(given.path, change(given.old_str, added))]
-        if self.skimming or tool in _NO_WORK:
-            return []
-        if tool == "task_complete":
+        self.at = row.timestamp
+        if data.tool_name == "task_complete":
             # On autopilot, this holds the reply that the user sees.
-            self.add("assistant_text", given.summary, REPLY_CHARS)
-            return []
-        if calls.is_command(tool, given):
-            return [self.add("tool_call", RUN + given.command, self.call_chars)]
-        subject = given.pattern or given.path or given.question or given.message or given.summary
-        subject = subject or given.description or bytes(call.arguments).decode(errors="replace")
-        return [self.add("tool_call", f"{tool} {subject}", self.call_chars)]
+            self.add("assistant_text", calls.arguments_of(data).summary, REPLY_CHARS)
+        elif data.tool_name not in _NO_WORK and (
+            self.keeps_calls or not self._is_subagents(row, data)
+        ):
+            self.add_call(data.tool_name, data.arguments, data.tool_call_id)
 
     def _form(self, row: Row, data: Data) -> None:
         self._forms[data.tool_call_id] = data.response.content if data.response else None
@@ -127,14 +121,12 @@ class CopilotReader(CallReader[Row]):
         is_subagents = self._is_subagents(row, result)
         if (reason := calls.refusal(call.tool_name, result)) is not None:
             # A subagent's call matters only if the human stepped in.
-            if is_subagents:
-                self.open_calls[call_id] = self._call(call)
+            if call_id not in self.open_calls:
+                self.add_call(call.tool_name, call.arguments, call_id)
             self.stop(call_id)
-            self.add("approval", "The user refused the call.")
-            if reason:
-                self.add_message(reason, row.id, row.timestamp, "typed while refusing the call")
+            self.refused(reason, row.id, row.timestamp)
             return
-        if not (is_subagents or result.is_user_requested):
+        if not result.is_user_requested and (call_id in self.open_calls or not is_subagents):
             failed = calls.has_failed(call.tool_name, result)
             self.settle(call_id, calls.output_of(result) if failed else None)
         if call.tool_name == "ask_user":
@@ -147,3 +139,4 @@ class CopilotReader(CallReader[Row]):
     def _abort(self, row: Row, data: Data) -> None:
         if not row.agent_id and data.reason != "autopilot_credit_limit":
             self.interrupt()
+            self.open_calls.clear()

@@ -2,7 +2,8 @@
 
 import msgspec
 
-from hosts.reader import Timestamp, decode, decode_or_none
+from hosts.reading.reader import Timestamp
+from hosts.reading.rows import decode, decode_or_none
 
 
 class Context(msgspec.Struct, rename="camel"):

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import msgspec
 
+from hosts.base.events import Head
 from hosts.cursor.reader import CursorReader
-from hosts.events import Head
-from hosts.lines import read_lines
-from hosts.mentioned_folders import mentioned_folders
-from hosts.reader import decode_or_none
-from hosts.side_file import read_json
+from hosts.reading.lines import read_lines
+from hosts.reading.mentioned_folders import mentioned_folders
+from hosts.reading.rows import decode_or_none
+from hosts.reading.settings import read_json
 
 HEAD_LINES = 5
 TRANSCRIPTS = "agent-transcripts"

@@ -8,10 +8,10 @@ from datetime import datetime, timedelta, timezone
 
 import msgspec
 
-from hosts.events import RUN, Head
-from hosts.patches import absolute, files_in
-from hosts.reader import REPLY_CHARS, Reader, change, decode_or_none
-from hosts.tags import inside
+from hosts.base.events import Head, ReadOptions
+from hosts.reading.reader import REPLY_CHARS, Reader
+from hosts.reading.tags import inside
+from hosts.reading.tool_calls import Tools
 
 
 class Block(msgspec.Struct, gc=False):
@@ -33,18 +33,6 @@ class Row(msgspec.Struct, gc=False):
     error: object = None
 
 
-class _Input(msgspec.Struct):
-    path: str = ""
-    target_notebook: str = ""
-    old_string: str = ""
-    new_string: str = ""
-    contents: str = ""
-    patch: str = ""
-    command: str = ""
-
-
-_INPUT: msgspec.json.Decoder[_Input | str] = msgspec.json.Decoder(_Input | str)
-_EDIT_TOOLS = ("StrReplace", "Write", "Delete", "EditNotebook")
 _HIDDEN_REASONING = "[REDACTED]"
 _OWN_QUERIES = (
     "Briefly inform the user about the task result",
@@ -70,9 +58,15 @@ def _moment(stamp: str) -> str | None:
 
 class CursorReader(Reader[Row]):
     decoder = msgspec.json.Decoder(Row)
+    tools = Tools(
+        commands=("Shell",),
+        edits=("StrReplace", "Write", "Delete", "EditNotebook"),
+        patches=("ApplyPatch",),
+        delegates=("Task",),
+    )
 
-    def __init__(self, head: Head, message_chars: int, call_chars: int) -> None:
-        super().__init__(head, message_chars, call_chars)
+    def __init__(self, head: Head, options: ReadOptions) -> None:
+        super().__init__(head, options)
         self._occurrences: Counter[str] = Counter()
 
     def is_read(self, line: bytes) -> bool:
@@ -99,7 +93,7 @@ class CursorReader(Reader[Row]):
         self.prompted |= bool(tag)
         if not text or text.startswith(_OWN_QUERIES) or _PLAN_BUTTON.match(text):
             return
-        at = _moment(inside("timestamp", before))
+        self.at = at = _moment(inside("timestamp", before))
         key = None
         if at:
             # Messages have no id. A duplicated chat keeps their times and their words.
@@ -111,27 +105,11 @@ class CursorReader(Reader[Row]):
 
     def _step(self, block: Block) -> None:
         if block.type == "tool_use":
-            self._call(block)
+            self.add_call(block.name, block.input)
         elif text := block.text.rstrip().removesuffix(_HIDDEN_REASONING).strip():
             self.add("assistant_text", text, REPLY_CHARS)
-
-    def _call(self, block: Block) -> None:
-        decoded = decode_or_none(_INPUT, block.input) or _Input()
-        given = _Input(patch=decoded) if isinstance(decoded, str) else decoded
-        path = given.path or given.target_notebook
-        if block.name == "ApplyPatch" and (files := list(files_in(given.patch, self.folder))):
-            for file, lines in files:
-                self.add_edit(file, lines)
-        elif path and block.name in _EDIT_TOOLS:
-            added = given.new_string or given.contents
-            self.add_edit(absolute(path, self.folder), change(given.old_string, added))
-        elif given.command and block.name == "Shell":
-            self.add("tool_call", RUN + given.command, self.call_chars)
-        else:
-            subject = path or bytes(block.input).decode(errors="replace")
-            self.add("tool_call", f"{block.name} {subject}", self.call_chars)
 
     def _interrupt(self) -> None:
         if self.events and self.events[-1].kind in ("tool_call", "file_edit"):
             self.events[-1].stopped = True
-        self.add("interrupt", "The user interrupted the agent.")
+        self.interrupt()

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
-from hosts.access import Access, HeldSession, must_wait
-from hosts.agent import CallFailed
+from hosts.base.access import Access, HeldSession, is_gateway, must_wait
+from hosts.base.agent import CallFailed
 from hosts.gemini.settings import read_settings
-from hosts.program import is_gateway
 
 GOOGLE_LOGIN, API_KEY, VERTEX = "oauth-personal", "gemini-api-key", "vertex-ai"
 _GATEWAY, _MACHINE = "gateway", "compute-default-credentials"

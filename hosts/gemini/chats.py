@@ -12,15 +12,16 @@ from pathlib import Path
 
 import msgspec
 
-from hosts.errors import ScaError, transcript_busy
-from hosts.events import Head, SessionKind, Transcript
+from hosts.base.errors import ScaError, transcript_busy
+from hosts.base.events import Head, ReadOptions, SessionKind
+from hosts.base.files import file_stamp
 from hosts.gemini.project import was_typed_into, workspace_of
 from hosts.gemini.reader import GeminiReader
 from hosts.gemini.rows import Header
 from hosts.gemini.words import OWN_PROMPT
-from hosts.lines import Observer, read_lines, read_whole
-from hosts.reader import OUTLINE, STEP_CHARS, Line, decode_or_none
-from hosts.source import Files, file_stamp
+from hosts.reading.lines import Line, Observer, read_lines, read_whole
+from hosts.reading.reader import STEP_CHARS
+from hosts.reading.rows import decode_or_none
 
 _HEADER = msgspec.json.Decoder(Header)
 _DOCUMENT_START = re.compile(
@@ -28,7 +29,6 @@ _DOCUMENT_START = re.compile(
     rb'summary|directories)"'
 )
 """A session's keys may come in any order."""
-_ID_CHARS = 8
 _OPENING_LINES = 8
 _REWRITE_SECONDS = 60
 
@@ -78,48 +78,29 @@ def open_session(
 def model_of(path: Path) -> str | None:
     """The model that wrote a session's last reply."""
     opened = open_session(path)
-    reader = GeminiReader(Head("gemini", "", "", "interactive"), STEP_CHARS, OUTLINE)
+    reader = GeminiReader(Head("gemini", "", "", "interactive"), ReadOptions("outline", STEP_CHARS))
     reader.read(opened[1] if opened else ())
     return reader.model
 
 
-class Chats(Files):
-    def labels(self, locator: str) -> list[str]:
-        return [Path(locator).stem[-_ID_CHARS:]]
-
-    def label(self, session_id: str) -> str:
-        return session_id[:_ID_CHARS]
-
-    def head(self, locator: Path) -> Head | None:
-        if (opened := open_session(locator)) is None:
-            return None
-        header, rows = opened
-        session_id = header.session_id
-        workspace = workspace_of(locator, header.project_hash)
-        if header.kind == "subagent":
-            parent = locator.parent.name if locator.parent.parent.name == "chats" else None
-            return Head("gemini", session_id, workspace, "subagent", parent_id=parent)
-        reader = GeminiReader(Head("gemini", session_id, "", "interactive"), STEP_CHARS, OUTLINE)
-        opening = reader.read(takewhile(lambda _: reader.prompts < 2, rows))
-        if not (opening.prompted or opening.events or opening.unreadable_lines):
-            return Head("gemini", session_id, "", "interactive")
-        first = next((event.text for event in opening.events if event.kind == "user_text"), "")
-        # No row says that a session is headless. An editor's session is not in the log of typed
-        # prompts either, so only a session with a single prompt is judged by that log.
-        is_scripted = reader.prompts == 1 and was_typed_into(locator, session_id, first) is False
-        kind: SessionKind = (
-            "headless" if is_scripted or first.startswith(OWN_PROMPT) else "interactive"
-        )
-        return Head("gemini", session_id, workspace, kind, workspace_unknown=not workspace)
-
-    def read(
-        self,
-        locator: Path,
-        head: Head,
-        message_chars: int,
-        call_chars: int,
-        observe: Observer | None,
-    ) -> Transcript:
-        if (opened := open_session(locator, observe)) is None:
-            raise transcript_busy(f"{locator} was rewritten while it was read.")
-        return GeminiReader(head, message_chars, call_chars).read(opened[1])
+def read_head(locator: Path) -> Head | None:
+    if (opened := open_session(locator)) is None:
+        return None
+    header, rows = opened
+    session_id = header.session_id
+    workspace = workspace_of(locator, header.project_hash)
+    if header.kind == "subagent":
+        parent = locator.parent.name if locator.parent.parent.name == "chats" else None
+        return Head("gemini", session_id, workspace, "subagent", parent_id=parent)
+    reader = GeminiReader(
+        Head("gemini", session_id, "", "interactive"), ReadOptions("outline", STEP_CHARS)
+    )
+    opening = reader.read(takewhile(lambda _: reader.prompts < 2, rows))
+    if not (opening.prompted or opening.events or opening.unreadable_lines):
+        return Head("gemini", session_id, "", "interactive")
+    first = next((event.text for event in opening.events if event.kind == "user_text"), "")
+    # No row says that a session is headless. An editor's session is not in the log of typed
+    # prompts either, so only a session with a single prompt is judged by that log.
+    is_scripted = reader.prompts == 1 and was_typed_into(locator, session_id, first) is False
+    kind: SessionKind = "headless" if is_scripted or first.startswith(OWN_PROMPT) else "interactive"
+    return Head("gemini", session_id, workspace, kind, workspace_unknown=not workspace)

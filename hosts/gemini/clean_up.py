@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from hosts.failures import history_at_risk
+from hosts.calling.failures import history_at_risk
 from hosts.gemini.project import project_folders
 from hosts.gemini.settings import Settings, read_settings, settings_or_defaults
 

@@ -7,21 +7,32 @@ from pathlib import Path
 
 import msgspec
 
-from hosts.access import Access, HeldSession, Trace, must_wait
-from hosts.agent import AgentCall, CallFailed, Login, Reply, Usage
-from hosts.failures import cut_short, failure, recognise
+from hosts.base.access import Access, HeldSession, Trace, must_wait
+from hosts.base.agent import AgentCall, Login, Reply, Usage
+from hosts.calling.failures import cut_short
+from hosts.calling.process import Finished
+from hosts.calling.program import Program
 from hosts.gemini import access
 from hosts.gemini.chats import model_of
 from hosts.gemini.clean_up import check_nothing_is_due
-from hosts.gemini.failures import SIGNS
 from hosts.gemini.lockdown import locked_down
 from hosts.gemini.settings import read_settings
 from hosts.gemini.words import OWN_PROMPT
-from hosts.process import Finished
-from hosts.program import Program
-from hosts.reader import decode_or_none
-from hosts.side_file import read_json
+from hosts.reading.rows import decode_or_none
+from hosts.reading.settings import read_json
 
+_SIGNS = {
+    "session_expired": r"invalid session identifier|no previous sessions|error resuming session",
+    "agent_looping": r"max session turns",
+    "model_refused": r"(response|prompt|content) (was |is )?blocked|safety|recitation|prohibited",
+    "prompt_too_long": r"input token count.{0,40}exceeds",
+    "agent_out_of_quota": r"exhausted your",
+    "agent_logged_out": r"api key (not valid|expired)|status 41\b|error authenticating|"
+    r"manual authorization is required|could not load the default credentials",
+    "agent_offline": r"fetch failed|econnrefused|enotfound|etimedout|eai_again",
+    "agent_misconfigured": r"not running in a trusted directory|status 52\b|"
+    r"required one_of .tool_type.|requested entity was not found|location is not supported",
+}
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -70,16 +81,10 @@ def _last_object(output: bytes) -> _Result | None:
 class GeminiCli(Program):
     name = "gemini"
     package = "@google/gemini-cli"
-
-    def withheld(self, env: dict[str, str]) -> set[str]:
-        """None: a key is used only if it is the login that the user chose in Gemini CLI."""
-        return set()
-
-    def job_variables(self) -> tuple[str, ...]:
-        return access.PLAIN_VARIABLES
-
-    def secret_variables(self) -> tuple[str, ...]:
-        return access.SECRET_VARIABLES
+    login_command = "gemini"
+    signs = _SIGNS
+    job_variables = access.PLAIN_VARIABLES
+    secrets = access.SECRET_VARIABLES
 
     def _with_stored(self, env: Mapping[str, str]) -> dict[str, str]:
         return access.stored_variables(self.home) | dict(env)
@@ -105,7 +110,7 @@ class GeminiCli(Program):
         return self.with_trace(Trace(next(filter(None, models), None)))
 
     def login(self, env: dict[str, str]) -> Login:
-        """The CLI has no command for this, and it keeps some logins in the system's keychain."""
+        """Check the login from Gemini's settings, since it has no command for that."""
         env = self._with_stored(self.environment(env))
         kind = access.login_type(env, read_settings(self.home).login_type)
         if kind is None:
@@ -135,15 +140,10 @@ class GeminiCli(Program):
             return Reply(result.response, result.spent(), result.session_id)
         said = result.error.message[:400] if result.error else finished.last_words
         code = result.error.code if result.error else finished.status
-        error = self._failure(f"{_COLOUR.sub('', said)} (status {code})".strip())
-        error.usage = result.spent()
-        raise error
-
-    def _failure(self, said: str) -> CallFailed:
-        error = failure(recognise(said, SIGNS) or "agent_crashed", self.name, said)
+        error = self.failed(f"{_COLOUR.sub('', said)[:380]} (status {code})", result.spent())
         if error.code == "agent_logged_out":
             error.next_step = (
                 f"Run `{self.in_home('gemini')}` and sign in. A scheduled job finds an API key "
                 f"only if Gemini CLI has stored it, or in {self.home / '.env'}."
             )
-        return error
+        raise error

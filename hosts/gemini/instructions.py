@@ -1,25 +1,21 @@
 """Which instruction files Gemini CLI loads, by its settings."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+from hosts.base.instructions import Files, Instructions, Loaded, from_the_top
 from hosts.gemini.settings import is_trusted, settings_or_defaults
-from hosts.imports import with_imports
-from hosts.instructions import Files, Loaded, from_the_top
+from hosts.reading.imports import with_imports
 
 _DEFAULT = "GEMINI.md"
 _NOT_TRUSTED = "it does not trust this folder. Start it there, and trust the folder."
 
 
-class GeminiInstructions:
+class GeminiInstructions(Instructions):
     def __init__(self, home: Path) -> None:
-        self._home = home
+        super().__init__(home)
         self._users_names = settings_or_defaults(home).instruction_names
-
-    @property
-    def names(self) -> Collection[str]:
-        return {*self._users_names, _DEFAULT, ".gemini"}
+        self.names = {*self._users_names, _DEFAULT, ".gemini"}
 
     def _names_in(self, folder: Path | None) -> list[str]:
         """`context.fileName` adds names. Only the starting folder's settings can set it."""

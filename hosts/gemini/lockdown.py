@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hosts.agent import AgentCall
+from hosts.base.agent import AgentCall
+from hosts.calling.process import MAX_STEPS
+from hosts.calling.scratch_home import scratch_folder, sharing
 from hosts.gemini.settings import read_settings
-from hosts.process import MAX_STEPS
-from hosts.scratch_home import scratch_folder, sharing
 
 _LOGIN_FILES = (
     "oauth_creds.json",

@@ -1,15 +1,14 @@
 """What the files around a session show of it. The session holds only a hash of its workspace."""
 
 import hashlib
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
 import msgspec
 
-from hosts.errors import ScaError
-from hosts.mentioned_folders import mentioned_folders
-from hosts.side_file import read_json, read_small_file
+from hosts.base.files import text_or_nothing
+from hosts.reading.mentioned_folders import mentioned_folders
+from hosts.reading.settings import read_json
 
 _ROOT_FILE = ".project_root"
 
@@ -36,21 +35,15 @@ def project_folders(home: Path, workspace: Path) -> list[Path]:
     """The folders in which the CLI keeps a workspace's sessions. Early versions use a hash."""
     names = {_registered(home).get(str(workspace)), hashlib.sha256(bytes(workspace)).hexdigest()}
     marks = home.glob(f"tmp/*/{_ROOT_FILE}")
-    names |= {mark.parent.name for mark in marks if _named_in(mark) == str(workspace)}
+    names |= {mark.parent.name for mark in marks if text_or_nothing(mark).strip() == str(workspace)}
     return [home / "tmp" / name for name in sorted(filter(None, names))]
-
-
-def _named_in(mark: Path) -> str:
-    with suppress(OSError, ValueError, ScaError):
-        return read_small_file(mark).decode("utf-8-sig").strip()
-    return ""
 
 
 def workspace_of(session: Path, project_hash: str) -> str:
     """Empty if no file names it, and no folder that is known or mentioned has this hash."""
     known: dict[str, str] = {}
     if folder := _project_folder(session):
-        if named := _named_in(folder / _ROOT_FILE):
+        if named := text_or_nothing(folder / _ROOT_FILE).strip():
             return named
         known = _registered(folder.parent.parent)
     for path in chain(known, mentioned_folders(session)):

@@ -10,15 +10,15 @@ from datetime import datetime, timedelta
 
 import msgspec
 
-from hosts.events import RUN, Event, Head
+from hosts.base.events import Event, Head, ReadOptions
 from hosts.gemini import words
-from hosts.gemini.rows import Arguments, Call, Content, Message, Response, Row, parts_of, text_of
-from hosts.patches import absolute
-from hosts.reader import REPLY_CHARS, Reader, change, decode_or_none
+from hosts.gemini.rows import Asked, Call, Content, Message, Response, Row, parts_of, text_of
+from hosts.reading.reader import REPLY_CHARS, Reader
+from hosts.reading.rows import decode_or_none
+from hosts.reading.tool_calls import Tools
 
-_ARGUMENTS = msgspec.json.Decoder(Arguments)
+_ASKED = msgspec.json.Decoder(Asked)
 _CONTENT: msgspec.json.Decoder[Content] = msgspec.json.Decoder(Content)
-_EDIT_TOOLS = ("replace", "write_file")
 _SHELL = "run_shell_command"
 _EXIT_CODE = re.compile(r"^Exit Code: (\S+)$", re.MULTILINE)
 _PLACEHOLDERS = ("[The previous response was interrupted", "Got it. Thanks for the ")
@@ -35,9 +35,15 @@ def _output(call: Call) -> tuple[str, bool]:
 
 class GeminiReader(Reader[Row]):
     decoder = msgspec.json.Decoder(Row)
+    tools = Tools(
+        commands=(_SHELL,),
+        edits=("replace", "write_file"),
+        delegates=("activate_skill", "invoke_agent"),
+        mcp_prefix="mcp_",
+    )
 
-    def __init__(self, head: Head, message_chars: int, call_chars: int) -> None:
-        super().__init__(head, message_chars, call_chars)
+    def __init__(self, head: Head, options: ReadOptions) -> None:
+        super().__init__(head, options)
         self.model: str | None = None
         """The model that wrote the latest reply."""
         self.prompts = 0
@@ -45,7 +51,6 @@ class GeminiReader(Reader[Row]):
         """The message rows since the last row of another kind, which shows if they are copies."""
         self._seen: set[str] = set()
         self._text_hashes: set[int] = set()
-        self._calls: dict[str, Event] = {}
         self._settled: set[str] = set()
         self._stopped = False
         self._last_prompt = Message()
@@ -89,6 +94,7 @@ class GeminiReader(Reader[Row]):
                 self._reply(message)
             elif message.type == "info" and text_of(message.content).startswith(words.INTERRUPTS):
                 self._interrupt()
+        self.at, self.reply_id = message.timestamp, message.id
         for index, call in enumerate(message.tool_calls or ()):
             self._advance(call, f"{message.id}/{call.id or index}", message.timestamp)
 
@@ -141,57 +147,36 @@ class GeminiReader(Reader[Row]):
 
     def _interrupt(self) -> None:
         """The CLI writes the same notice after a refusal, which has its own event."""
-        if self._stopped:
-            return
-        self._stopped = True
-        for call in self._calls.values():
-            call.stopped = True
-        self.add("interrupt", "The user interrupted the agent.")
+        if not self._stopped:
+            self._stopped = True
+            self.interrupt()
 
     def _advance(self, call: Call, key: str, at: str | None) -> None:
         """Take in the latest state of a call."""
         if key in self._settled:
             return
-        given = decode_or_none(_ARGUMENTS, call.args) or Arguments()
-        if key not in self._calls:
-            self._calls[key] = self._call(call, given)
+        if key not in self.open_calls:
+            self.add_call(call.name, call.args, key)
         if call.status in ("success", "error", "cancelled"):
             self._settled.add(key)
-            self._settle(call, given, self._calls.pop(key), key, at)
+            self._settle(call, key, at)
 
-    def _call(self, call: Call, given: Arguments) -> Event:
-        if given.file_path and call.name in _EDIT_TOOLS:
-            path = absolute(given.file_path, self.folder)
-            added = given.new_string or given.content
-            return self.add_edit(path, "" if self.skimming else change(given.old_string, added))
-        if given.command and call.name == _SHELL:
-            return self.add("tool_call", RUN + given.command, self.call_chars)
-        subject = given.file_path or bytes(call.args).decode(errors="replace")
-        return self.add("tool_call", f"{call.name} {' '.join(subject.split())}", self.call_chars)
-
-    def _settle(self, call: Call, given: Arguments, event: Event, key: str, at: str | None) -> None:
+    def _settle(self, call: Call, key: str, at: str | None) -> None:
         output, is_error = _output(call)
         if call.status == "cancelled":
-            event.succeeded, event.stopped = False, True
+            self.stop(key)
             if any(refusal in output for refusal in words.REFUSALS):
                 self._stopped = True
-                self.add("approval", "The user refused the call.")
-            return
-        answers: list[tuple[str, str]] = []
-        if call.name == "exit_plan_mode" and words.PLAN_REJECTED in output[:100]:
-            event.succeeded, event.stopped = False, True
-            self.add("approval", "The user refused the call.")
-            answers = [("typed while refusing the call", words.plan_feedback(output))]
+                self.refused()
+        elif call.name == "exit_plan_mode" and words.PLAN_REJECTED in output[:100]:
+            self.stop(key)
+            self.refused(words.plan_feedback(output), f"{key}/0", at)
         else:
             # A command that exits with another status than 0 is still a `success`.
             codes = _EXIT_CODE.findall(output)[-1:] if call.name == _SHELL else []
             failed = is_error or call.status == "error" or codes not in ([], ["0"], ["(none)"])
-            event.succeeded = not failed
-            if failed:
-                self.add("tool_result", output)
-            elif call.name == "ask_user":
-                typed = words.typed_answers(given.questions, output)
-                answers = [(f"answers the question: {asked}", text) for asked, text in typed]
-        for place, (note, text) in enumerate(answers):
-            if text and self.head.kind != "subagent":
-                self.add_message(text, f"{key}/{place}", at, note)
+            self.settle(key, output if failed else None)
+            if call.name == "ask_user" and not failed and self.head.kind != "subagent":
+                questions = (decode_or_none(_ASKED, call.args) or Asked()).questions
+                for place, (asked, text) in enumerate(words.typed_answers(questions, output)):
+                    self.add_message(text, f"{key}/{place}", at, f"answers the question: {asked}")

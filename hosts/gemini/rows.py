@@ -39,14 +39,7 @@ class Question(msgspec.Struct, rename="camel"):
     multi_select: bool = False
 
 
-class Arguments(msgspec.Struct):
-    """What the built-in tools are given."""
-
-    file_path: str = ""
-    old_string: str = ""
-    new_string: str = ""
-    content: str = ""
-    command: str = ""
+class Asked(msgspec.Struct):
     questions: list[Question] = []
 
 

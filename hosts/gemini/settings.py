@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from hosts.agent import CallFailed
-from hosts.side_file import read_json, read_settings_file
+from hosts.base.agent import CallFailed
+from hosts.reading.settings import read_json, read_settings_file
 
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24}
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import msgspec
 
 from hosts.gemini.rows import Message, Question, parts_of, text_of
-from hosts.reader import decode_or_none
-from hosts.tags import inside, without
+from hosts.reading.rows import decode_or_none
+from hosts.reading.tags import inside, without
 
 OWN_PROMPT = "This message is from sca"
 """Starts each locked-down prompt. It marks the saved sessions of `sca run --record`."""

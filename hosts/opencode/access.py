@@ -1,16 +1,19 @@
 """Finds the provider and model that held an OpenCode session, and checks that a call gets there."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import msgspec
 
-from hosts.access import HeldSession, Trace, must_wait
-from hosts.errors import ScaError
+from hosts.base.access import HeldSession, Trace, must_wait
+from hosts.base.errors import ScaError
 from hosts.opencode import rows
+from hosts.opencode.database import is_in_database, messages_at
+from hosts.opencode.documents import load
 from hosts.opencode.plugins import doubtful_plugins
-from hosts.opencode.rows import ModelName
+from hosts.opencode.rows import ModelName, StoredMessage
 from hosts.opencode.settings import (
     Provider,
     config_folder,
@@ -18,18 +21,21 @@ from hosts.opencode.settings import (
     project_files,
     read_settings,
 )
-from hosts.opencode.source import stored_messages
-from hosts.reader import decode_or_none
+from hosts.reading.rows import decode_or_none
 
 
 class _Choices(msgspec.Struct):
     recent: list[ModelName] = []
 
 
+def _stored_messages(locator: str) -> Iterator[StoredMessage]:
+    return messages_at(locator) if is_in_database(locator) else load(Path(locator))[1]
+
+
 def held_with(session: HeldSession) -> str:
     """The session's last model, as `provider/model`."""
     providers, last = set(), None
-    for stored in (each for locator in session.locators for each in stored_messages(locator)):
+    for stored in chain.from_iterable(map(_stored_messages, session.locators)):
         message = decode_or_none(rows.MESSAGE, stored.info)
         # The settings may have another model write a compaction's summary.
         if message and not message.is_summary and (named := message.model or message).provider:

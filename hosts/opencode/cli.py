@@ -12,21 +12,30 @@ from typing import Self
 
 import msgspec
 
-from hosts.access import WAITS, Access, HeldSession, must_wait
-from hosts.agent import AgentCall, CallFailed, Login, Reply, Tuning
-from hosts.errors import ScaError
-from hosts.failures import failure, history_at_risk
+from hosts.base.access import WAITS, Access, HeldSession, must_wait
+from hosts.base.agent import AgentCall, CallFailed, Login, Reply, Tuning
+from hosts.base.errors import ScaError
+from hosts.calling.failures import failure, history_at_risk
+from hosts.calling.program import Program
+from hosts.calling.scratch_home import scratch_folder, sharing
 from hosts.opencode.access import last_chosen, trace_of
-from hosts.opencode.database import uses_organisation
-from hosts.opencode.failures import NO_SUCH_MODEL
+from hosts.opencode.database import stamps, uses_organisation
 from hosts.opencode.output import reply_from
 from hosts.opencode.settings import INLINE, read_settings
-from hosts.opencode.source import DATABASE
-from hosts.program import Program
-from hosts.reader import decode_or_none
-from hosts.scratch_home import scratch_folder, sharing
+from hosts.reading.rows import decode_or_none
 
 _LOGIN = "opencode auth login"
+_SIGNS = {
+    "session_expired": r"session not found",
+    "prompt_too_long": r"ContextOverflowError",
+    "answer_invalid": r"MessageOutputLengthError",
+    "agent_out_of_quota": r"exceeded your current quota|insufficient.(quota|balance|credits)",
+    "agent_logged_out": r"ProviderAuthError|API key is missing|provider\.auth",
+    "agent_offline": r"cannot connect to API",
+    "agent_misconfigured": r"Config\w*Error|config file at|Provider(Init|ModelNotFound)Error",
+}
+_NO_SUCH_MODEL = r"ModelNotFoundError|model not found|provider\.no-route|model unavailable"
+"""It says this of a provider that is not logged in, too."""
 _AGENT = "sca-analysis"
 _ADDRESSES = {"anthropic": "ANTHROPIC_BASE_URL", "openai": "OPENAI_BASE_URL"}
 """The providers whose libraries take a gateway's address from a variable."""
@@ -62,18 +71,20 @@ def _not_offered(model: str) -> ScaError:
     )
 
 
-def _before_call(error: CallFailed) -> CallFailed:
-    error.started = False
-    return error
-
-
 def _waits_before_call(waits: ScaError) -> CallFailed:
-    return _before_call(CallFailed(WAITS, waits.message, waits.next_step))
+    return CallFailed(WAITS, waits.message, waits.next_step).before_any_call()
 
 
 class OpenCodeCli(Program):
     name = "opencode"
     package = "opencode-ai"
+    login_command = _LOGIN
+    signs = _SIGNS
+    job_variables = (
+        *_ADDRESSES.values(),
+        *("AWS_PROFILE", "AWS_REGION", "AZURE_RESOURCE_NAME", "GOOGLE_CLOUD_PROJECT"),
+        "VERTEX_LOCATION",
+    )
     step_mark = b'{"type":"step_start"'
 
     def __init__(
@@ -87,7 +98,7 @@ class OpenCodeCli(Program):
         return {**env, **self.home_variables}
 
     def _model(self, env: Mapping[str, str]) -> str | None:
-        """Left to choose for itself, OpenCode may call one of its own free hosted models."""
+        """The model to call. With none named, OpenCode may choose one of its own hosted models."""
         env = self._in_home(env)
         chosen = self.trace.model or self.tuning.model
         return chosen or read_settings(env).model_name or last_chosen(env)
@@ -148,10 +159,6 @@ class OpenCodeCli(Program):
         keys = {name for name in env if name.endswith("_API_KEY") and not name.startswith(prefixes)}
         return keys - self._named_variables(env)
 
-    def job_variables(self) -> tuple[str, ...]:
-        clouds = ("AWS_PROFILE", "AWS_REGION", "AZURE_RESOURCE_NAME", "GOOGLE_CLOUD_PROJECT")
-        return (*_ADDRESSES.values(), *clouds, "VERTEX_LOCATION")
-
     def secret_variables(self) -> tuple[str, ...]:
         names = {INLINE, "OPENCODE_AUTH_CONTENT", "GITHUB_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"}
         names |= {name for name in os.environ if name.endswith("_API_KEY")}
@@ -178,7 +185,7 @@ class OpenCodeCli(Program):
         """The database of a locked-down call. A conversation goes on in the one that has it."""
         if request.cwd is None:
             return ":memory:"
-        is_users = any(DATABASE.stamps([f"{self._database}#{request.resume}"]))
+        is_users = any(stamps([f"{self._database}#{request.resume}"]))
         return str(self._database if is_users else request.cwd / "opencode.db")
 
     @contextmanager
@@ -188,8 +195,7 @@ class OpenCodeCli(Program):
         route = read_settings(env).route_to(name)
         if "providers" in route and not self._is_second_generation():
             raise _waits_before_call(_not_offered(model))
-        system = request.folder / "instructions.md"
-        system.write_text(request.instructions_with_schema(), "utf-8")
+        system = self.write_instructions(request, with_schema=True)
         agent = {"mode": "primary", "prompt": f"{{file:{system}}}", "permission": {"*": "deny"}}
         quiet = {"share": "disabled", "snapshot": False, "compaction": {"auto": False}}
         inline = {**route, **quiet, "enabled_providers": [name], "agent": {_AGENT: agent}}
@@ -216,7 +222,7 @@ class OpenCodeCli(Program):
             arguments += [option, value] if value else []
         # OpenCode believes PWD over its real working directory.
         env = env | {"PWD": str(request.cwd or request.folder)}
-        return reply_from(self.send(request, arguments, env), self.in_home(_LOGIN))
+        return reply_from(self.send(request, arguments, env), self)
 
     def ask(self, request: AgentCall) -> Reply:
         if request.instructions is None:
@@ -226,13 +232,13 @@ class OpenCodeCli(Program):
             return self._run(request, self.tuning.model, [], self.environment())
         if not (model := self._model(self.environment())):
             said = 'no model is named. Set `model = "PROVIDER/MODEL"` under [opencode].'
-            raise _before_call(failure("agent_misconfigured", self.name, said))
+            raise failure("agent_misconfigured", self.name, said).before_any_call()
         try:
             with self._locked_down(request, model) as env:
                 # Without a title, OpenCode asks a second model for one.
                 return self._run(request, model, ["--agent", _AGENT, "--title", "sca"], env)
         except CallFailed as error:
-            if not (self.trace.model and re.search(NO_SUCH_MODEL, error.message, re.I)):
+            if not (self.trace.model and re.search(_NO_SUCH_MODEL, error.message, re.I)):
                 raise
         self._learnt.missing_models.add(model)
         raise _waits_before_call(_not_offered(model))

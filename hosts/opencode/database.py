@@ -1,17 +1,19 @@
 """OpenCode's database. It also holds logins, in tables that sca never reads."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import partial
+from pathlib import Path
 
-from hosts.database import Database, opened
-from hosts.events import Head, Transcript
-from hosts.lines import Observer
+from hosts.base.events import Head, ReadOptions, Transcript
+from hosts.base.files import Stamp
 from hosts.opencode import rows
 from hosts.opencode.reader import OpenCodeReader
 from hosts.opencode.rows import Session, StoredMessage
 from hosts.opencode.second_generation import translated
-from hosts.reader import decode_or_none
+from hosts.reading.database import opened
+from hosts.reading.rows import decode_or_none
 
 _MESSAGES = """
     SELECT id, CAST(data AS BLOB) FROM message WHERE session_id = ? ORDER BY time_created, id"""
@@ -20,6 +22,7 @@ _SECOND_MESSAGES = """
     SELECT id, type, CAST(data AS BLOB) FROM session_message
     WHERE session_id = ? AND type IN ('user', 'assistant') ORDER BY seq"""
 _SECOND_PARTS = "SELECT CAST(data AS BLOB) FROM session_part WHERE message_id = ? ORDER BY ordinal"
+_IDS_IN_A_QUERY = 200
 _SECOND = "session_v2"
 """OpenCode 2 copies each session into this table, and leaves the first generation's in place."""
 
@@ -57,35 +60,62 @@ def _messages(database: sqlite3.Connection, session_id: str) -> Iterator[StoredM
         yield StoredMessage(info or b"", parts)
 
 
-class OpenCodeDatabase(Database):
-    def stamp_query(self, database: sqlite3.Connection) -> str:
-        # A session's size is its age when it last changed, so of two copies the later one wins.
-        return f"""
-            SELECT id, (max(time_updated) - time_created) / 1000 AS size,
-            max(time_updated) * 1000000 AS changed, parent_id
-            FROM ({_all_sessions(database)}) GROUP BY id"""
+def locators(path: str, where: str = "1") -> list[str]:
+    """The sessions in a database: all, or those that fit an SQL condition."""
+    with opened(path) as database:
+        query = f"SELECT DISTINCT id FROM ({_all_sessions(database)}) WHERE {where}"
+        return [f"{path}#{session_id}" for (session_id,) in database.execute(query)]
 
-    def head_of(self, database: sqlite3.Connection, session_id: str) -> Head | None:
+
+def stamps(locators: Iterable[str]) -> Iterator[Stamp]:
+    """The file's own time is shared by all sessions, so each session's row gives its stamp.
+
+    Its size is its age when it last changed, so that of two copies the later one wins.
+    """
+    wanted: dict[str, set[str]] = defaultdict(set)
+    for locator in locators:
+        path, _, session_id = locator.rpartition("#")
+        wanted[path].add(session_id)
+    for path in (path for path in wanted if Path(path).is_file()):
+        # A few sessions are looked up by id. For many, one scan of all is quicker.
+        few = list(wanted[path]) if len(wanted[path]) <= _IDS_IN_A_QUERY else []
+        where = f"WHERE id IN ({', '.join('?' * len(few))})" if few else ""
+        with opened(path) as database:
+            query = f"""
+                SELECT id, (max(time_updated) - time_created) / 1000, max(time_updated) * 1000000
+                FROM ({_all_sessions(database)}) {where} GROUP BY id"""
+            found = database.execute(query, few).fetchall()
+        for session_id, size, changed in found:
+            if session_id in wanted[path]:
+                yield f"{path}#{session_id}", size or 0, changed or 0
+
+
+def head_at(locator: Path) -> Head | None:
+    path, _, session_id = str(locator).rpartition("#")
+    if not Path(path).is_file():
+        return None
+    with opened(path) as database:
         # Only the first generation marks a headless session, so its row goes first.
         rows_of = f"({_all_sessions(database)}) WHERE id = ? ORDER BY origin"
         query = f"SELECT directory, parent_id, permission FROM {rows_of}"
         for directory, parent_id, permission in database.execute(query, [session_id]):
             rules = decode_or_none(rows.PERMISSIONS, permission or "[]")
             return Session(session_id, directory or "", parent_id, rules).head()
-        return None
+    return None
 
-    def read_rows(
-        self,
-        database: sqlite3.Connection,
-        head: Head,
-        message_chars: int,
-        call_chars: int,
-        observe: Observer | None,
-    ) -> Transcript:
+
+def read_at(locator: Path, head: Head, options: ReadOptions) -> Transcript:
+    with opened(str(locator).rpartition("#")[0]) as database:
         messages = partial(_messages, database)
-        # An outline of a database lists each subagent's session too, with its own messages.
-        reader = OpenCodeReader(head, message_chars, call_chars, messages if call_chars else None)
-        return reader.read_messages(messages(head.session_id), observe)
+        # The other readings take each subagent's session on its own.
+        reader = OpenCodeReader(head, options, messages if options.detail == "evidence" else None)
+        return reader.read_messages(messages(head.session_id))
+
+
+def is_in_database(locator: str) -> bool:
+    """A file's path may hold a `#` too, but then a folder or a suffix follows it."""
+    _, mark, session_id = locator.rpartition("#")
+    return bool(mark) and "." not in session_id and "/" not in session_id
 
 
 def messages_at(locator: str) -> Iterator[StoredMessage]:

@@ -9,15 +9,13 @@ from pathlib import Path
 import msgspec
 from msgspec import Raw, Struct
 
-from hosts.errors import ScaError
-from hosts.events import Head, Transcript
-from hosts.lines import Observer, read_lines, read_whole
-from hosts.listing import list_files
+from hosts.base.errors import ScaError
+from hosts.base.events import Head
+from hosts.base.files import list_files
 from hosts.opencode import rows
-from hosts.opencode.reader import OpenCodeReader
 from hosts.opencode.rows import Session, StoredMessage
-from hosts.reader import UNREADABLE, decode
-from hosts.source import Files
+from hosts.reading.lines import read_lines, read_whole
+from hosts.reading.rows import UNREADABLE, decode
 
 
 class _Message(Struct):
@@ -74,17 +72,5 @@ def load(path: Path) -> tuple[Session, Iterator[StoredMessage]]:
     return export.info, (StoredMessage(each.info, each.parts) for each in export.messages)
 
 
-class Documents(Files):
-    def head(self, locator: Path) -> Head | None:
-        return load(locator)[0].head() if _is_in_tree(locator) or _is_export(locator) else None
-
-    def read(
-        self,
-        locator: Path,
-        head: Head,
-        message_chars: int,
-        call_chars: int,
-        observe: Observer | None,
-    ) -> Transcript:
-        reader = OpenCodeReader(head, message_chars, call_chars)
-        return reader.read_messages(load(locator)[1], observe)
+def head_in(path: Path) -> Head | None:
+    return load(path)[0].head() if _is_in_tree(path) or _is_export(path) else None

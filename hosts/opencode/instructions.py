@@ -2,12 +2,12 @@
 
 import glob
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from hosts.agent import CallFailed
-from hosts.instructions import Files, Loaded
+from hosts.base.agent import CallFailed
+from hosts.base.instructions import Files, Instructions, Loaded
 from hosts.opencode.settings import config_folder, project_files, read_settings, reads_claudes
 
 _AGENTS, _CLAUDE = "AGENTS.md", "CLAUDE.md"
@@ -30,16 +30,13 @@ def _listed(folders: list[Path]) -> Iterator[Path]:
                 yield from (folder / name for name in sorted(found))
 
 
-class OpenCodeInstructions:
+class OpenCodeInstructions(Instructions):
     def __init__(self) -> None:
         self._claude = [_CLAUDE] if reads_claudes("PROMPT") else []
         moved = os.environ.get("OPENCODE_CONFIG_DIR")
         self._own = (Path(moved) if moved else config_folder(os.environ)) / _AGENTS
         self._personal = [self._own, *(Path.home() / ".claude" / name for name in self._claude)]
-
-    @property
-    def names(self) -> Collection[str]:
-        return [_AGENTS, *self._claude, "CONTEXT.md"]
+        self.names = [_AGENTS, *self._claude, "CONTEXT.md"]
 
     def _of_project(self, folders: list[Path], files: Files) -> list[Path]:
         """The first name that any folder has hides the other names, in all the folders."""
@@ -49,9 +46,7 @@ class OpenCodeInstructions:
     def loaded(self, folder: Path | None, files: Files) -> list[Loaded]:
         folders = _upwards(folder) if folder else []
         personal = files.existing(self._personal)[:1]
-        paths = [*personal, *self._of_project(folders, files), *_listed(folders)]
-        real = dict.fromkeys(map(files.real, paths))
-        return [Loaded(path, text) for path in real if (text := files.text(path))]
+        return files.whole([*personal, *self._of_project(folders, files), *_listed(folders)])
 
     def candidates(self, checkout: Path | None, files: Files) -> list[Path]:
         if checkout is None:

@@ -5,11 +5,11 @@ import re
 import msgspec
 from msgspec import Struct
 
-from hosts.agent import Reply, Usage
-from hosts.failures import cut_short, failure, recognise
-from hosts.opencode.failures import SIGNS
-from hosts.process import Finished
-from hosts.reader import decode_or_none
+from hosts.base.agent import Reply, Usage
+from hosts.calling.failures import cut_short
+from hosts.calling.process import Finished
+from hosts.calling.program import Program
+from hosts.reading.rows import decode_or_none
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _LOG_LINE = re.compile(r"^(?:timestamp=|ERROR ).*", re.MULTILINE)
@@ -81,8 +81,8 @@ def _described(error: _Error, log: str) -> str:
     return (cause[1] if cause else f"{error.name}{status}: {details.message}")[:_SAID_CHARS]
 
 
-def reply_from(finished: Finished, login: str) -> Reply:
-    """The answer, or `CallFailed`. `login` is the command that logs in."""
+def reply_from(finished: Finished, cli: Program) -> Reply:
+    """The answer, or `CallFailed`."""
     events = [decode_or_none(_EVENT, line) or _Event() for line in finished.stdout.splitlines()]
     usage = sum((event.part.usage() for event in events if event.type == "step_finish"), Usage())
     if cut := cut_short("opencode", finished, usage):
@@ -91,9 +91,7 @@ def reply_from(finished: Finished, login: str) -> Reply:
     if errors or finished.status:
         log = finished.stderr.decode(errors="replace")
         said = " ".join(_described(error, log) for error in errors) or last_words(finished)
-        problem = failure(recognise(said, SIGNS) or "agent_crashed", "opencode", said, login)
-        problem.usage = usage
-        raise problem
+        raise cli.failed(said, usage)
     texts = [event.part.text for event in events if event.type == "text"]
     session_id = next((event.session_id for event in events if event.session_id), None)
     return Reply(texts[-1] if texts else "", usage, session_id)

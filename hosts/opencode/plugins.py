@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
+from hosts.base.files import read_small_file
 from hosts.opencode.settings import Settings
-from hosts.side_file import read_small_file
 
 _MAY_MOVE_A_ROUTE = re.compile(
     rb"""\b(?:auth|config|providers?|catalog|aisdk|baseURL|chat\.(?:params|headers))\b|"""

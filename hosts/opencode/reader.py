@@ -4,19 +4,18 @@ import re
 import zlib
 from collections.abc import Callable, Iterable
 
-from hosts.events import RUN, Event, Head, Transcript
-from hosts.lines import Observer
+from hosts.base.events import RUN, Head, ReadOptions, Transcript
 from hosts.opencode import rows
-from hosts.opencode.rows import Arguments, Message, Outcome, Part, State, StoredMessage
-from hosts.patches import absolute, files_in
-from hosts.reader import REPLY_CHARS, UNREADABLE, Reader, change, decode, decode_or_none
-from hosts.wrappers import unwrap
+from hosts.opencode.rows import Asked, Message, Outcome, Part, State, StoredMessage
+from hosts.reading.reader import REFUSAL_NOTE, REPLY_CHARS, Reader
+from hosts.reading.rows import UNREADABLE, decode, decode_or_none
+from hosts.reading.tags import unwrap
+from hosts.reading.tool_calls import Tools
 
 Decoded = tuple[Message, list[Part]]
 Subagents = Callable[[str], Iterable[StoredMessage]]
 """Given the id of a subagent's session, its messages."""
 
-_EDIT_TOOLS = ("edit", "write", "multiedit")
 _BY_A_PLUGIN = re.compile(r"<!--\s*\w*INTERNAL\w*\s*-->\Z")
 """Plugins end the prompts that they send with a mark such as `<!-- OMO_INTERNAL_INITIATOR -->`."""
 _USERS_COMMAND = "The following tool was executed by the user"
@@ -41,10 +40,17 @@ def _typed_in(part: Part) -> str:
 
 
 class OpenCodeReader(Reader[Decoded]):
+    tools = Tools(
+        commands=("bash",),
+        edits=("edit", "write", "multiedit"),
+        patches=("apply_patch", "patch"),
+        delegates=("skill", "task"),
+    )
+
     def __init__(
-        self, head: Head, message_chars: int, call_chars: int, subagents: Subagents | None = None
+        self, head: Head, options: ReadOptions, subagents: Subagents | None = None
     ) -> None:
-        super().__init__(head, message_chars, call_chars)
+        super().__init__(head, options)
         self._subagents = subagents
         self._subagents_read: set[str] = set()
         self._unreadable = 0
@@ -53,11 +59,9 @@ class OpenCodeReader(Reader[Decoded]):
         self._may_be_replayed = False
         self._user_ran_it = False
 
-    def read_messages(
-        self, messages: Iterable[StoredMessage], observe: Observer | None
-    ) -> Transcript:
+    def read_messages(self, messages: Iterable[StoredMessage]) -> Transcript:
         for self.line, stored in enumerate(messages, 1):
-            if observe:
+            if observe := self.options.observe:
                 observe(b"".join(map(bytes, (stored.info, *stored.parts))))
             if decoded := self._decode(stored):
                 self.take(decoded)
@@ -113,61 +117,45 @@ class OpenCodeReader(Reader[Decoded]):
     def _reply(self, parts: list[Part]) -> None:
         message = self._message
         self.folder = (message.path and message.path.cwd) or self.folder
+        self.at = message.time.created
+        self.reply_id = str(self.at or self.line)
         for part in parts:
             if part.type == "tool" and part.state:
                 self._call(part.tool, part.state)
             elif part.type == "text" and part.text.strip() and not self.skimming:
                 self.add("assistant_text", part.text, REPLY_CHARS)
         if message.was_interrupted:
-            self.add("interrupt", "The user interrupted the agent.")
+            self.interrupt()
 
     def _call(self, tool: str, state: State) -> None:
-        given = decode_or_none(rows.ARGUMENTS, state.input) or Arguments()
         outcome = decode_or_none(rows.OUTCOME, state.metadata) or Outcome()
         reason = _refusal(state)
         # A command that was killed says `completed` too, but has no exit code.
         killed = tool == "bash" and outcome.exit is None
         cut_off = self._message.was_interrupted and (killed or state.status != "completed")
         failed = state.status == "error" or bool(outcome.exit)
-        for event in self._steps(tool, given, state):
+        call_id = f"{self.reply_id}/{len(self.events)}"
+        self.add_call(tool, state.input, call_id)
+        for event in self.open_calls.pop(call_id):
+            if self._user_ran_it:
+                event.text = event.text.replace(RUN, "the user ran the command ", 1)
+                event.past = None
             event.stopped = cut_off or reason is not None
             if failed or (state.status == "completed" and not cut_off):
                 event.succeeded = not failed
         if reason is not None:
-            self._refused(reason, state)
+            self.refused()
+            if reason:
+                self._say(reason, REFUSAL_NOTE, state.time.end)
         elif failed and not cut_off:
             output = decode_or_none(rows.TEXT, state.output) or ""
             self.add("tool_result", state.error or f"Exit code {outcome.exit}\n{output}")
         if tool == "question":
-            self._answers(given, outcome, state)
+            self._answers(decode_or_none(rows.ASKED, state.input) or Asked(), outcome, state)
         elif tool == "task" and (subagent := outcome.session_id or outcome.second_session_id):
             self._refusals_in(subagent)
 
-    def _steps(self, tool: str, given: Arguments, state: State) -> list[Event]:
-        """An event for each file that a call edits, or else one for the call."""
-        path = given.file_path or given.path
-        if tool in _EDIT_TOOLS and path:
-            edit = given.edits[0] if given.edits else given
-            text = change(edit.old_string, edit.new_string or edit.content)
-            return [self.add_edit(absolute(path, self.folder), text)]
-        if patched := list(files_in(given.patch_text, self.folder, self.skimming)):
-            return [self.add_edit(path, text) for path, text in patched]
-        if tool != "bash" or not given.command:
-            asked = " ".join(each.question for each in given.questions)
-            subject = given.description or given.pattern or path or given.url or asked
-            subject = subject or bytes(state.input).decode(errors="replace")
-            return [self.add("tool_call", f"{tool} {subject}", self.call_chars)]
-        start = "the user ran the command " if self._user_ran_it else RUN
-        event = self.add("tool_call", start + given.command, self.call_chars)
-        event.folder = absolute(given.workdir, self.folder) if given.workdir else self.folder
-        return [event]
-
-    def _refused(self, reason: str, state: State) -> None:
-        self.add("approval", "The user refused the call.")
-        if reason:
-            self._say(reason, "typed while refusing the call", state.time.end)
-
-    def _answers(self, given: Arguments, outcome: Outcome, state: State) -> None:
+    def _answers(self, given: Asked, outcome: Outcome, state: State) -> None:
         for asked, answers in zip(given.questions, outcome.answers, strict=False):
             offered = {option.label for option in asked.options}
             for answer in answers:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Raw, Struct
 
-from hosts.events import Head, SessionKind
+from hosts.base.events import Head, SessionKind
 
 Json = bytes | Raw
 REFUSALS = ("The user rejected permission", "The user dismissed this question")
@@ -126,22 +126,7 @@ class Question(Struct):
     options: list[Option] = []
 
 
-class Arguments(Struct, rename="camel"):
-    """What OpenCode's own tools are given."""
-
-    command: str = ""
-    description: str = ""
-    pattern: str = ""
-    url: str = ""
-    workdir: str | None = None
-    file_path: str = ""
-    path: str = ""
-    """OpenCode 2's name for `file_path`."""
-    old_string: str = ""
-    new_string: str = ""
-    content: str = ""
-    patch_text: str = ""
-    edits: list["Arguments"] = []
+class Asked(Struct):
     questions: list[Question] = []
 
 
@@ -161,6 +146,6 @@ PERMISSIONS = msgspec.json.Decoder(list[Permission])
 MESSAGE = msgspec.json.Decoder(Message)
 PART_TYPE = msgspec.json.Decoder(PartType)
 PART = msgspec.json.Decoder(Part)
-ARGUMENTS = msgspec.json.Decoder(Arguments)
+ASKED = msgspec.json.Decoder(Asked)
 OUTCOME = msgspec.json.Decoder(Outcome)
 TEXT = msgspec.json.Decoder(str)

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from hosts.opencode.rows import REFUSAL_WITH_REASON, REFUSALS, StoredMessage
-from hosts.reader import UNREADABLE, decode
+from hosts.reading.rows import UNREADABLE, decode
 
 _TOOLS = {"shell": "bash", "subagent": "task"}
 _DECLINED = ("The user declined", "The user dismissed")

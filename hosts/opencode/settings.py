@@ -11,9 +11,9 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from hosts.failures import failure
-from hosts.jsonc import parse_jsonc
-from hosts.side_file import read_small_file
+from hosts.base.files import read_small_file
+from hosts.calling.failures import failure
+from hosts.reading.settings import parse_jsonc
 
 Table = dict[str, object]
 INLINE = "OPENCODE_CONFIG_CONTENT"
@@ -139,9 +139,8 @@ def _table(data: bytes, origin: object) -> Table:
         table = msgspec.convert(parse_jsonc(text), Table)
         msgspec.convert(table, Settings)
     except (ValueError, RecursionError) as error:
-        problem = failure("agent_misconfigured", "opencode", f"cannot read {origin}: {error}.")
-        problem.started = False
-        raise problem from None
+        said = f"cannot read {origin}: {error}."
+        raise failure("agent_misconfigured", "opencode", said).before_any_call() from None
     return table
 
 

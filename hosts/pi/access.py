@@ -2,9 +2,9 @@
 
 import msgspec
 
-from hosts.access import HeldSession, must_wait
+from hosts.base.access import HeldSession, must_wait
 from hosts.pi.rows import Row, Tree
-from hosts.rows import rows_of
+from hosts.reading.rows import rows_of
 
 _ROW = msgspec.json.Decoder(Row)
 _DROPS_CONTEXT = ("compaction", "context_edit")

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from hosts.errors import ScaError
+from hosts.base.files import text_or_nothing
 from hosts.pi.extensions import sources_in
-from hosts.side_file import read_small_file
 
 _FRONTMATTER = re.compile(r"\A---\r?\n.*?\n---", re.DOTALL)
 _ARGUMENT = re.compile(r"\$(?:\d+|@|ARGUMENTS|\{[^}]*\})")
@@ -19,17 +17,12 @@ _SENT = re.compile(
 """How a text starts that an extension sends: any long string, or a subagent's task."""
 
 
-def _text_of(path: Path) -> str:
-    with suppress(OSError, ScaError):
-        return read_small_file(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
-    return ""
-
-
 @cache
 def _templates(config: Path) -> dict[str, list[str]]:
     """Each template's fixed parts, which stand around its arguments."""
     bodies = {
-        p.stem: _FRONTMATTER.sub("", _text_of(p)).strip() for p in config.glob("prompts/*.md")
+        p.stem: _FRONTMATTER.sub("", text_or_nothing(p).replace("\r\n", "\n")).strip()
+        for p in config.glob("prompts/*.md")
     }
     parts = {name: _ARGUMENT.split(body) for name, body in bodies.items()}
     return {k: v for k, v in parts.items() if len("".join(v)) >= _LEAST_TEMPLATE_CHARS}
@@ -37,7 +30,7 @@ def _templates(config: Path) -> dict[str, list[str]]:
 
 @cache
 def _openings(config: Path) -> tuple[str, ...]:
-    texts = (_text_of(path) for path in sources_in(config))
+    texts = map(text_or_nothing, sources_in(config))
     sending = (text for text in texts if "sendUserMessage" in text or "`Task: ${" in text)
     return tuple(found[found.lastindex or 0] for text in sending for found in _SENT.finditer(text))
 

@@ -11,21 +11,28 @@ from typing import Self
 
 import msgspec
 
-from hosts.access import Access, HeldSession, Trace, host_name, must_wait
-from hosts.agent import AgentCall, Login, Reply, Tuning, Usage
-from hosts.failures import cut_short, failure, not_installed, recognise
+from hosts.base.access import Access, HeldSession, Trace, host_name, must_wait
+from hosts.base.agent import AgentCall, Login, Reply, Tuning, Usage
+from hosts.calling.failures import cut_short, failure, not_installed, recognise
+from hosts.calling.process import Finished
+from hosts.calling.program import Program
+from hosts.calling.scratch_home import scratch_folder, sharing
 from hosts.pi.access import held_with
 from hosts.pi.extensions import extension_for
-from hosts.pi.failures import SIGNS
 from hosts.pi.head import OWN_PREFIX
 from hosts.pi.rows import Message, text_of
 from hosts.pi.settings import read_settings
-from hosts.process import Finished
-from hosts.program import Program
-from hosts.rows import rows_in
-from hosts.scratch_home import scratch_folder, sharing
+from hosts.reading.rows import rows_in
 
-_LOGIN = "pi auth login PROVIDER"
+_SIGNS = {
+    "session_expired": r"no session found matching",
+    "agent_out_of_quota": r"^402\b",
+    "agent_logged_out": r"^40[13]\b|no api key (found )?for|no models available|"
+    r"authentication failed|token refresh failed",
+    "agent_unavailable": r"^(408|429|5\d\d)\b",
+    "agent_misconfigured": r"^404\b|unknown provider|ambiguous across providers|"
+    r"invalid thinking level",
+}
 _LOGINS_AND_MODELS = ("auth.json", "models.json")
 _LIST_MODELS = '{"type": "get_available_models"}\n'
 _RUNS_NOTHING = (
@@ -104,6 +111,9 @@ def _check_node(finished: Finished) -> None:
 class PiCli(Program):
     name = "pi"
     package = "@earendil-works/pi-coding-agent"
+    login_command = "pi auth login PROVIDER"
+    signs = _SIGNS
+    job_variables = _PLAIN_VARIABLES
     step_mark = b'{"type":"turn_start"'
 
     def __init__(self, home: Path, tuning: Tuning, home_variables: Mapping[str, str]) -> None:
@@ -142,7 +152,7 @@ class PiCli(Program):
             raise failure("agent_misconfigured", self.name, said)
         for answer in rows_in(finished.stdout.split(b"\n"), _OFFERED):
             return answer.data.models
-        if recognise(finished.last_words, SIGNS) == "agent_logged_out":
+        if recognise(finished.last_words, _SIGNS) == "agent_logged_out":
             return []
         said = f"it did not list its models. {finished.last_words}".strip()
         raise cut_short(self.name, finished) or failure("agent_misconfigured", self.name, said)
@@ -180,6 +190,7 @@ class PiCli(Program):
                 "List the session's model in pi's models.json, and set no other `model` for sca.",
             )
         cli = self.with_trace(Trace(model, provider, doubt))
+        cli.login_command = f"pi auth login {shlex.quote(provider)}"
         cli._address = next(iter(addresses), "")
         return cli
 
@@ -190,9 +201,6 @@ class PiCli(Program):
             with suppress(OSError):
                 named += (self.home / name).read_bytes()
         return {n for n in env if n.endswith("_API_KEY") and os.fsencode(n) not in named}
-
-    def job_variables(self) -> tuple[str, ...]:
-        return _PLAIN_VARIABLES
 
     def secret_variables(self) -> tuple[str, ...]:
         # A variable that another home's files name stays with that home.
@@ -208,15 +216,16 @@ class PiCli(Program):
         """pi offers only the models of providers for which it has a login or a key."""
         providers = {each.provider for each in self._ask_for_models(self.environment(env))}
         if not providers:
-            return Login(False, f"no provider is logged in: run `{self.in_home(_LOGIN)}`")
+            return Login(
+                False, f"no provider is logged in: run `{self.in_home(self.login_command)}`"
+            )
         return Login(True, f"paid by each session's provider: {', '.join(sorted(providers))}")
 
     def ask(self, request: AgentCall) -> Reply:
         arguments = ["-p", "--mode", "json"]
         if request.instructions is not None:
-            system = request.folder / "instructions.md"
-            system.write_text(request.instructions_with_schema(), "utf-8")
-            arguments += [*_LOCK_DOWN, "--system-prompt", str(system)]
+            system = self.write_instructions(request, with_schema=True)
+            arguments += [*_LOCK_DOWN, "--system-prompt", system]
         options = {
             "--provider": self.trace.choice,
             "--model": self.trace.model or self.tuning.model,
@@ -246,10 +255,4 @@ class PiCli(Program):
             session_id = next((event.id for event in events if event.type == "session"), None)
             return Reply(text_of(turns[-1].blocks()), usage, session_id)
         said = (turns[-1].error_message if turns else None) or finished.last_words
-        code = recognise(said, SIGNS) or "agent_crashed"
-        login = self.in_home(
-            _LOGIN.replace("PROVIDER", shlex.quote(self.trace.choice or "PROVIDER"))
-        )
-        error = failure(code, self.name, said[:400] or f"exit status {finished.status}.", login)
-        error.usage = usage
-        raise error
+        raise self.failed(said or f"exit status {finished.status}.", usage)

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-from hosts.errors import ScaError
-from hosts.side_file import read_json, read_small_file
+from hosts.base.errors import ScaError
+from hosts.base.files import read_small_file
+from hosts.reading.settings import read_json
 
 _SOURCES = (".ts", ".js", ".mjs", ".cjs", ".mts")
 _REGISTERS = re.compile(rb"""registerProvider\b(?:\(\s*["'`]([\w.-]+)["'`]\s*,)?""")

@@ -6,8 +6,8 @@ from typing import Literal
 
 import msgspec
 
-from hosts.events import Head, SessionKind
-from hosts.rows import first_row
+from hosts.base.events import Head, SessionKind
+from hosts.reading.rows import first_row
 
 OWN_PREFIX = "sca-run-"
 """Starts the id of a session that sca began. pi itself does not mark a headless session."""

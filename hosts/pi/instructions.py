@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hosts.instructions import Files, Loaded, from_the_top
+from hosts.base.instructions import Files, Instructions, Loaded, from_the_top
 
 
 def _in_nested_worktree(top: Path, files: Files) -> Path | None:
@@ -13,11 +13,8 @@ def _in_nested_worktree(top: Path, files: Files) -> Path | None:
     return worktrees.parents[1] if is_worktree and worktrees.parents[1] in top.parents else None
 
 
-class PiInstructions:
+class PiInstructions(Instructions):
     names = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
-
-    def __init__(self, home: Path) -> None:
-        self._home = home
 
     def _first_in(self, folder: Path, files: Files) -> list[Path]:
         """The first file that exists hides the others, even if it is empty."""
@@ -30,8 +27,7 @@ class PiInstructions:
             # A worktree's own copy of a file stands in for the main checkout's.
             hidden = [main / path.name for path in self._first_in(top, files)]
             paths = [path for path in paths if path not in hidden]
-        real = dict.fromkeys(map(files.real, paths))
-        return [Loaded(path, text) for path in real if (text := files.text(path))]
+        return files.whole(paths)
 
     def candidates(self, checkout: Path | None, files: Files) -> list[Path]:
         folder = checkout or self._home

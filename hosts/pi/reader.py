@@ -1,51 +1,32 @@
 """Reads pi's rows into events, in the order written. Branches that the user left are read too."""
 
 import re
+from itertools import chain
 from pathlib import Path
 
 import msgspec
 
-from hosts.call_reader import CallReader
-from hosts.errors import newer_format
-from hosts.events import RUN, Event, Head
+from hosts.base.errors import newer_format
+from hosts.base.events import Head, ReadOptions
 from hosts.pi.canned import typed_part
 from hosts.pi.rows import Block, Message, Row, Tree, text_of
-from hosts.reader import REPLY_CHARS, change, decode_or_none
-from hosts.tags import without
-from hosts.wrappers import unwrap
+from hosts.reading.reader import REPLY_CHARS, Reader
+from hosts.reading.tags import unwrap, without
+from hosts.reading.tool_calls import Tools
 
 _NEWEST_VERSION = 3
 _SKILL = re.compile(r'<skill name="([^"]+)" location="[^"]*">\n')
 _ATTACHED_FILE = re.compile(r'^<(file) name="', re.MULTILINE)
 _ABORTED = ("Command aborted", "Operation aborted")
-_EDIT_TOOLS = ("edit", "write")
 
 
-class _Replacement(msgspec.Struct, rename="camel"):
-    old_text: str = ""
-    new_text: str = ""
-
-
-class _Edit(_Replacement):
-    edits: list[_Replacement] = []
-    content: str = ""
-
-
-class _Subject(msgspec.Struct):
-    path: str = ""
-    command: str = ""
-    pattern: str = ""
-
-
-_EDIT = msgspec.json.Decoder(_Edit)
-_SUBJECT = msgspec.json.Decoder(_Subject)
-
-
-class PiReader(CallReader[Row]):
+class PiReader(Reader[Row]):
     decoder = msgspec.json.Decoder(Row)
+    tools = Tools(commands=("bash", "powershell"), edits=("edit", "write"))
+    resolves_paths = False
 
-    def __init__(self, head: Head, message_chars: int, call_chars: int, home: Path) -> None:
-        super().__init__(head, message_chars, call_chars)
+    def __init__(self, head: Head, options: ReadOptions, home: Path) -> None:
+        super().__init__(head, options)
         self._configs = [home, *[Path(head.workspace, ".pi")] * head.workspace.startswith("/")]
         self._tree = Tree()
         self._went_back = False
@@ -66,6 +47,7 @@ class PiReader(CallReader[Row]):
         elif message.role == "user":
             self._prompt(row, message.blocks())
         elif message.role == "assistant":
+            self.at, self.reply_id = row.timestamp, row.id or ""
             self._reply(message)
         elif message.role == "toolResult":
             self._result(message)
@@ -94,35 +76,22 @@ class PiReader(CallReader[Row]):
         # An earlier reply's call that has no result by now will never get one.
         self.open_calls.clear()
         for block in message.blocks():
-            if block.type == "toolCall" and (block.name in _EDIT_TOOLS or not self.skimming):
-                self.open_calls[block.id] = [self._call(block)]
+            if block.type == "toolCall":
+                self.add_call(block.name, block.arguments, block.id)
             elif block.type == "text" and block.text.strip() and not self.skimming:
                 self.add("assistant_text", block.text, REPLY_CHARS)
         if message.stop_reason in ("aborted", "error"):
             # pi runs no call of a reply that was cut short.
-            for [event] in self.open_calls.values():
+            for event in chain.from_iterable(self.open_calls.values()):
                 event.succeeded = False
         if message.stop_reason == "aborted":
             self.interrupt()
-
-    def _call(self, block: Block) -> Event:
-        given = decode_or_none(_SUBJECT, block.arguments) or _Subject()
-        if given.path and block.name in _EDIT_TOOLS:
-            whole = decode_or_none(_EDIT, block.arguments) or _Edit()
-            first = whole.edits[0] if whole.edits else whole
-            return self.add_edit(
-                given.path, change(first.old_text, first.new_text or whole.content)
-            )
-        if given.command and block.name in ("bash", "powershell"):
-            return self.add("tool_call", RUN + given.command, self.call_chars)
-        subject = given.pattern or given.path or bytes(block.arguments).decode(errors="replace")
-        return self.add("tool_call", f"{block.name} {subject}", self.call_chars)
+            self.open_calls.clear()
 
     def _result(self, message: Message) -> None:
         for nested in message.nested_calls.calls if message.nested_calls else ():
-            if nested.name in _EDIT_TOOLS or not self.skimming:
-                call = self._call(Block("toolCall", name=nested.name, arguments=nested.arguments))
-                call.succeeded = {"ok": True, "error": False}.get(nested.status)
+            for event in self.add_call(nested.name, nested.arguments):
+                event.succeeded = {"ok": True, "error": False}.get(nested.status)
         failure = text_of(message.blocks()) if message.is_error else None
         if failure and failure.endswith(_ABORTED):
             # The next reply is the one that says that the turn was aborted.

@@ -2,7 +2,8 @@
 
 import msgspec
 
-from hosts.reader import Timestamp, decode
+from hosts.reading.reader import Timestamp
+from hosts.reading.rows import decode
 
 
 class Block(msgspec.Struct, gc=False):

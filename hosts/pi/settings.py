@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from hosts.side_file import read_json
+from hosts.reading.settings import read_json
 
 
 class Settings(msgspec.Struct, rename="camel"):

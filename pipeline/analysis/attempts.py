@@ -1,7 +1,7 @@
 """Ends a run that gave no result, and counts the failures that are the record's own."""
 
-from hosts.agent import Usage
-from hosts.errors import ScaError
+from hosts.base.agent import Usage
+from hosts.base.errors import ScaError
 from pipeline.base.model import now
 from pipeline.storage import store
 from pipeline.storage.records import Failure, Status

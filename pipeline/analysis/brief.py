@@ -3,20 +3,16 @@
 import re
 
 from pipeline.analysis.packet import Packet
-from pipeline.storage.submission import (
+from pipeline.analysis.submission import (
     BriefCandidate,
     BriefEpisode,
     BriefSubmission,
-    Citation,
-    Correction,
-    Finding,
-    Intervention,
     Processed,
     Proposal,
-    Rework,
     Submission,
     Target,
 )
+from pipeline.storage.findings import Citation, Correction, Finding, Intervention, Rework
 
 _BRIEF_NAMES = {
     "processed_users": "reviewed",
@@ -43,7 +39,7 @@ def _finding(episode: BriefEpisode, packet: Packet | None) -> Finding:
         issue_anchor=episode.issue,
         correction=Correction(
             detected=episode.correction is not None,
-            confidence=episode.correction or "uncertain",
+            confidence=episode.correction,
             explanation="",
             prior_agent_behavior=[episode.before] if episode.before else [],
             agent_behavior_after=[],
@@ -52,7 +48,7 @@ def _finding(episode: BriefEpisode, packet: Packet | None) -> Finding:
         intervention=Intervention(
             detected=episode.intervention is not None,
             kind=episode.intervention,
-            confidence="medium" if episode.intervention else "uncertain",
+            confidence=None,
             evidence=[],
             explanation="",
         ),
@@ -65,7 +61,7 @@ def _proposal(candidate: BriefCandidate, anchors: set[str]) -> Proposal:
     return Proposal(
         title=candidate.title,
         category="correction" if anchor in anchors else "reminder",
-        confidence="medium",
+        confidence=None,
         proposed_content=candidate.rule,
         evidence=candidate.evidence,
         source_episode_anchor=anchor,

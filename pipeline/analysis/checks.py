@@ -9,26 +9,21 @@ from typing import Any, TypeVar
 
 from pydantic import ConfigDict, ValidationError
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.analysis.brief import brief_path, expanded
 from pipeline.analysis.known_lessons import title_key
-from pipeline.analysis.limits import MAX_LESSONS_OF_A_MESSAGE
 from pipeline.analysis.packet import Packet
+from pipeline.analysis.submission import MAX_BYTES, BriefSubmission, Proposal, Submission, Target
 from pipeline.base.model import Model, path_of
 from pipeline.base.text import folded, shorten
 from pipeline.decisions.wording import from_model
+from pipeline.storage.findings import Finding
 from pipeline.storage.records import Wording
-from pipeline.storage.submission import (
-    MAX_BYTES,
-    BriefSubmission,
-    Finding,
-    Proposal,
-    Submission,
-    Target,
-)
 
 M = TypeVar("M", bound=Model)
 
+MAX_LESSONS_OF_A_MESSAGE = 25
+"""More than a pasted list of house rules gives, and few enough to review."""
 _ORDER = (
     "lease_expired",
     "packet_mismatch",

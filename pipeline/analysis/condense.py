@@ -1,8 +1,8 @@
 """Chooses what a packet shows of a session, within a budget of bytes.
 
 Messages are taken oldest first, each with what it cannot be judged without: the end of the reply
-before it, the call that was stopped, and the start of the agent's reaction. What is left of the
-budget goes to edits, then failures, then other calls.
+before it, and any call that was stopped. What is left of the budget goes to the names of edited
+files, then a failure, then the last commands.
 """
 
 from bisect import bisect_left
@@ -11,18 +11,20 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import count
 
-from hosts.agent import inert_json
-from hosts.events import CUT, Event
-from pipeline.analysis.limits import MAX_MESSAGES
-from pipeline.analysis.packet import Covered, EditSignal, Extract, ReworkHint
+from hosts.base.agent import inert_json
+from hosts.base.events import CUT, RUN, Event
+from pipeline.analysis.packet import EditSignal, Extract, ReworkHint
+from pipeline.analysis.question import Covered
+from pipeline.base.paths import last_name
 from pipeline.base.secrets import mask
 from pipeline.base.text import folded
 from pipeline.storage.records import Evidence
 
+_MAX_MESSAGES = 60
 _MESSAGE_BYTES = 8000
 _HINTS_PER_MESSAGE = 3
-_GAP_NOTE_BYTES = 44
 _ID_BYTES = 40
+_LAST_STEPS = 3
 
 
 class Rank(IntEnum):
@@ -53,36 +55,30 @@ def cut(text: str, start: int, end: int) -> str:
 
 
 def _ends(indexes: list[int], first: int, last: int) -> list[int]:
-    """Those that are nearest to the messages on either side of a turn."""
+    """The first few and the last few of these indexes."""
     return indexes if len(indexes) <= first + last else indexes[:first] + indexes[-last:]
 
 
 class _Condenser:
-    def __init__(self, events: list[Event], workspace: str) -> None:
+    def __init__(self, events: list[Event]) -> None:
         self._events = events
-        self._workspace = workspace
         self._messages = [i for i, event in enumerate(events) if event.kind == "user_text"]
         self._turns: dict[int, list[Piece]] = {}
 
     def piece(self, index: int, rank: Rank, start: int, end: int = 0) -> Piece:
         event = self._events[index]
         # Masking comes first: a secret that is cut in two no longer matches its pattern.
-        text, cost = mask(event.text), _GAP_NOTE_BYTES
+        text, cost = mask(event.text), 0
+        note = event.note and cut(mask(event.note), 300, 0)
         if event.path:
-            path = mask(event.path)
-            name = path.removeprefix(self._workspace).lstrip("/\\") if self._inside(path) else path
-            sides = [cut(folded(side), start, 0) for side in text.split("\n+ ", 1)]
-            text = f"{name}\n" + "\n+ ".join(sides)
-            cost += len(inert_json(path).encode()) + _ID_BYTES + 20
+            text = last_name(mask(event.path))
+            cost = len(inert_json(mask(event.path)).encode()) + _ID_BYTES + 20
+            note = "failed" if event.succeeded is False else None
         else:
             text = cut(text if event.kind == "user_text" else folded(text), start, end)
-        note = event.note and cut(mask(event.note), 300, 0)
         note = "stopped by the user" if event.stopped else note
         shown = {"id": "e0000", "kind": event.kind, "excerpt": text, "note": note or ""}
         return Piece(index, rank, text, note, cost + len(inert_json(shown).encode()))
-
-    def _inside(self, path: str) -> bool:
-        return path.startswith((self._workspace + "/", self._workspace + "\\"))
 
     def message(self, index: int, budget: int) -> Piece:
         size = _MESSAGE_BYTES
@@ -109,7 +105,7 @@ class _Condenser:
             yield self.piece(earlier, Rank.STOP, 400, 200)
 
     def _turn(self, number: int) -> Iterator[Piece]:
-        """What is worth showing of the events before message `number` and after the one before."""
+        """The pieces of the agent's turn that ends at message `number`."""
         start = self._messages[number - 1] + 1 if number else 0
         stop = self._messages[number] if number < len(self._messages) else len(self._events)
         kinds: dict[str, list[int]] = {}
@@ -117,38 +113,34 @@ class _Condenser:
             event = self._events[index]
             stopped = event.stopped or event.kind in ("interrupt", "approval")
             kinds.setdefault("stop" if stopped else event.kind, []).append(index)
-        replies = kinds.get("assistant_text", [])
-        if replies:
-            answered = number < len(self._messages)
-            yield self.piece(replies[-1], Rank.REPLY, 300, 900 if answered else 200)
-        if len(replies) > 1:
-            yield self.piece(replies[0], Rank.STOP, 220)
+        answered = number < len(self._messages)
+        for index in kinds.get("assistant_text", [])[-1:]:
+            yield self.piece(index, Rank.REPLY, 0, 400 if answered else 150)
         for index in _ends(kinds.get("stop", []), 2, 6):
-            yield self.piece(index, Rank.STOP, 300)
-        for index in self._edits(kinds.get("file_edit", [])):
-            yield self.piece(index, Rank.EDIT, 80)
-        for index in _ends(kinds.get("tool_result", []), 1, 1):
-            yield self.piece(index, Rank.FAILURE, 120, 80)
-        for index in _ends(kinds.get("tool_call", []), 2, 3):
-            yield self.piece(index, Rank.CALL, 110)
-
-    def _edits(self, indexes: list[int]) -> list[int]:
-        if len(indexes) <= 8:
-            return indexes
-        last = {(self._events[i].path, self._events[i].succeeded): i for i in indexes}
-        return _ends(sorted(last.values()), 4, 5)
+            yield self.piece(index, Rank.STOP, 160)
+        edits = kinds.get("file_edit", [])
+        last = {(self._events[i].path, self._events[i].succeeded): i for i in edits}
+        for index in _ends(sorted(last.values()), 2, 2):
+            yield self.piece(index, Rank.EDIT, 0)
+        # A failure that the agent went on from is seldom what the person answers.
+        failures = [i for i in kinds.get("tool_result", []) if i >= stop - _LAST_STEPS]
+        commands = [i for i in kinds.get("tool_call", []) if self._events[i].text.startswith(RUN)]
+        for index in failures[-1:] if answered else ():
+            yield self.piece(index, Rank.FAILURE, 60, 40)
+        for index in commands[-2:] if answered else ():
+            yield self.piece(index, Rank.CALL, 70)
 
 
 def condense(
-    events: list[Event], wanted: list[int], workspace: str, max_bytes: int
+    events: list[Event], wanted: list[int], max_bytes: int
 ) -> tuple[Extract, dict[str, int]]:
     """The extract for the first of the wanted messages, and those messages by evidence id."""
-    condenser = _Condenser(events, workspace)
+    condenser = _Condenser(events)
     chosen: dict[int, Piece] = {}
     optional: dict[int, Piece] = {}
     targets: list[int] = []
     left = max_bytes - 100
-    for index in wanted[:MAX_MESSAGES]:
+    for index in wanted[:_MAX_MESSAGES]:
         message = condenser.message(index, max_bytes * 2 // 3)
         context = {p.index: p for p in condenser.around(index) if p.index not in chosen}
         needed = {i: piece for i, piece in context.items() if piece.rank <= Rank.STOP}
@@ -182,20 +174,16 @@ def _extract(
     numbers = {"u": count(1), "e": count(1)}
     ids: dict[int, str] = {}
     evidence, signals = [], []
-    previous = -1
     for index in sorted(chosen):
         event, piece = events[index], chosen[index]
         letter = "u" if event.kind == "user_text" else "e"
         ids[index] = f"{letter}{next(numbers[letter])}"
-        gap = index - previous - 1
-        note = (
-            "; ".join(filter(None, (f"after {gap} omitted" if gap else None, piece.note))) or None
+        evidence.append(
+            Evidence(id=ids[index], kind=event.kind, excerpt=piece.excerpt, note=piece.note)
         )
-        evidence.append(Evidence(id=ids[index], kind=event.kind, excerpt=piece.excerpt, note=note))
         if event.path:
             path = mask(event.path)
             signals.append(EditSignal(evidence_id=ids[index], path=path, success=event.succeeded))
-        previous = index
     coverage = [Covered(evidence_id=ids[index]) for index in targets]
     hints = list(_hints(evidence, signals, {each.evidence_id for each in coverage}))
     extract = Extract(

@@ -2,34 +2,28 @@
 
 from dataclasses import dataclass
 
-from hosts.agent import Usage
-from hosts.errors import ScaError
+from hosts.base.agent import Usage
+from hosts.base.errors import ScaError
 from pipeline.analysis.checks import Fault, Refused, accepted, parse, wording_of
 from pipeline.analysis.known_lessons import title_key
 from pipeline.analysis.packet import Packet, read_packet
 from pipeline.analysis.quotes import quote_from
+from pipeline.analysis.submission import Proposal, Submission
 from pipeline.base import ids
 from pipeline.base.model import now
 from pipeline.base.secrets import mask
 from pipeline.storage import store
-from pipeline.storage.findings import (
-    StoredCitation,
-    StoredCorrection,
-    StoredFinding,
-    StoredIntervention,
-    StoredRework,
-)
+from pipeline.storage.findings import Finding
 from pipeline.storage.records import (
     Candidate,
     Episode,
     MessageReceipt,
+    Quoted,
     Record,
-    Source,
     Status,
     narrowed,
 )
 from pipeline.storage.root import Root
-from pipeline.storage.submission import Finding, Proposal, Submission
 
 
 @dataclass(frozen=True)
@@ -113,40 +107,13 @@ def _add(record: Record, packet: Packet, submission: Submission) -> None:
             seen.add(said)
 
 
-def _masked(text: str | None) -> str | None:
+def _masked(finding: Finding) -> Finding:
     """A model's own text is masked too: an agent that runs the skill has seen the live session."""
-    return text and mask(text)
-
-
-def _stored(finding: Finding) -> StoredFinding:
-    correction, intervention = finding.correction, finding.intervention
-    rework = correction.rework
-    return StoredFinding(
-        anchor_event_id=finding.anchor_event_id,
-        issue_anchor=mask(finding.issue_anchor),
-        correction=StoredCorrection(
-            detected=correction.detected,
-            subtype=_masked(correction.subtype),
-            confidence=correction.confidence,
-            explanation=mask(correction.explanation),
-            prior_agent_behavior=correction.prior_agent_behavior,
-            agent_behavior_after=correction.agent_behavior_after,
-            rework=StoredRework(outcome=rework.outcome, evidence=rework.evidence)
-            if rework
-            else None,
-        ),
-        intervention=StoredIntervention(
-            detected=intervention.detected,
-            kind=intervention.kind,
-            confidence=intervention.confidence,
-            evidence=intervention.evidence,
-            explanation=mask(intervention.explanation),
-        ),
-        citations=[
-            StoredCitation(evidence_id=each.evidence_id, quote=each.quote)
-            for each in finding.citations
-        ],
-    )
+    masked = finding.model_copy(deep=True, update={"issue_anchor": mask(finding.issue_anchor)})
+    masked.correction.subtype = finding.correction.subtype and mask(finding.correction.subtype)
+    for label in (masked.correction, masked.intervention):
+        label.explanation = mask(label.explanation)
+    return masked
 
 
 def _episode(name: str, finding: Finding, packet: Packet) -> Episode:
@@ -155,7 +122,7 @@ def _episode(name: str, finding: Finding, packet: Packet) -> Episode:
         id=name,
         run_id=packet.run_id,
         message=packet.messages[finding.anchor_event_id],
-        finding=_stored(finding),
+        finding=_masked(finding),
         evidence=[item for item in packet.evidence if item.id in cited],
     )
 
@@ -165,16 +132,16 @@ def _candidate(
 ) -> Candidate:
     """`episodes` are the times that it was said, with the one that shows it best first."""
     wording = wording_of(proposal)
-    sources: dict[str, Source] = {}
+    sources: dict[str, Quoted] = {}
     for each in episodes:
         key, at = each.message.key, each.message.at
-        sources.setdefault(key, Source(key=key, at=at, episode_id=each.id, quote=each.quote))
+        sources.setdefault(key, Quoted(key=key, at=at, episode_id=each.id, quote=each.quote))
     cited = {*proposal.evidence, proposal.source_episode_anchor}
     evidence = [item for item in packet.evidence if item.id in cited]
     for item in evidence if proposal.same_as else ():
         if message := packet.messages.get(item.id):
             quote = quote_from(item.excerpt, f"{wording.title} {wording.content}")
-            sources.setdefault(message.key, Source(key=message.key, at=message.at, quote=quote))
+            sources.setdefault(message.key, Quoted(key=message.key, at=message.at, quote=quote))
     known = proposal.same_as or by_title.get(title_key(wording.title))
     return Candidate(
         id=name,

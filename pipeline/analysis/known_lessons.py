@@ -8,8 +8,8 @@ from pipeline.base import ids
 from pipeline.base.secrets import mask
 from pipeline.base.text import terms_in
 from pipeline.decisions.lessons import Lesson, LessonState, gather, readable_rules
+from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
-from pipeline.storage.root import Root
 
 _KNOWN_BYTES = 16_000
 _STATE_ORDER = {"adopted": 0, "open": 1, "rejected": 2}
@@ -65,7 +65,7 @@ def _fitting(lessons: list[Lesson], states: dict[str, LessonState]) -> list[Know
 
 
 def list_lessons(
-    root: Root,
+    catalog: Catalog,
     entries: list[Entry],
     project: str,
     said: Iterable[str],
@@ -78,7 +78,7 @@ def list_lessons(
 
     Until a lesson is adopted, it is listed only in the words of sessions that pass `may_send`.
     """
-    lessons = gather(entries, readable_rules(root)).values()
+    lessons = gather(entries, readable_rules(catalog)).values()
     own = [each for each in lessons if each.belongs_to(project) and (each.rule or each.live())]
     own.sort(key=lambda e: (_STATE_ORDER[e.state], -e.sessions(), -e.last_said, e.id))
     states = {each.id: each.state for each in own}
@@ -100,9 +100,3 @@ def list_lessons(
 
     known.sort(key=lambda each: (_STATE_ORDER[states[each.id]], unspoken_share(each)))
     return Listing(known, _fitting(known, states), unsendable)
-
-
-def known_lessons(root: Root, entries: list[Entry], project: str) -> tuple[list[KnownLesson], int]:
-    """What a packet says of the project's lessons, and how many did not fit."""
-    listing = list_lessons(root, entries, project, (), lambda entry: True)
-    return listing.listed, listing.omitted

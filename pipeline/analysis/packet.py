@@ -5,17 +5,15 @@ from typing import Literal
 
 from pydantic import Field
 
-from hosts.errors import ScaError
-from pipeline.analysis.prompt import session_prompt
+from hosts.base.agent import inert_json
+from hosts.base.errors import ScaError
+from pipeline.analysis.question import Covered, Question
+from pipeline.analysis.submission import submission_schema
 from pipeline.base import ids
 from pipeline.base.model import Model
 from pipeline.decisions.lessons import LessonState
 from pipeline.storage.records import Evidence, Lease, Message
 from pipeline.storage.root import Root
-
-
-class Covered(Model):
-    evidence_id: str
 
 
 class EditSignal(Model):
@@ -42,20 +40,20 @@ class Extract(Model):
 
     evidence: list[Evidence]
     user_coverage: list[Covered]
-    edit_signals: list[EditSignal]
-    rework_hints: list[ReworkHint]
+    edit_signals: list[EditSignal] = Field(default_factory=list)
+    rework_hints: list[ReworkHint] = Field(default_factory=list)
 
 
-class Packet(Extract):
-    record_id: str
-    run_id: str
-    coverage: Literal["full", "partial"]
-    messages: dict[str, Message]
+class Packet(Extract, Question):
+    instructions_file = "analysis.md"
+    record_id: str = ""
+    run_id: str = ""
+    coverage: Literal["full", "partial"] = "full"
+    messages: dict[str, Message] = Field(default_factory=dict)
     """The targeted messages, by evidence id."""
-    rule_language: str | None
-    known_lessons: list[KnownLesson]
-    known_lessons_omitted: int
-    submission_schema: dict[str, object]
+    rule_language: str | None = None
+    known_lessons: list[KnownLesson] = Field(default_factory=list)
+    known_lessons_omitted: int = 0
     kind: Literal["session"] = "session"
     lessons_by_title: dict[str, str] = Field(default_factory=dict)
     """The id of every lesson of the project, listed or not, by the `title_key` of its titles."""
@@ -67,7 +65,28 @@ class Packet(Extract):
         return next((each for each in self.rework_hints if each.anchor == anchor), None)
 
     def prompt(self) -> str:
-        return session_prompt(self)
+        """One JSON object, which an agent command may parse. Ids of records and runs stay out."""
+        hints = filter(None, (self.rework_hint(each.evidence_id) for each in self.user_coverage))
+        lists: dict[str, list[object]] = {
+            "known_lessons": [each.model_dump() for each in self.known_lessons],
+            "evidence": [each.model_dump(exclude_none=True) for each in self.evidence],
+            "user_coverage": [each.model_dump() for each in self.user_coverage],
+            "rework_hints": [each.model_dump(exclude={"path"}) for each in hints],
+        }
+        parts = [f'"rule_language":{inert_json(self.rule_language)}'] * bool(self.rule_language)
+        for name, items in lists.items():
+            gap = ",\n" if name in ("evidence", "known_lessons") else ","
+            parts.append(f'"{name}":[{gap.join(map(inert_json, items))}]')
+        return "## The packet\n\n{" + ",\n".join(parts) + "}\n"
+
+
+def sample_packet() -> Packet:
+    """A packet about a made-up session, to test an agent without sending any of the user's text."""
+    return Packet(
+        evidence=[Evidence(id="u1", kind="user_text", excerpt="Thank you.")],
+        user_coverage=[Covered(evidence_id="u1")],
+        submission_schema=submission_schema(),
+    )
 
 
 def packet_path(root: Root, record_id: str, run_id: str) -> Path:

@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from hosts.command import whole_prompt
-from hosts.errors import ScaError
-from hosts.host import BasicHost
+from hosts.base.errors import ScaError
+from hosts.base.host import Host
 from hosts.registry import HOSTS
 from pipeline.analysis.condense import condense
 from pipeline.analysis.known_lessons import list_lessons
 from pipeline.analysis.packet import Packet, packet_path
+from pipeline.analysis.submission import submission_schema
 from pipeline.base import durable, ids
 from pipeline.base.model import now
 from pipeline.sessions.exclusion import check_included, included
@@ -24,9 +24,6 @@ from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
 from pipeline.storage.records import FileState, Lease, Record
-from pipeline.storage.root import Root
-from pipeline.storage.submission import submission_schema
-from skills import instructions
 
 LEASE = timedelta(minutes=30)
 
@@ -49,7 +46,7 @@ class Origins:
     def destination(self, entry: Entry) -> str:
         return ""
 
-    def host(self, entry: Entry) -> BasicHost | None:
+    def host(self, entry: Entry) -> Host | None:
         """The session's host, in the home that held the session."""
         return HOSTS.get(entry.host)
 
@@ -66,10 +63,6 @@ class Prepared:
     packet_path: Path
     prompt_path: Path
     expires_at: datetime
-
-
-def prompt_text(packet: Packet) -> str:
-    return whole_prompt(instructions(), packet.submission_schema, packet.prompt())
 
 
 def waiting(session: Session, done: set[str]) -> list[Said]:
@@ -94,7 +87,6 @@ def _check_free(record: Record, terms: Terms) -> None:
 
 @dataclass
 class Preparer:
-    root: Root
     catalog: Catalog
     terms: Terms
     history: History = field(default_factory=History)
@@ -103,11 +95,11 @@ class Preparer:
 
     def prepare(self, record_id: str) -> Prepared | None:
         """None when no message needs a model call, which completes the record."""
-        record = store.load(self.root, record_id)
+        record = self.catalog.record(record_id)
         _check_free(record, self.terms)
         session = self.read(record)
         self.catalog.refresh()
-        with store.locked(self.root, record_id) as record:
+        with store.locked(self.catalog.root, record_id) as record:
             _check_free(record, self.terms)
             header = record.header
             if header.analysis_status == "failed":
@@ -115,7 +107,7 @@ class Preparer:
             record.analysis.files = session.files
             header.transcript_path = session.files[0][0]
             done = self.done(record)
-            store.drop_packets(self.root, record_id)
+            store.drop_packets(self.catalog.root, record_id)
             prepared = None
             if said := waiting(session, done):
                 prepared = self._lease(record, session, self.packet(record, session, said))
@@ -124,8 +116,17 @@ class Preparer:
                 record.analysis.lone_message_at = lone.message.at if lone else None
                 header.analysis_status, header.lease = "completed", None
                 header.attempts, header.error = 0, None
-            store.save(self.root, record)
+            store.save(self.catalog.root, record)
             return prepared
+
+    def preview(self, record_id: str, planned: set[str]) -> Packet | None:
+        """The next packet after those that hold the `planned` keys, to which its own are added."""
+        record = self.catalog.record(record_id)
+        session = self.read(record)
+        said = waiting(session, self.done(record) | planned)
+        packet = self.packet(record, session, said) if said else None
+        planned.update(message.key for message in (packet.messages.values() if packet else ()))
+        return packet
 
     def locate(self, record: Record) -> list[FileState]:
         """The files of a session that may be read. An excluded one is refused."""
@@ -135,12 +136,14 @@ class Preparer:
 
     def reading(self, record: Record, files: list[FileState]) -> Callable[[], Session]:
         """The one way in which any packet gets a session. It can be run in another process."""
-        return partial(read_session, record, files, withheld_in(self.root, self.terms.exclude))
+        return partial(
+            read_session, record, files, withheld_in(self.catalog.root, self.terms.exclude)
+        )
 
     def read(self, record: Record) -> Session:
         """A long session takes many packets, and is read once for all of them."""
         files = self.locate(record)
-        key = record.id, files, withheld_in(self.root, self.terms.exclude)
+        key = record.id, files, withheld_in(self.catalog.root, self.terms.exclude)
         if getattr(self._last, "key", None) != key:
             vars(self._last).clear()
             self._last.session = self._read_moving(record, files)
@@ -169,15 +172,12 @@ class Preparer:
 
     def packet(self, record: Record, session: Session, said: list[Said]) -> Packet:
         messages = {each.index: each.message for each in said}
-        header = record.header
-        extract, targets = condense(
-            session.events, list(messages), header.workspace, self.terms.max_bytes
-        )
+        extract, targets = condense(session.events, list(messages), self.terms.max_bytes)
         own = self.catalog.entry_for(record)
         texts = (item.excerpt for item in extract.evidence if item.id in targets)
         kin = included(self.catalog, self._kin(record), self.terms.exclude)
         lessons = list_lessons(
-            self.root, [*kin, own], own.project, texts, self.origins.goes_with(own)
+            self.catalog, [*kin, own], own.project, texts, self.origins.goes_with(own)
         )
         return Packet(
             **dict(extract),
@@ -194,13 +194,13 @@ class Preparer:
         )
 
     def _lease(self, record: Record, session: Session, packet: Packet) -> Prepared:
-        path = packet_path(self.root, record.id, packet.run_id)
+        path = packet_path(self.catalog.root, record.id, packet.run_id)
         prompt_path = path.with_suffix(".prompt.md")
         data = packet.model_dump_json().encode()
-        self.root.make(path.parent)
+        self.catalog.root.make(path.parent)
         # A packet that a power cut tears fails its digest, and is simply prepared again.
         durable.write(path, data, sync=False)
-        durable.write(prompt_path, prompt_text(packet).encode(), sync=False)
+        durable.write(prompt_path, packet.whole_prompt().encode(), sync=False)
         lease = Lease(
             run_id=packet.run_id,
             owner=self.terms.owner,

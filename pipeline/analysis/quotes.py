@@ -2,7 +2,7 @@
 
 import re
 
-from hosts.events import CUT
+from hosts.base.events import CUT
 from pipeline.base.text import terms_in
 
 _QUOTE_CHARS = 200

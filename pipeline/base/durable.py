@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 
 
 def _sync(descriptor: int) -> None:

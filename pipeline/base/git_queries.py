@@ -4,7 +4,7 @@ import os
 from datetime import datetime
 from pathlib import Path
 
-from hosts import process
+from hosts.calling import process
 from pipeline.base import git
 
 _CHECKOUT_SECONDS = 0.5

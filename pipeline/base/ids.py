@@ -7,7 +7,7 @@ import re
 import uuid
 from collections.abc import Iterable
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 
 _PREFIX_DIGITS = 6
 _NAMED_KIND = re.compile("^(rule|lesson)-")

@@ -47,3 +47,8 @@ def parents(path: str) -> Iterator[str]:
     while (end := max(path.rfind("/"), path.rfind("\\"))) > 0:
         path = path[:end]
         yield path
+
+
+def short_path(path: str | Path) -> str:
+    text, home = str(path), str(Path.home())
+    return "~" + text.removeprefix(home) if text.startswith(home + "/") else text

@@ -100,3 +100,7 @@ def markdown_line(text: str) -> str:
 
 def blockquote(text: str) -> str:
     return "> " + markdown(text, "> ")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")

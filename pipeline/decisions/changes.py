@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.base import ids
 from pipeline.base.model import now
 from pipeline.storage.records import Decision

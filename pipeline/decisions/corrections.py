@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.base.text import folded
 from pipeline.decisions.lessons import Lesson, gather, readable_rules
 from pipeline.storage import store
-from pipeline.storage.catalog import Catalog, current_catalog
+from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
 from pipeline.storage.records import Episode, Record
-from pipeline.storage.root import Root
 
 
 @dataclass(frozen=True)
@@ -49,8 +48,8 @@ _LessonOf = dict[tuple[str, str], Lesson]
 """Each lesson under the record id and the candidate id of each of its live candidates."""
 
 
-def _lesson_of(root: Root, entries: Iterable[Entry]) -> _LessonOf:
-    lessons = gather(entries, readable_rules(root)).values()
+def _lesson_of(catalog: Catalog, entries: Iterable[Entry]) -> _LessonOf:
+    lessons = gather(entries, readable_rules(catalog)).values()
     return {(entry.id, each.id): lesson for lesson in lessons for entry, each in lesson.live()}
 
 
@@ -115,11 +114,10 @@ def _has_words(texts: Iterable[str], words: Sequence[str]) -> bool:
     return all(_comparable(word) in text for word in words)
 
 
-def episodes_in(root: Root, record: Record) -> list[EpisodeBrief]:
+def episodes_in(catalog: Catalog, record: Record) -> list[EpisodeBrief]:
     """One record's episodes, in order."""
-    catalog = current_catalog(root)
     entry = catalog.entry_for(record)
-    lesson_of = _lesson_of(root, [entry])
+    lesson_of = _lesson_of(catalog, [entry])
     return [_brief(record, entry.project, each, lesson_of) for each in record.analysis.episodes]
 
 
@@ -131,7 +129,7 @@ def find_corrections(catalog: Catalog, search: Search) -> list[EpisodeBrief]:
         if (entry.episodes or entry.mentions) and search.project in (None, entry.project)
         if entry.span and entry.span[1] >= search.since
     ]
-    lesson_of = _lesson_of(catalog.root, entries)
+    lesson_of = _lesson_of(catalog, entries)
     found = []
     for entry in entries:
         # A record may be forgotten while the others are read.

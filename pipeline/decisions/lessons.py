@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.base import ids
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry, Mention
 from pipeline.storage.ledger import Rule, load_ledger, load_spare, spare_path
-from pipeline.storage.records import Wording, Written
+from pipeline.storage.records import InstructionLine, Wording
 from pipeline.storage.root import Root
 
 LessonState = Literal["open", "adopted", "rejected"]
@@ -136,7 +136,7 @@ def gather(entries: Iterable[Entry], rules: Iterable[Rule]) -> dict[str, Lesson]
 
 
 def all_lessons(catalog: Catalog) -> dict[str, Lesson]:
-    return gather(catalog.entries(), load_ledger(catalog.root).body.rules)
+    return gather(catalog.entries(), load_ledger(catalog).body.rules)
 
 
 def wording_of(root: Root, lesson: Lesson) -> Wording:
@@ -147,7 +147,7 @@ def wording_of(root: Root, lesson: Lesson) -> Wording:
     return next(c.wording for c in store.load(root, entry.id).candidates if c.id == mention.id)
 
 
-def noted_line(root: Root, lesson: Lesson) -> Written | None:
+def noted_line(root: Root, lesson: Lesson) -> InstructionLine | None:
     """The instruction line that the latest recap found to demand the lesson already."""
     for entry, mention in reversed(lesson.members):
         if mention.written:
@@ -156,21 +156,21 @@ def noted_line(root: Root, lesson: Lesson) -> Written | None:
     return None
 
 
-def readable_rules(root: Root) -> list[Rule]:
+def readable_rules(catalog: Catalog) -> list[Rule]:
     """The ledger's rules, or those of its spare copy: a damaged ledger must not stop a drain."""
     for load in (load_ledger, load_spare):
         with suppress(ScaError):
-            return load(root).body.rules
+            return load(catalog).body.rules
     return []
 
 
-def ledger_warnings(root: Root) -> list[str]:
+def ledger_warnings(catalog: Catalog) -> list[str]:
     """What a drain has to say if the ledger cannot be read."""
     try:
-        load_ledger(root)
+        load_ledger(catalog)
     except ScaError as error:
-        if readable_rules(root):
-            effect = f"Repeats are matched against its last good copy, {spare_path(root)}."
+        if readable_rules(catalog):
+            effect = f"Repeats are matched against its last good copy, {spare_path(catalog.root)}."
         else:
             effect = "Until then, a repeat of an adopted rule may be proposed as a new lesson."
         return [f"{error.message} {error.next_step} {effect}"]

@@ -7,9 +7,8 @@ from itertools import takewhile
 from pipeline.decisions.changes import Change, ChangeReceipt, Request
 from pipeline.decisions.lessons import Lesson, gather
 from pipeline.decisions.rules import commit_change, find_rule
-from pipeline.storage.catalog import current_catalog
+from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import Rule, locked_ledger
-from pipeline.storage.root import Root
 
 
 @dataclass(frozen=True)
@@ -47,11 +46,11 @@ def returned_rules(lessons: Iterable[Lesson]) -> list[Returned]:
 
 
 def leave(
-    root: Root, given: str, request: Request, keys: Collection[str] | None = None
+    catalog: Catalog, given: str, request: Request, keys: Collection[str] | None = None
 ) -> tuple[Rule, ChangeReceipt]:
     """Note that the user has seen these repeats of a rule, or with None all of them so far."""
-    entries = current_catalog(root).entries()
-    with locked_ledger(root) as ledger:
+    entries = catalog.entries()
+    with locked_ledger(catalog) as ledger:
         rule = find_rule(ledger, given)
         change = Change(request, "leave", rule.rule_id)
         if duplicate := change.replayed(ledger.body.receipts, ledger.header.revision):
@@ -60,4 +59,4 @@ def leave(
             lesson = gather(entries, ledger.body.rules)[rule.lesson_id]
             keys = [key for each in returned_rules([lesson]) for key in each.repeats]
         rule.seen_repeats = sorted({*rule.seen_repeats, *keys})
-        return commit_change(root, ledger, change, rule)
+        return commit_change(catalog, ledger, change, rule)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.base import ids
 from pipeline.decisions.changes import Change, ChangeReceipt, Request
 from pipeline.decisions.wording import reworded as reworded

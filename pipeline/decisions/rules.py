@@ -1,9 +1,9 @@
-"""Every change to a rule: adopting a candidate, adding one by hand, rewording and revoking."""
+"""Every change to a rule: adopting, adding, rewording, revoking and guarding it."""
 
 from collections.abc import Mapping
 from itertools import count
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.base import ids
 from pipeline.base.model import now
 from pipeline.decisions.changes import Change, ChangeReceipt, Request
@@ -11,11 +11,11 @@ from pipeline.decisions.lessons import gather, lesson_id_in, noted_line, waiting
 from pipeline.decisions.review import approved_candidate
 from pipeline.decisions.wording import checked, reworded, title_for
 from pipeline.storage import store
-from pipeline.storage.catalog import current_catalog
+from pipeline.storage.catalog import Catalog
+from pipeline.storage.guard import ApprovedGuard, Guard
+from pipeline.storage.instruction_lines import reaches, usual_scope
 from pipeline.storage.ledger import Ledger, Rule, RuleEvent, locked_ledger, save_ledger
 from pipeline.storage.records import Scope, Wording
-from pipeline.storage.root import Root
-from pipeline.storage.written import reaches, usual_scope
 
 _WORDING_ACTIONS = ("adopt", "add", "edit")
 
@@ -38,13 +38,13 @@ def rule_to_reword(ledger: Ledger, given: str) -> Rule:
 
 
 def commit_change(
-    root: Root, ledger: Ledger, change: Change, rule: Rule
+    catalog: Catalog, ledger: Ledger, change: Change, rule: Rule
 ) -> tuple[Rule, ChangeReceipt]:
     """Save a locked ledger, with the receipt of the change that was made to this rule."""
     decision = change.decision(ledger.header.revision + 1)
     decision.rule_id = rule.rule_id
     ledger.body.receipts.append(decision)
-    save_ledger(root, ledger)
+    save_ledger(catalog, ledger)
     return rule, change.receipt("applied", decision.revision)
 
 
@@ -95,12 +95,15 @@ def _rule_to_version(ledger: Ledger, lesson_id: str, subject: str) -> Rule | Non
 
 
 def adopt(
-    root: Root, record_id: str, candidate_id: str, request: Request, scope: Scope | None = None
+    catalog: Catalog,
+    record_id: str,
+    candidate_id: str,
+    request: Request,
+    scope: Scope | None = None,
 ) -> tuple[Rule, ChangeReceipt]:
     """Make an approved candidate the rule of its lesson."""
     change = Change(request, "adopt", f"{record_id}/{candidate_id}", scope)
-    catalog = current_catalog(root)
-    with store.locked(root, record_id) as record, locked_ledger(root) as ledger:
+    with store.locked(catalog.root, record_id) as record, locked_ledger(catalog) as ledger:
         if duplicate := change.replayed(ledger.body.receipts, record.header.revision):
             return _rule_changed_by(ledger, request), duplicate
         candidate = approved_candidate(record, candidate_id)
@@ -112,7 +115,7 @@ def adopt(
         # rule into the team's file.
         held = rule.wording.scope if rule and rule.status == "active" else "project"
         lesson = gather(catalog.entries(), ledger.body.rules).get(lesson_id)
-        line = noted_line(root, lesson) if lesson else None
+        line = noted_line(catalog.root, lesson) if lesson else None
         usual = usual_scope(candidate.wording, line, project)
         reach = scope or (usual if held == "project" else held)
         written = None if candidate.reworded else line
@@ -132,19 +135,21 @@ def adopt(
             rule.lesson_id = lesson_id
         if rule.noted_line:
             rule.applied_at = rule.applied_at or event.at
-        return commit_change(root, ledger, change, rule)
+        return commit_change(catalog, ledger, change, rule)
 
 
 def _waiting_lesson_saying(
-    root: Root, ledger: Ledger, project: str, wording: Wording
+    catalog: Catalog, ledger: Ledger, project: str, wording: Wording
 ) -> str | None:
-    lessons = gather(current_catalog(root).entries(), ledger.body.rules).values()
+    lessons = gather(catalog.entries(), ledger.body.rules).values()
     own = (each for each in waiting_lessons(lessons) if not each.rule and each.belongs_to(project))
-    return next((each.id for each in own if wording_of(root, each).words == wording.words), None)
+    return next(
+        (each.id for each in own if wording_of(catalog.root, each).words == wording.words), None
+    )
 
 
 def add(
-    root: Root,
+    catalog: Catalog,
     project: str,
     content: str,
     request: Request,
@@ -155,7 +160,7 @@ def add(
     named = title_for(content) if title is None else title
     wording = checked(Wording(title=named, content=content, scope=scope or "project"))
     change = Change(request, "add", "user" if scope == "user" else project, wording.digest)
-    with locked_ledger(root) as ledger:
+    with locked_ledger(catalog) as ledger:
         if duplicate := change.replayed(ledger.body.receipts, ledger.header.revision):
             return _rule_changed_by(ledger, request), duplicate
         event = RuleEvent(action="add", at=now(), version=1, wording=wording)
@@ -171,15 +176,15 @@ def add(
         else:
             # Teammates share an instruction file, so the id must not follow from the text alone.
             origin = ids.fresh("rule")
-            lesson_id = _waiting_lesson_saying(root, ledger, project, wording)
+            lesson_id = _waiting_lesson_saying(catalog, ledger, project, wording)
             rule = _start_rule(
                 ledger, origin, "", lesson_id or ids.lesson_id(origin), project, event
             )
-        return commit_change(root, ledger, change, rule)
+        return commit_change(catalog, ledger, change, rule)
 
 
 def edit(
-    root: Root,
+    catalog: Catalog,
     given: str,
     edits: Mapping[str, str | None],
     request: Request,
@@ -189,7 +194,7 @@ def edit(
 
     A user-wide rule that is narrowed goes to `project`, or else to the project that it came from.
     """
-    with locked_ledger(root) as ledger:
+    with locked_ledger(catalog) as ledger:
         rule = find_rule(ledger, given)
         change = Change(request, "edit", rule.rule_id, sorted(edits.items()))
         if duplicate := change.replayed(ledger.body.receipts, ledger.header.revision):
@@ -202,11 +207,11 @@ def edit(
         if event.wording.model_copy(update={"title": old.title}) == old:
             event.written = rule.history[-1].written
         _put_in_force(rule, event, project if project and old.scope == "user" else rule.project)
-        return commit_change(root, ledger, change, rule)
+        return commit_change(catalog, ledger, change, rule)
 
 
-def revoke(root: Root, given: str, request: Request) -> tuple[Rule, ChangeReceipt]:
-    with locked_ledger(root) as ledger:
+def revoke(catalog: Catalog, given: str, request: Request) -> tuple[Rule, ChangeReceipt]:
+    with locked_ledger(catalog) as ledger:
         rule = find_rule(ledger, given)
         change = Change(request, "revoke", rule.rule_id)
         if duplicate := change.replayed(ledger.body.receipts, ledger.header.revision):
@@ -214,4 +219,28 @@ def revoke(root: Root, given: str, request: Request) -> tuple[Rule, ChangeReceip
         if rule.status == "active":
             update = {"action": "revoke", "at": now()}
             rule.history.append(rule.history[-1].model_copy(update=update))
-        return commit_change(root, ledger, change, rule)
+        return commit_change(catalog, ledger, change, rule)
+
+
+def check_active(rule: Rule) -> Rule:
+    if rule.status != "active":
+        message = f"{rule.rule_id} is revoked, so it can have no guard."
+        raise ScaError("action_not_allowed", message, "Choose another from `sca rules`.")
+    return rule
+
+
+def set_guard(
+    catalog: Catalog, given: str, guard: Guard | None, request: Request
+) -> tuple[Rule, ChangeReceipt]:
+    """Give a rule this guard, in place of any other. None turns its guard off."""
+    with locked_ledger(catalog) as ledger:
+        rule = find_rule(ledger, given)
+        action = "guard_set" if guard else "guard_off"
+        change = Change(request, action, rule.rule_id, guard and guard.public())
+        if duplicate := change.replayed(ledger.body.receipts, ledger.header.revision):
+            return rule, duplicate
+        if guard is None:
+            rule.approved_guard = None
+        elif guard != check_active(rule).guard:
+            rule.approved_guard = ApprovedGuard(guard=guard, at=now(), events=len(rule.history))
+        return commit_change(catalog, ledger, change, rule)

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.base.text import folded
 from pipeline.decisions.lessons import Lesson
 from pipeline.storage import store
-from pipeline.storage.records import Candidate, Evidence, Record, Source
+from pipeline.storage.records import Candidate, Evidence, Quoted, Record
 from pipeline.storage.root import Root
 
 
@@ -38,7 +38,7 @@ def _exchange(evidence: list[Evidence], quote: str) -> tuple[str, tuple[Evidence
     return quote, ()
 
 
-def _saying(record: Record, candidate: Candidate, source: Source) -> Saying:
+def _saying(record: Record, candidate: Candidate, source: Quoted) -> Saying:
     # A recap's candidate names no episode, but a drain may have found one in the same message.
     episodes = [each for each in record.analysis.episodes if each.message.key == source.key]
     episode = min(episodes, key=lambda each: each.id != source.episode_id, default=None)

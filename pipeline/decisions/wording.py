@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.base.rule_paths import is_rule_path
 from pipeline.base.secrets import mask
 from pipeline.base.text import shorten, terms_in, visible

@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
-from hosts.events import clip
-from hosts.tool_calls import Edit, PastCall
+from hosts.base.calls import Edit
+from hosts.base.events import PastCall, clip
 from pipeline.base.secrets import mask
 from pipeline.base.text import folded
+from pipeline.guards.bash.words import Command, TooComplex
 from pipeline.guards.matcher import Checkout, CompiledGuard, Match, Step, actions_of, steps_of
 from pipeline.guards.session_state import Origin, SessionState
-from pipeline.guards.words import Command, TooComplex
 
 _CALLS_BEFORE_CORRECTION = 30
 """A hit precedes a correction if it is among this many calls before it."""
@@ -29,6 +29,8 @@ class TimedCall(NamedTuple):
     path: str
     """Of the transcript."""
     past: PastCall
+    line: int
+    failed: bool
     actions: Sequence[Command | Edit] | None = None
     """Those to check for the guard under test, if they were parsed as the transcript was read."""
 
@@ -40,7 +42,7 @@ class PastSession(NamedTuple):
     """Its own and its subagents', in the order of time."""
 
 
-class Correction(NamedTuple):
+class SaidAt(NamedTuple):
     """When the user said a rule, and in which session."""
 
     session_id: str
@@ -121,7 +123,7 @@ class _Replay:
                 matched.append(False)
                 continue
             origin = Origin(call.at, call.path, str(len(matched)))
-            if call.past.failed:
+            if call.failed:
                 failed.add(origin.call_id)
             match = Match(steps, state, origin, lambda _, call_id: call_id in failed)
             # The call did run, since no guard was there to refuse it.
@@ -139,7 +141,7 @@ class _Replay:
 def _example(session: PastSession, call: TimedCall, subject: str) -> Example:
     # The cut is in the middle, since flags often follow a long message.
     at, text = datetime.fromtimestamp(call.at, UTC), clip(folded(mask(subject)), _EXAMPLE_CHARS)
-    return Example(session.host, session.id, call.path, call.past.line, at, text)
+    return Example(session.host, session.id, call.path, call.line, at, text)
 
 
 def _warnings(result: BackTest) -> list[str]:
@@ -162,7 +164,7 @@ def back_test(
     guard: CompiledGuard,
     sessions: Iterable[PastSession],
     top_of: TopOf,
-    corrections: Sequence[Correction] = (),
+    corrections: Sequence[SaidAt] = (),
     examples: int = 10,
 ) -> BackTest:
     """Replay sessions against a guard. Examples are spread over all its hits, newest first."""

@@ -10,13 +10,13 @@ from pathlib import Path
 import re2
 from pydantic import ValidationError
 
-from hosts.errors import ScaError
-from hosts.side_file import read_small_file
+from hosts.base.errors import ScaError
+from hosts.base.files import read_small_file
 from pipeline.base.model import first_fault
 from pipeline.base.text import printable
+from pipeline.guards.bash.words import is_flag, program_name
+from pipeline.guards.bash.wrappers import is_wrapper
 from pipeline.guards.matcher import CompiledGuard, searcher
-from pipeline.guards.words import is_flag, program_name
-from pipeline.guards.wrappers import is_wrapper
 from pipeline.storage.guard import Guard
 
 _MAX_FILE_BYTES = 1 << 20

@@ -12,6 +12,8 @@ from typing import NamedTuple
 from pipeline.guards.matcher import CompiledGuard
 
 FORMAT = 2
+SELF_TEST = b"self-test"
+"""`doctor` sends this in place of an event, and expects it back."""
 LEDGER = "accepted_rules.md"
 PROJECT_SOURCES = ("projects.md", "records")
 """A new record can join a folder to a project, and it changes the time of its parent folder."""

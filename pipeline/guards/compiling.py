@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hosts.errors import ScaError
-from hosts.hook_protocol import CONTEXT_CHARS
+from hosts.base.errors import ScaError
+from hosts.hooks.protocol import CONTEXT_CHARS
 from pipeline.base import durable
 from pipeline.base.paths import is_present
 from pipeline.guards import checks
@@ -87,7 +87,7 @@ def _compile(root: Root) -> Compiled:
         if not any(map(needs_hook, stored_ledger(root).body.rules)):
             return Compiled({LEDGER: stamps[LEDGER]}, [], [], [])
         catalog = open_catalog(root)
-        rules = list(filter(needs_hook, load_ledger(root).body.rules))
+        rules = list(filter(needs_hook, load_ledger(catalog).body.rules))
     except ScaError as error:
         return Compiled(stamps, [], [], [f"No guard or local rule is in force. {error.message}"])
     problems: list[str] = []

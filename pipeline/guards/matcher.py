@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from hosts.tool_calls import Edit, ToolCall
-from pipeline.guards.branches import branch_change, is_on_branch
+from hosts.base.calls import Edit, ToolCall
+from pipeline.guards.bash.branches import branch_change, is_on_branch
+from pipeline.guards.bash.words import Command, does_its_work, has_flag, is_run_of, may_be_run_by
 from pipeline.guards.session_state import Origin, SessionState
-from pipeline.guards.words import Command, does_its_work, has_flag, is_run_of, may_be_run_by
 
 _MAY_WRITE = re.compile(r">|\b(?:tee|sed|perl|rm|mv|cp|touch|truncate|unlink)\b")
 
@@ -109,7 +109,7 @@ def actions_of(call: ToolCall, guards: Iterable[CompiledGuard]) -> Sequence[Comm
         for guard in guards
     ):
         return call.edits
-    from pipeline.guards.shell import steps_in
+    from pipeline.guards.bash.shell import steps_in
 
     return steps_in(call.command, call.cwd)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
-from hosts.tool_calls import full_path
+from hosts.base.calls import full_path
 from pipeline.base import git
 from pipeline.base.paths import is_present
 from pipeline.guards.checkouts import is_inside

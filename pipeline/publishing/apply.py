@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hosts.errors import ScaError
-from hosts.instructions import LARGEST_FILE, Files
-from hosts.side_file import read_small_file
+from hosts.base.errors import ScaError
+from hosts.base.files import read_small_file
+from hosts.base.instructions import LARGEST_FILE, Files
 from pipeline.base import durable
 from pipeline.base.model import now
 from pipeline.publishing import block
@@ -19,17 +19,15 @@ from pipeline.publishing.layout import Layout
 from pipeline.publishing.reach import NotLoaded, not_loaded, size_warnings
 from pipeline.publishing.readers import readers_of
 from pipeline.publishing.selection import (
-    Place,
+    ApplyTarget,
     goes_to_a_file,
     may_be_in_a_file,
     rules_to_write,
     why_withheld,
 )
 from pipeline.publishing.written import AlreadyWritten, already_written
+from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import Rule, load_ledger, locked_ledger, save_ledger
-from pipeline.storage.root import Root
-
-__all__ = ["Edit", "Place", "Plan", "carry_out", "plan"]
 
 _NO_FILE_WILL_DO = (
     "no file that it reads can take more without hiding other instructions. "
@@ -38,7 +36,7 @@ _NO_FILE_WILL_DO = (
 
 
 @dataclass(frozen=True)
-class Edit:
+class FileChange:
     path: Path
     """With symlinks resolved, so that a link stays a link."""
     before: str
@@ -54,7 +52,7 @@ class Edit:
 
 @dataclass
 class Plan:
-    edits: list[Edit] = field(default_factory=list)
+    edits: list[FileChange] = field(default_factory=list)
     rule_ids: list[str] = field(default_factory=list)
     """The rules that are in force once the edits are made."""
     warnings: list[str] = field(default_factory=list)
@@ -96,13 +94,13 @@ def _edits(
         result.holdings[path] = {rule.rule_id for rule in rules}
         if after != before:
             durable.check_writable(path)
-            result.edits.append(Edit(path, before, after))
+            result.edits.append(FileChange(path, before, after))
     return result
 
 
-def plan(root: Root, place: Place, overwrite: Collection[str] = ()) -> Plan:
+def plan(catalog: Catalog, place: ApplyTarget, overwrite: Collection[str] = ()) -> Plan:
     """`overwrite` names the rules for which the ledger wins over the user's change in a file."""
-    rules = load_ledger(root).body.rules
+    rules = load_ledger(catalog).body.rules
     ours = [rule for rule in rules if may_be_in_a_file(rule, place)]
     active = rules_to_write(ours, place)
     if not ours:
@@ -159,14 +157,14 @@ def _note_places(rule: Rule, agreed: Plan) -> bool:
     return before != (rule.applied_at, rule.applied_to)
 
 
-def carry_out(root: Root, agreed: Plan) -> None:
+def carry_out(catalog: Catalog, agreed: Plan) -> None:
     if not (agreed.edits or agreed.rule_ids):
         return
-    with locked_ledger(root) as ledger:
+    with locked_ledger(catalog) as ledger:
         for edit in agreed.edits:
             if _read(edit.path) != edit.before:
                 message = f"{edit.path} changed after the diff was made."
                 raise ScaError("file_changed", message, "Run `sca apply` again.", retryable=True)
         durable.write_all({edit.path: edit.after.encode() for edit in agreed.edits})
         if [rule for rule in ledger.body.rules if _note_places(rule, agreed)]:
-            save_ledger(root, ledger)
+            save_ledger(catalog, ledger)

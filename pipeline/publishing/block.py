@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.publishing.items import Item, item_for, parse_items, short_id
 from pipeline.publishing.markers import BEGIN, END, find_block, lines_of
 from pipeline.storage.ledger import Rule
-
-__all__ = ["BEGIN", "END", "Block", "is_edited", "read_block", "rewrite", "rule_ids_in"]
 
 _HEADING = "## Rules from past corrections"
 
@@ -48,11 +46,6 @@ def read_block(path: Path, text: str) -> Block | None:
     items = tuple(parse_items(lines[span.begin + 1 : span.end]))
     before, after = bom + "".join(lines[: span.begin]), "".join(lines[span.end + 1 :])
     return Block(before, lines[span.begin], items, lines[span.end], after)
-
-
-def rule_ids_in(text: str) -> set[str]:
-    """The id of each tagged rule, with as many digits as its tag holds."""
-    return {f"rule-{item.digits}" for item in parse_items(lines_of(f"{text}\n")) if item.digits}
 
 
 def is_edited(item: Item, rule: Rule | None) -> bool:

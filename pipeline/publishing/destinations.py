@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hosts.errors import ScaError
-from hosts.instructions import Files
+from hosts.base.errors import ScaError
+from hosts.base.instructions import Files
 from pipeline.base.rule_paths import file_in, is_rule_path
 from pipeline.publishing import block
 from pipeline.publishing.generated import source_of
@@ -13,8 +13,8 @@ from pipeline.publishing.hiding import obstacles
 from pipeline.publishing.items import short_id
 from pipeline.publishing.layout import Layout, candidates_for, choose_files
 from pipeline.publishing.markers import has_marker
-from pipeline.publishing.readers import Reader
-from pipeline.publishing.selection import Place
+from pipeline.publishing.readers import HostInFolder
+from pipeline.publishing.selection import ApplyTarget
 from pipeline.publishing.written import readers_in_need
 from pipeline.storage.ledger import Rule
 
@@ -24,11 +24,13 @@ class Destinations:
     rules: dict[Path, list[Rule]] = field(default_factory=dict)
     """Each file to look at. A rule of the user's that is not listed for a file leaves it."""
     warnings: list[str] = field(default_factory=list)
-    obstacles: dict[Reader, str] = field(default_factory=dict)
+    obstacles: dict[HostInFolder, str] = field(default_factory=dict)
     """Why a reader gets no rules, where its file would hide another."""
 
 
-def own_file(rule: Rule, place: Place, candidates: Collection[Path], files: Files) -> Path | None:
+def own_file(
+    rule: Rule, place: ApplyTarget, candidates: Collection[Path], files: Files
+) -> Path | None:
     """The usable file that a rule names. To name one host's usual file is to name every host's."""
     name = rule.wording.path
     if not (name and place.checkout and rule.wording.scope == "project" and is_rule_path(name)):
@@ -37,7 +39,7 @@ def own_file(rule: Rule, place: Place, candidates: Collection[Path], files: File
     return files.real(path) if path and files.real(path) not in candidates else None
 
 
-def files_with_a_block(place: Place, layout: Layout, ours: Sequence[Rule]) -> list[Path]:
+def files_with_a_block(place: ApplyTarget, layout: Layout, ours: Sequence[Rule]) -> list[Path]:
     """Those among the hosts' files, and among the files that a rule has ever named."""
     paths = candidates_for(place.checkout, layout)
     paths += filter(None, [source_of(path, layout.files.text(path) or "") for path in paths])
@@ -58,7 +60,7 @@ def _filled(path: Path, rules: Sequence[Rule], ours: Sequence[Rule], files: File
 
 
 def _own_files(
-    place: Place, layout: Layout, active: Sequence[Rule], ours: Sequence[Rule]
+    place: ApplyTarget, layout: Layout, active: Sequence[Rule], ours: Sequence[Rule]
 ) -> Destinations:
     """The rules that go to a file of their own. One whose file cannot be used gets a warning."""
     found, files = Destinations(), layout.files
@@ -84,7 +86,7 @@ def _own_files(
 
 
 def destinations(
-    place: Place, layout: Layout, active: Sequence[Rule], ours: Sequence[Rule]
+    place: ApplyTarget, layout: Layout, active: Sequence[Rule], ours: Sequence[Rule]
 ) -> Destinations:
     """`active` are the rules to write, and `ours` all that may be changed or removed."""
     in_need = {rule.rule_id: readers_in_need(rule, layout) for rule in active}

@@ -5,19 +5,21 @@ from pathlib import Path
 
 from pipeline.publishing.layout import Layout
 from pipeline.publishing.markers import has_marker, lines_outside_block
-from pipeline.publishing.readers import Reader
+from pipeline.publishing.readers import HostInFolder
 
 
 def _link(path: Path, hidden: Path) -> str:
     return f"make {path.name} a symlink to {hidden.name}, and run `sca apply` again."
 
 
-def obstacles(layout: Layout, filled: Mapping[Path, str], missed: set[Reader]) -> dict[Reader, str]:
+def obstacles(
+    layout: Layout, filled: Mapping[Path, str], missed: set[HostInFolder]
+) -> dict[HostInFolder, str]:
     """Why each reader in `missed` gets no rules, if its file would hide another.
 
     `filled` has each candidate's text as it would be with the rules in it.
     """
-    found: dict[Reader, str] = {}
+    found: dict[HostInFolder, str] = {}
     for path, text in filled.items() if missed else ():
         later = layout.after({path: text})
         losses = [(reader, lost) for reader, lost in layout.hidden_in(later) if lost != path]

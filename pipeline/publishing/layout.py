@@ -5,9 +5,9 @@ from functools import cached_property, lru_cache
 from itertools import combinations
 from pathlib import Path
 
-from hosts.instructions import Files, Loaded
+from hosts.base.instructions import Files, Loaded
 from pipeline.publishing.markers import lines_outside_block
-from pipeline.publishing.readers import Reader
+from pipeline.publishing.readers import HostInFolder
 
 
 @lru_cache(maxsize=128)
@@ -20,7 +20,7 @@ class Layout:
     """What each reader loads from a set of files."""
 
     def __init__(
-        self, readers: Sequence[Reader], files: Files, own_tags: Collection[str] = ()
+        self, readers: Sequence[HostInFolder], files: Files, own_tags: Collection[str] = ()
     ) -> None:
         """`own_tags` has the short id of each rule in the ledger. Any other is a teammate's."""
         self.readers = readers
@@ -28,17 +28,17 @@ class Layout:
         self.own_tags = own_tags
 
     @cached_property
-    def loaded(self) -> dict[Reader, dict[Path, Loaded]]:
+    def loaded(self) -> dict[HostInFolder, dict[Path, Loaded]]:
         return {r: {each.path: each for each in r.loaded(self.files)} for r in self.readers}
 
     def after(self, planned: Mapping[Path, str | None]) -> "Layout":
         return Layout(self.readers, self.files.after(planned), self.own_tags) if planned else self
 
-    def readers_of(self, paths: Collection[Path]) -> set[Reader]:
+    def readers_of(self, paths: Collection[Path]) -> set[HostInFolder]:
         """The readers that load at least one of these files."""
         return {reader for reader, loaded in self.loaded.items() if loaded.keys() & paths}
 
-    def hidden_in(self, later: "Layout") -> Iterator[tuple[Reader, Path]]:
+    def hidden_in(self, later: "Layout") -> Iterator[tuple[HostInFolder, Path]]:
         """Each file of which a reader loads less of the user's text in `later` than it does now."""
         for reader, loaded in self.loaded.items():
             for path, now in loaded.items():
@@ -69,18 +69,18 @@ def choose_files(layout: Layout, filled: Mapping[Path, str]) -> set[Path]:
     `filled` has each candidate's text as it would be with the rules in it, the best file first.
     """
 
-    def reached(paths: Collection[Path]) -> set[Reader]:
+    def reached(paths: Collection[Path]) -> set[HostInFolder]:
         later = layout.after({path: filled[path] for path in paths})
         return later.readers_of(paths) if layout.keeps_all_in(later) else set()
 
     alone = {path: readers for path in filled if (readers := reached([path]))}
-    reachable = set[Reader]().union(*alone.values())
+    reachable = set[HostInFolder]().union(*alone.values())
     best: tuple[Path, ...] = ()
     most = 0
     for size in range(1, len(alone) + 1):
         for paths in combinations(alone, size):
             # One new file can hide another, so a promising set is tried as a whole.
-            hoped = set[Reader]().union(*(alone[path] for path in paths))
+            hoped = set[HostInFolder]().union(*(alone[path] for path in paths))
             if len(hoped) > most and (count := len(reached(paths) if size > 1 else hoped)) > most:
                 best, most = paths, count
         if most >= len(reachable):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 
 BEGIN = "<!-- sca:begin -->"
 END = "<!-- sca:end -->"

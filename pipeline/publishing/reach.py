@@ -5,15 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hosts.errors import ScaError
-from hosts.instructions import Files, Loaded
+from hosts.base.errors import ScaError
+from hosts.base.instructions import Files, Loaded
 from pipeline.publishing.block import read_block
 from pipeline.publishing.destinations import own_file
 from pipeline.publishing.items import short_id
 from pipeline.publishing.layout import Layout, candidates_for
 from pipeline.publishing.markers import has_marker
-from pipeline.publishing.readers import Reader
-from pipeline.publishing.selection import Place
+from pipeline.publishing.readers import HostInFolder
+from pipeline.publishing.selection import ApplyTarget
 from pipeline.publishing.written import line_for
 from pipeline.storage.ledger import Rule
 
@@ -44,7 +44,7 @@ def _cap(loaded: Loaded) -> str:
     return f"reads only the first {loaded.cap:,} bytes of {loaded.path}.{step}"
 
 
-def _reasons(reader: Reader, files: Files, is_current: bool) -> dict[str, str | None]:
+def _reasons(reader: HostInFolder, files: Files, is_current: bool) -> dict[str, str | None]:
     """For each rule in the reader's files, why it is not loaded. None means that it is."""
     reasons: dict[str, str | None] = {}
     loaded = reader.loaded(files)
@@ -60,8 +60,8 @@ def _reasons(reader: Reader, files: Files, is_current: bool) -> dict[str, str | 
 
 
 def _misses(
-    place: Place, layout: Layout, rules: Sequence[Rule], otherwise: Mapping[Reader, str]
-) -> Iterator[tuple[Reader, Rule, str]]:
+    place: ApplyTarget, layout: Layout, rules: Sequence[Rule], otherwise: Mapping[HostInFolder, str]
+) -> Iterator[tuple[HostInFolder, Rule, str]]:
     files, candidates = layout.files, candidates_for(place.checkout, layout)
     own_files = {rule.rule_id: own_file(rule, place, candidates, files) for rule in rules}
     for reader in layout.readers:
@@ -84,18 +84,18 @@ def _misses(
 
 
 def not_loaded(
-    place: Place,
+    place: ApplyTarget,
     layout: Layout,
     rules: Sequence[Rule],
     otherwise: str,
-    obstacles: Mapping[Reader, str] | None = None,
+    obstacles: Mapping[HostInFolder, str] | None = None,
 ) -> list[NotLoaded]:
     """The rules that each host misses.
 
     If none of a reader's files gives a reason, its entry in `obstacles` does, or else `otherwise`.
     """
     reasons = dict.fromkeys(layout.readers, otherwise) | dict(obstacles or {})
-    groups: dict[tuple[Reader, str], list[str]] = {}
+    groups: dict[tuple[HostInFolder, str], list[str]] = {}
     seen = set()
     for reader, rule, reason in _misses(place, layout, rules, reasons):
         if (reader.host.name, rule.rule_id) not in seen:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from hosts.host import BasicHost
-from hosts.instructions import Files, InstructionFiles, Loaded, instruction_files_of
-from pipeline.publishing.selection import Place
+from hosts.base.host import Host
+from hosts.base.instructions import Files, Instructions, Loaded
+from pipeline.publishing.selection import ApplyTarget
 
 _DEPTH = 3
 _MOST_FOLDERS_SEARCHED = 2000
@@ -17,11 +17,11 @@ _NOT_THE_USERS = ("node_modules", "vendor", "venv", "target", "dist", "build")
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
+class HostInFolder:
     """A host that starts in a folder. With no folder, it reads only the user's own files."""
 
-    host: BasicHost
-    model: InstructionFiles
+    host: Host
+    model: Instructions
     folder: Path | None
 
     def loaded(self, files: Files) -> list[Loaded]:
@@ -51,11 +51,11 @@ def _starts(checkout: Path, known: Sequence[Path], names: Collection[str]) -> li
     return list(dict.fromkeys(starts))[:_MOST_STARTS]
 
 
-def readers_of(place: Place) -> list[Reader]:
+def readers_of(place: ApplyTarget) -> list[HostInFolder]:
     """Each host that has instruction files, at the top of the checkout first."""
-    models = [(host, model) for host in place.hosts if (model := instruction_files_of(host))]
+    models = [(host, model) for host in place.hosts if (model := host.instructions())]
     if place.checkout is None:
-        return [Reader(host, model, None) for host, model in models]
+        return [HostInFolder(host, model, None) for host, model in models]
     names = {name for _, model in models for name in model.names}
     starts = _starts(place.checkout, place.folders, names)
-    return [Reader(host, model, folder) for folder in starts for host, model in models]
+    return [HostInFolder(host, model, folder) for folder in starts for host, model in models]

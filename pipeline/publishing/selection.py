@@ -4,19 +4,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hosts.host import BasicHost, HasInstructions, Instructions
+from hosts.base.host import Host
 from pipeline.base.secrets import mask
+from pipeline.storage.instruction_lines import is_private
 from pipeline.storage.ledger import Rule
-from pipeline.storage.written import is_private
 
 
 @dataclass(frozen=True)
-class Place:
+class ApplyTarget:
     """A checkout of a project, or with None the user's own instruction files."""
 
     checkout: Path | None
     project: str
-    hosts: Sequence[BasicHost]
+    hosts: Sequence[Host]
     file: Path | None = None
     """The one file to write, if the user named it."""
     folders: Sequence[Path] = ()
@@ -26,13 +26,8 @@ class Place:
     def scope(self) -> str:
         return "project" if self.checkout else "user"
 
-    def instructions(self) -> list[tuple[HasInstructions, Instructions]]:
-        shared = len(self.hosts) > 1
-        hosts = (host for host in self.hosts if isinstance(host, HasInstructions))
-        return [(host, host.instructions(self.checkout, shared)) for host in hosts]
 
-
-def goes_to_a_file(rule: Rule, place: Place) -> bool:
+def goes_to_a_file(rule: Rule, place: ApplyTarget) -> bool:
     """Whether the instruction files of this place must bring this rule to the hosts."""
     return (
         rule.status == "active"
@@ -42,7 +37,7 @@ def goes_to_a_file(rule: Rule, place: Place) -> bool:
     )
 
 
-def may_be_in_a_file(rule: Rule, place: Place) -> bool:
+def may_be_in_a_file(rule: Rule, place: ApplyTarget) -> bool:
     """Whether `apply` may change or remove this rule here. Any other is left to its owner.
 
     A rule that never had this scope is left alone, since one file can hold both kinds.
@@ -64,7 +59,7 @@ def why_withheld(rule: Rule) -> str | None:
     return None
 
 
-def rules_to_write(rules: Iterable[Rule], place: Place) -> list[Rule]:
+def rules_to_write(rules: Iterable[Rule], place: ApplyTarget) -> list[Rule]:
     """The rules for this place's files. Of several in the same words, the oldest stands for all."""
     by_words: dict[tuple[str, str | None], Rule] = {}
     for rule in rules:

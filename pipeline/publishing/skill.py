@@ -7,22 +7,15 @@ from itertools import chain, combinations, zip_longest
 from pathlib import Path
 
 import skills
-from hosts.errors import ScaError
-from hosts.host import HasMoreSkillFolders, HasSkills
-from hosts.instructions import MaySkipSkills
+from hosts.base.errors import ScaError
+from hosts.base.files import read_small_file
 from hosts.registry import HOSTS
-from hosts.side_file import read_small_file
 from pipeline.base import durable
 
 
 def _folders_by_host(names: Iterable[str]) -> dict[str, list[Path]]:
-    """Each place in which a host would find the skill, the best first. Some hosts have none."""
-    found = {}
-    for name in names:
-        if isinstance(host := HOSTS[name], HasSkills):
-            more = host.skill_folders() if isinstance(host, HasMoreSkillFolders) else ()
-            found[name] = [folder / skills.NAME for folder in (host.skill_folder(), *more)]
-    return found
+    """Each place in which a host would find the skill, the best first."""
+    return {name: [each / skills.NAME for each in HOSTS[name].skill_folders()] for name in names}
 
 
 def _distinct(folders: Iterable[Path]) -> list[Path]:
@@ -63,7 +56,7 @@ def install_skill(hosts: Sequence[str], force: bool) -> list[Path]:
     """Return the folders written. `force` replaces another tool's skill of the same name."""
     needs = _folders_by_host(hosts).values()
     if not needs:
-        message = f"sca knows no skills folder for {', '.join(hosts) or 'any host that is on'}."
+        message = "sca knows no skills folder for any host that is on."
         raise ScaError("skills_unsupported", message, "Name another host with --host.")
     # A host takes one skill of a name, so a copy in any folder that it loads would hide the other.
     loaded = _distinct(chain.from_iterable(needs))
@@ -76,15 +69,6 @@ def install_skill(hosts: Sequence[str], force: bool) -> list[Path]:
         {folder / name: skills.read(name).encode() for folder in folders for name in skills.FILES}
     )
     return folders
-
-
-def skill_warnings(hosts: Iterable[str]) -> list[str]:
-    """A warning for each host whose settings keep it from loading the installed skill."""
-    return [
-        f"{host.title} does not load the skill: {reason}"
-        for host in (HOSTS[name] for name in hosts)
-        if isinstance(host, MaySkipSkills) and (reason := host.skill_skipped_because(skills.NAME))
-    ]
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hosts.errors import ScaError
-from hosts.instructions import Files
+from hosts.base.errors import ScaError
+from hosts.base.instructions import Files
 from pipeline.publishing.apply import plan
 from pipeline.publishing.block import read_block
 from pipeline.publishing.items import short_id
 from pipeline.publishing.layout import Layout, candidates_for
 from pipeline.publishing.reach import NotLoaded, not_loaded
 from pipeline.publishing.readers import readers_of
-from pipeline.publishing.selection import Place, rules_to_write
+from pipeline.publishing.selection import ApplyTarget, rules_to_write
+from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import Rule
-from pipeline.storage.root import Root
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class TeammateRule:
     path: Path
 
 
-def teammates_rules(place: Place, ledger: Sequence[Rule]) -> list[TeammateRule]:
+def teammates_rules(place: ApplyTarget, ledger: Sequence[Rule]) -> list[TeammateRule]:
     """Each one once, in the files' order. A damaged block is passed over: `apply` reports it."""
     seen, files, found = {short_id(rule.rule_id) for rule in ledger}, Files(), []
     for path in candidates_for(place.checkout, Layout(readers_of(place), files)):
@@ -42,7 +42,7 @@ def teammates_rules(place: Place, ledger: Sequence[Rule]) -> list[TeammateRule]:
     return found
 
 
-def loading(place: Place, ledger: Sequence[Rule]) -> tuple[int, list[NotLoaded]]:
+def loading(place: ApplyTarget, ledger: Sequence[Rule]) -> tuple[int, list[NotLoaded]]:
     """How many rules the hosts should load in a checkout, the user's too, and which they miss."""
     steps = {"sca apply": place, "sca apply --scope user": replace(place, checkout=None)}
     layout = Layout(readers_of(place), Files(), {short_id(rule.rule_id) for rule in ledger})
@@ -64,10 +64,10 @@ def may_be_due(rule: Rule) -> bool:
     return written is None or written < changed
 
 
-def is_due(root: Root, place: Place) -> bool:
+def is_due(catalog: Catalog, place: ApplyTarget) -> bool:
     """Whether `apply` has something to write here, to ask, or to report as an error."""
     try:
-        planned = plan(root, place)
+        planned = plan(catalog, place)
     except (ScaError, OSError):
         return True
     return bool(planned.edits or planned.waiting)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.publishing.block import read_block
 from pipeline.publishing.items import gist, gist_of, short_id
 from pipeline.publishing.layout import Layout
 from pipeline.publishing.own_lines import shown_lines
-from pipeline.publishing.readers import Reader
+from pipeline.publishing.readers import HostInFolder
 from pipeline.storage.ledger import Rule
 
 
@@ -50,7 +50,7 @@ def _lines_by_gist(path: Path, text: str) -> dict[str, list[tuple[int, str]]]:
     return dict(found)
 
 
-def line_for(rule: Rule, reader: Reader, layout: Layout) -> tuple[Path, int] | None:
+def line_for(rule: Rule, reader: HostInFolder, layout: Layout) -> tuple[Path, int] | None:
     """Where this reader loads the rule's noted line, or a line or teammate's rule in its words.
 
     The text decides, not the place: a worktree has it at another path, and editing moves it.
@@ -68,7 +68,7 @@ def line_for(rule: Rule, reader: Reader, layout: Layout) -> tuple[Path, int] | N
     return None
 
 
-def readers_in_need(rule: Rule, layout: Layout) -> set[Reader]:
+def readers_in_need(rule: Rule, layout: Layout) -> set[HostInFolder]:
     """Those that get the rule only if `apply` writes it."""
     return {reader for reader in layout.readers if not line_for(rule, reader, layout)}
 

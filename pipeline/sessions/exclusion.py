@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.base import ids
 from pipeline.base.paths import comparable
 from pipeline.storage.catalog import Catalog

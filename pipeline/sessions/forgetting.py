@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.sessions.history import History
 from pipeline.sessions.session import read_session
 from pipeline.storage import store

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from hosts.registry import HOSTS
-from hosts.transcripts import source_of, stamps_of
+from hosts.transcripts import stamps_of
 from pipeline.sessions.register import is_storable
 from pipeline.storage.records import FileState, Record
 
@@ -25,7 +25,7 @@ class History:
 
     def files_named(self, host: str, session_id: str, fresh: bool = False) -> list[str]:
         """The locators that may hold a session, going by their names alone."""
-        source, started = source_of(host), time.monotonic()
+        source, started = HOSTS[host], time.monotonic()
         if fresh or started >= self._fresh_until.get(host, 0):
             named = defaultdict(list)
             for path in self.listing(host):

@@ -3,13 +3,12 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from hosts.errors import ScaError
-from hosts.events import UUID, Head
-from hosts.host import HasLiveSessions
+from hosts.base.errors import ScaError
+from hosts.base.events import UUID, Head
 from hosts.registry import HOSTS
 from hosts.transcripts import ran_command_with, read_head
 from pipeline.sessions.history import History
@@ -41,10 +40,6 @@ def by_id(hosts: Iterable[str], session_id: str) -> list[Hit]:
     return hits
 
 
-def _with_live_sessions(hosts: list[str]) -> Iterator[tuple[str, HasLiveSessions]]:
-    return ((name, host) for name in hosts if isinstance(host := HOSTS[name], HasLiveSessions))
-
-
 def _by_marker(hosts: list[str], marker: str, workspace: Path) -> list[Hit]:
     if not _MARKER.fullmatch(marker):
         message = f"{marker!r} is not `sca-probe-` and a UUID."
@@ -53,9 +48,10 @@ def _by_marker(hosts: list[str], marker: str, workspace: Path) -> list[Hit]:
     for attempt in range(_TRIES):
         time.sleep(0.2 * attempt)
         hits: list[Hit] = []
-        for name, host in _with_live_sessions(hosts):
+        for name in hosts:
             with suppress(ScaError):
-                hits += _sessions(host.live_transcripts(workspace.resolve()), name, marker).values()
+                live = HOSTS[name].live_transcripts(workspace.resolve())
+                hits += _sessions(live, name, marker).values()
         if hits:
             return hits
     return []
@@ -68,7 +64,7 @@ def locate(host: str | None, marker: str | None, workspace: Path, session_id: st
     elif marker:
         hits = _by_marker(hosts, marker, workspace)
     else:
-        given = {n: os.environ.get(h.session_variable) for n, h in _with_live_sessions(hosts)}
+        given = {name: os.environ.get(HOSTS[name].session_variable) for name in hosts}
         hits = [hit for name, value in given.items() if value for hit in by_id([name], value)]
     step = "Ask the user for the session id that /status shows, and pass it as --session."
     if not hits:

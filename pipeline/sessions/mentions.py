@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from hosts.tool_calls import full_path
+from hosts.base.calls import full_path
 
 _WORD = re.compile(r"""(?:\b[A-Za-z]:(?=/))?[^\s"'`,;:|&<>()=@，。：；（）]{1,1000}""")
 _HOME = re.compile(r"""(?:\$HOME|\$\{HOME\}|(?<![\w/])~)["']?(?=/)""")

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hosts.errors import ScaError
-from hosts.events import Head
-from hosts.source import file_stamp
+from hosts.base.errors import ScaError
+from hosts.base.events import Head
 from hosts.transcripts import stamps_of
 from pipeline.base import ids
 from pipeline.base.model import now
@@ -23,11 +22,6 @@ from pipeline.storage.records import Analysis, FileState, Header, Record, Trigge
 from pipeline.storage.root import Root
 
 _CLOCK_SKEW_SECONDS = 300
-
-
-def file_state(path: str) -> FileState | None:
-    """The stamp of a plain file. `stamps_of` serves for the sessions of any host."""
-    return file_stamp(path)
 
 
 def is_at_rest(state: FileState, idle: float) -> bool:

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from hosts.errors import ScaError, transcript_busy
-from hosts.events import Event, Head, Transcript
+from hosts.base.errors import ScaError, transcript_busy
+from hosts.base.events import Event, Head, ReadOptions, Transcript
 from hosts.transcripts import format_problem, read_head, stamps_of
 from pipeline.base import ids
 from pipeline.base.model import now
@@ -93,7 +93,7 @@ def _without(withheld: Withheld, session: Session) -> Session:
 def withheld_lines(path: Path, host: str, withheld: Withheld) -> Callable[[int], bool]:
     """Tells whether a line of this transcript lies in a stretch that `read_session` cuts out."""
     head = read_head(path, host)
-    events = withheld.read(path, head, _MESSAGE_CHARS, lambda row: None).events
+    events = withheld.read(path, head, ReadOptions("evidence", _MESSAGE_CHARS)).events
     said = _said(head, events, now())
     cut = withheld.indexes(events, {each.index: each.keys for each in said})
     lines = [event.line for event in events]
@@ -103,6 +103,7 @@ def withheld_lines(path: Path, host: str, withheld: Withheld) -> Callable[[int],
 def _read(record: Record, located: list[FileState], withheld: Withheld) -> Session:
     own = _own_files(record, located)
     digest = hashlib.sha256()
+    options = ReadOptions("evidence", _MESSAGE_CHARS, digest.update)
     transcripts: list[Transcript] = []
     histories: dict[str, Path] = {}
     by_name: dict[str, list[Event]] = {}
@@ -112,7 +113,7 @@ def _read(record: Record, located: list[FileState], withheld: Withheld) -> Sessi
         # Another home may have another login, whose words must not join this one's.
         if histories.setdefault(name, path.parent.parent) != path.parent.parent:
             continue
-        transcripts.append(withheld.read(path, head, _MESSAGE_CHARS, digest.update))
+        transcripts.append(withheld.read(path, head, options))
         # One name in two folders or formats is a copy, which may have gone on from there.
         earlier = by_name.setdefault(name, [])
         earlier += _beyond(earlier, transcripts[-1].events) if earlier else transcripts[-1].events

@@ -9,9 +9,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from hosts.events import Event, Head, Transcript
-from hosts.lines import Observer
-from hosts.tool_calls import full_path
+from hosts.base.calls import full_path
+from hosts.base.events import Event, Head, ReadOptions, Transcript
 from hosts.transcripts import read_transcript
 from pipeline.base import ids
 from pipeline.sessions.exclusion import Exclusion
@@ -33,23 +32,24 @@ class Withheld:
     def __bool__(self) -> bool:
         return bool(self.exclude or self.message_keys)
 
-    def read(self, path: Path, head: Head, message_chars: int, observe: Observer) -> Transcript:
+    def read(self, path: Path, head: Head, options: ReadOptions) -> Transcript:
         """Read a transcript, and add an event for each row that names an excluded path.
 
         Events leave out a tool's output, which may be all that shows what a search has read.
         """
         if not self.exclude:
-            return read_transcript(path, head, message_chars, observe)
+            return read_transcript(path, head, options)
         mentions, numbers = Mentions(Exclusion(self.exclude).globs), count(1)
         named: dict[int, list[str]] = {}
 
         def look_at(row: bytes) -> None:
-            observe(row)
+            if options.observe:
+                options.observe(row)
             number = next(numbers)
             if paths := mentions.in_row(row):
                 named[number] = paths
 
-        transcript = read_transcript(path, head, message_chars, look_at)
+        transcript = read_transcript(path, head, options._replace(observe=look_at))
         events, is_excluded = transcript.events, self.folder_test()
         lines = [event.line for event in events]
         for line, words in reversed(named.items()):

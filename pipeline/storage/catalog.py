@@ -5,6 +5,7 @@ a checksum covers the cache, so deleting or corrupting it changes no result. Eac
 `project` is worked out again whenever the catalog is opened.
 """
 
+import math
 import os
 import threading
 import time
@@ -13,11 +14,10 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from weakref import WeakValueDictionary
 
 import msgspec
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.base import durable
 from pipeline.storage import store
 from pipeline.storage.entries import Entry, entry_of
@@ -50,6 +50,7 @@ class Catalog:
         self._path = root.catalog
         self._lock = threading.RLock()
         self._entries = self._cached()
+        self._drafts: dict[str, Record] = {}
         self._changed = False
         self._fresh_until = 0.0
         self.unreadable: dict[str, ScaError] = {}
@@ -59,7 +60,6 @@ class Catalog:
         self.projects_problem: ScaError | None = None
         """Why projects.md cannot be read. Projects are then worked out without it."""
         self.refresh()
-        _OPEN[root.path] = self
 
     def _cached(self) -> dict[str, Entry]:
         with suppress(OSError, msgspec.DecodeError):
@@ -159,6 +159,17 @@ class Catalog:
                         self._entries[entry.id] = msgspec.structs.replace(entry, project=project)
             return self._projects
 
+    def pretend(self, draft: Record) -> None:
+        """Take in a record that is not stored, for a dry run. The catalog must not be saved."""
+        self._drafts[draft.id], self._entries[draft.id] = draft, entry_of(draft)
+        self._projects, self._fresh_until = None, math.inf
+
+    def __contains__(self, record_id: str) -> bool:
+        return record_id in self._entries
+
+    def record(self, record_id: str) -> Record:
+        return self._drafts.get(record_id) or store.load(self.root, record_id)
+
     def entry_for(self, record: Record) -> Entry:
         """The entry of a record as the caller holds it, stored or not, in its joined project."""
         entry = entry_of(record)
@@ -180,14 +191,6 @@ class Catalog:
         for entry in self.entries():
             projects[entry.project].append(entry)
         return projects
-
-
-_OPEN: WeakValueDictionary[Path, Catalog] = WeakValueDictionary()
-
-
-def current_catalog(root: Root) -> Catalog:
-    """The catalog that this process has open, so that all its parts name projects alike."""
-    return _OPEN.get(root.path) or Catalog(root)
 
 
 def _forgotten(root: Root) -> Forgotten:

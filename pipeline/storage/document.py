@@ -14,10 +14,10 @@ import yaml
 from frontmatter.default_handlers import YAMLHandler
 from pydantic import ValidationError
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.base import ids
 from pipeline.base.model import Model, first_fault
-from pipeline.storage.migrations import Fields, kind_named
+from pipeline.storage.migrations import KINDS, Fields
 
 H = TypeVar("H", bound=Model)
 B = TypeVar("B", bound=Model)
@@ -65,7 +65,7 @@ class Format(Generic[H, B]):
 
     @property
     def schema(self) -> str:
-        return kind_named(self.kind).schema
+        return KINDS[self.kind].schema
 
     def dump(self, document: Document[H, B], summary: str) -> bytes:
         fields = {"schema": self.schema, **document.header.model_dump(mode="json")}
@@ -102,7 +102,7 @@ class Format(Generic[H, B]):
         if not frontmatter:
             raise self.damaged(path, "it does not start with frontmatter between two `---` lines")
         fields = self._fields(path, frontmatter[1])
-        migrations = kind_named(self.kind).migrations_from(path, fields.pop("schema"))
+        migrations = KINDS[self.kind].migrations_from(path, fields.pop("schema"))
         start = _DATA_START.search(text, frontmatter.end() - 1)
         end = start and _DATA_END.search(text, start.end())
         if not start or not end:

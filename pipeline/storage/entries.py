@@ -4,7 +4,7 @@ from collections import Counter
 
 import msgspec
 
-from pipeline.storage.records import CandidateStatus, FileState, Record, Status, Trigger
+from pipeline.storage.records import Candidate, CandidateStatus, FileState, Record, Status, Trigger
 
 
 class Mention(msgspec.Struct, array_like=True, gc=False):
@@ -70,6 +70,21 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
         return max((mtime for _, _, mtime in self.files), default=0) / 1e9
 
 
+def _mention_of(each: Candidate) -> Mention:
+    return Mention(
+        id=each.id,
+        lesson_id=each.lesson_id,
+        title=each.wording.title,
+        status=each.status,
+        decided_at=each.decided_at.timestamp() if each.decided_at else None,
+        messages=[(source.key, source.at.timestamp()) for source in each.sources],
+        joined_at=each.joined_at.timestamp() if each.joined_at else None,
+        written=(each.written.path, each.written.line) if each.written else None,
+        conflicts_with=tuple(each.conflicts_with),
+        dismissed=each.dismissed,
+    )
+
+
 def entry_of(record: Record) -> Entry:
     header, analysis, lease = record.header, record.analysis, record.header.lease
     times = [receipt.at for receipt in analysis.receipts]
@@ -81,39 +96,25 @@ def entry_of(record: Record) -> Entry:
     }
     corrections = Counter(at.toordinal() for at in corrected.values())
     return Entry(
-        record.id,
-        header.source,
-        header.session_id,
-        header.workspace,
-        header.project,
-        header.remote,
-        header.analysis_status,
-        header.attempts,
-        lease.expires_at.timestamp() if lease else 0,
-        bool(lease and lease.by_drain),
-        header.pending_commit is not None,
-        (error.code, error.message, error.next_step) if (error := header.error) else None,
-        analysis.files,
-        " ".join(receipt.key for receipt in analysis.receipts),
-        (min(read).timestamp(), max(read).timestamp()) if read else None,
-        [(day, corrections[day]) for day in sorted({at.toordinal() for at in times})],
-        [
-            Mention(
-                each.id,
-                each.lesson_id,
-                each.wording.title,
-                each.status,
-                each.decided_at.timestamp() if each.decided_at else None,
-                [(source.key, source.at.timestamp()) for source in each.sources],
-                each.joined_at.timestamp() if each.joined_at else None,
-                (each.written.path, each.written.line) if each.written else None,
-                tuple(each.conflicts_with),
-                each.dismissed,
-            )
-            for each in record.candidates
-        ],
-        sum(run.usage.tokens for run in analysis.runs),
-        sum(run.usage.cost_usd or 0 for run in analysis.runs),
+        id=record.id,
+        host=header.source,
+        session_id=header.session_id,
+        workspace=header.workspace,
+        project=header.project,
+        remote=header.remote,
+        status=header.analysis_status,
+        attempts=header.attempts,
+        leased_until=lease.expires_at.timestamp() if lease else 0,
+        leased_by_drain=bool(lease and lease.by_drain),
+        unfinished=header.pending_commit is not None,
+        error=(error.code, error.message, error.next_step) if (error := header.error) else None,
+        files=analysis.files,
+        keys=" ".join(receipt.key for receipt in analysis.receipts),
+        span=(min(read).timestamp(), max(read).timestamp()) if read else None,
+        days=[(day, corrections[day]) for day in sorted({at.toordinal() for at in times})],
+        mentions=list(map(_mention_of, record.candidates)),
+        tokens=sum(run.usage.tokens for run in analysis.runs),
+        cost_usd=sum(run.usage.cost_usd or 0 for run in analysis.runs),
         stored_project=header.project,
         project_given=header.project_given,
         recap_keys=" ".join(recapped.keys),

@@ -1,43 +1,64 @@
-"""What a record keeps of a model's finding.
+"""An episode as a model gives it and a record keeps it. A change here needs a migration."""
 
-These types are the stored format, and change only with a migration. What a model may answer is in
-submission.py, and can change freely: `ingest` converts one to the other.
-"""
+from typing import Literal
 
 from pipeline.base.model import Model
 
+Confidence = Literal["high", "medium", "low", "uncertain"]
+InterventionKind = Literal[
+    "interrupt_turn",
+    "stop_direction",
+    "forbid_action",
+    "force_reorder",
+    "takeover",
+    "deny_operation",
+    "other",
+]
 
-class StoredRework(Model):
-    outcome: str
+
+class Rework(Model):
+    outcome: Literal["undone", "replaced", "fixed", "none", "unknown"]
     evidence: list[str]
 
 
-class StoredCorrection(Model):
+class Correction(Model):
     detected: bool
     subtype: str | None = None
-    confidence: str
+    confidence: Confidence | None
     explanation: str
     prior_agent_behavior: list[str]
     agent_behavior_after: list[str]
-    rework: StoredRework | None = None
+    rework: Rework | None = None
 
 
-class StoredIntervention(Model):
+class Intervention(Model):
     detected: bool
-    kind: str | None = None
-    confidence: str
+    kind: InterventionKind | None = None
+    confidence: Confidence | None
     evidence: list[str]
     explanation: str
 
 
-class StoredCitation(Model):
+class Citation(Model):
     evidence_id: str
     quote: str
 
 
-class StoredFinding(Model):
+class Finding(Model):
     anchor_event_id: str
     issue_anchor: str
-    correction: StoredCorrection
-    intervention: StoredIntervention
-    citations: list[StoredCitation]
+    correction: Correction
+    intervention: Intervention
+    citations: list[Citation]
+
+    def cited(self) -> dict[str, list[str]]:
+        """Each of its lists of evidence ids, by the list's place in the episode."""
+        rework = self.correction.rework
+        return {
+            "anchor_event_id": [self.anchor_event_id],
+            "correction.prior_agent_behavior": self.correction.prior_agent_behavior,
+            "correction.agent_behavior_after": self.correction.agent_behavior_after,
+            "correction.rework.evidence": rework.evidence if rework else [],
+            "intervention.evidence": self.intervention.evidence,
+            "citations": [citation.evidence_id for citation in self.citations],
+        }

@@ -11,7 +11,7 @@ from collections.abc import Collection, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.forgotten import add_forgotten, load_forgotten
@@ -25,10 +25,6 @@ from pipeline.storage.root import Root
 _KEPT = {"locks", "logs", "state.json", "accepted_rules.md", "guards", "conversations"}
 """The parts of runtime/ that hold no text from a record. Any other part is taken to hold some."""
 _KEY_OR_LESSON = re.compile(r"\b(?:[0-9a-f]{16}|lesson-[0-9a-f]+)\b")
-
-
-def forgotten_ids(root: Root) -> set[str]:
-    return set(load_forgotten(root).record_ids)
 
 
 def check_ours(root: Root, record_id: str) -> None:
@@ -112,7 +108,7 @@ def _drop_packets_with(root: Root, traces: Collection[str]) -> None:
 def _note_places_of_rules(root: Root) -> None:
     """Rules stay, so their projects must still be known when no record names them."""
     with suppress(ScaError):
-        remotes = {rule.rule_id: rule.remote for rule in load_ledger(root).body.rules}
+        remotes = {rule.rule_id: rule.remote for rule in load_ledger(Catalog(root)).body.rules}
         stored = stored_ledger(root).body.rules
         places = {Place(r.project, remotes[r.rule_id]) for r in stored if remotes.get(r.rule_id)}
         with changing_notes(root) as notes:
@@ -125,6 +121,9 @@ def _drop_unused_places(root: Root) -> None:
         if notes.places or notes.worktrees:
             catalog = Catalog(root)
             project_of = catalog.projects.of_place
-            used = {*catalog.by_project(), *(rule.project for rule in load_ledger(root).body.rules)}
+            used = {
+                *catalog.by_project(),
+                *(rule.project for rule in load_ledger(catalog).body.rules),
+            }
             notes.places = [place for place in notes.places if project_of(place) in used]
             notes.worktrees = [w for w in notes.worktrees if project_of(w.repository) in used]

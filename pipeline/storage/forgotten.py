@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.base import durable
 from pipeline.storage.migrations import KINDS
 from pipeline.storage.root import Root

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from hosts.side_file import read_small_file
+from hosts.base.files import read_small_file
 from pipeline.base.model import Model, first_fault
-from pipeline.storage.migrations import kind_named
+from pipeline.storage.migrations import KINDS
 
 M = TypeVar("M", bound=Model)
 
@@ -19,7 +19,7 @@ def read_json(kind: str, path: Path, model: type[M]) -> M:
         fields = json.loads(read_small_file(path).decode("utf-8-sig", "replace"))
         # Format 1 has no `schema` key.
         schema = fields.pop("schema", None) if isinstance(fields, dict) else None
-        for migrate in kind_named(kind).migrations_from(path, str(schema or f"sca-py/{kind}/v1")):
+        for migrate in KINDS[kind].migrations_from(path, str(schema or f"sca-py/{kind}/v1")):
             migrate({}, fields)
         return model.model_validate(fields)
     except ValidationError as error:
@@ -29,6 +29,6 @@ def read_json(kind: str, path: Path, model: type[M]) -> M:
 
 
 def json_text(kind: str, value: Model) -> str:
-    current = kind_named(kind)
+    current = KINDS[kind]
     schema = {"schema": current.schema} if current.migrations else {}
     return json.dumps(schema | value.model_dump(mode="json"), ensure_ascii=False, indent=2) + "\n"

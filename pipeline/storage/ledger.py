@@ -13,17 +13,17 @@ from pipeline.base import durable
 from pipeline.base.model import Model
 from pipeline.base.paths import is_home
 from pipeline.base.text import markdown_line
-from pipeline.storage.catalog import Catalog, current_catalog
+from pipeline.storage.catalog import Catalog
 from pipeline.storage.document import Document, Format
 from pipeline.storage.entries import Entry
 from pipeline.storage.guard import ApprovedGuard, Guard
-from pipeline.storage.projects.joining import origin_of
+from pipeline.storage.instruction_lines import as_it_stands
+from pipeline.storage.projects.joining import stored_place_of
 from pipeline.storage.projects.notes import changing_notes
 from pipeline.storage.projects.places import Place
-from pipeline.storage.records import Decision, Wording, Written
+from pipeline.storage.records import Decision, InstructionLine, Wording
 from pipeline.storage.root import Root
 from pipeline.storage.summaries import wording_summary
-from pipeline.storage.written import as_it_stands
 
 
 class RuleEvent(Model):
@@ -37,7 +37,7 @@ class RuleEvent(Model):
     """The candidate that the wording came from. None if the user wrote it."""
     wording: Annotated[Wording, AfterValidator(Wording.cleaned)]
     """Cleaned as it is read, since earlier releases stored hidden text."""
-    written: Written | None = None
+    written: InstructionLine | None = None
     """A line of the user's own that already demanded it. `apply` does not repeat such a line."""
 
 
@@ -80,12 +80,12 @@ class Rule(Model):
         return approved.guard
 
     @property
-    def noted_line(self) -> Written | None:
+    def noted_line(self) -> InstructionLine | None:
         """The user's own line that demanded this wording when it was adopted."""
         return self.history[-1].written
 
     @property
-    def written(self) -> Written | None:
+    def written(self) -> InstructionLine | None:
         """That line where it stands now, as long as its file has it."""
         return self.noted_line and as_it_stands(self.noted_line)
 
@@ -123,7 +123,7 @@ def _place_to_store(rule: Rule, catalog: Catalog) -> Place:
         return rule._place
     entry = _entry_behind(rule, catalog)
     if entry and rule.project in (entry.project, entry.stored_project):
-        return catalog.projects.place_in(origin_of(entry))
+        return catalog.projects.place_in(stored_place_of(entry))
     return catalog.projects.place_meant(rule.project)
 
 
@@ -132,16 +132,15 @@ def _join(rule: Rule, place: Place, catalog: Catalog) -> None:
     rule.project = rule._joined = catalog.projects.of_place(place)
 
 
-def _with_projects(root: Root, ledger: Ledger) -> Ledger:
+def _with_projects(catalog: Catalog, ledger: Ledger) -> Ledger:
     if not ledger.body.rules:
         return ledger
-    catalog = current_catalog(root)
     for rule in ledger.body.rules:
         # Format 1 stored no remote, so the rule's record has to supply it.
         # Format 2 took every folder below a home folder with dotfiles for part of it.
         entry = None if rule.remote and not is_home(rule.project) else _entry_behind(rule, catalog)
         if entry and entry.stored_project == rule.project:
-            _join(rule, catalog.projects.place_in(origin_of(entry)), catalog)
+            _join(rule, catalog.projects.place_in(stored_place_of(entry)), catalog)
         else:
             place, since = Place(rule.project, rule.remote), rule.history[-1].at.timestamp()
             _join(rule, catalog.projects.as_of(place, since), catalog)
@@ -153,25 +152,25 @@ def stored_ledger(root: Root) -> Ledger:
     return _read(root.ledger) if root.ledger.exists() else Document(LedgerHeader(), Rules())
 
 
-def load_ledger(root: Root) -> Ledger:
+def load_ledger(catalog: Catalog) -> Ledger:
     """The ledger, with each rule in the project that its place has joined."""
-    return _with_projects(root, stored_ledger(root))
+    return _with_projects(catalog, stored_ledger(catalog.root))
 
 
 def spare_path(root: Root) -> Path:
     return root.runtime / root.ledger.name
 
 
-def load_spare(root: Root) -> Ledger:
+def load_spare(catalog: Catalog) -> Ledger:
     """The ledger as sca last wrote it. It lets a drain recognise repeats while that is damaged."""
-    return _with_projects(root, _read(spare_path(root)))
+    return _with_projects(catalog, _read(spare_path(catalog.root)))
 
 
 @contextmanager
-def locked_ledger(root: Root) -> Iterator[Ledger]:
-    """Whoever needs a record's lock too takes that one first."""
-    with root.lock("ledger"):
-        yield load_ledger(root)
+def locked_ledger(catalog: Catalog) -> Iterator[Ledger]:
+    """Lock and load the ledger. To avoid deadlock, take any record lock before this one."""
+    with catalog.root.lock("ledger"):
+        yield load_ledger(catalog)
 
 
 def _summary(rule: Rule) -> str:
@@ -197,12 +196,12 @@ def _as_stored(rules: list[Rule], catalog: Catalog) -> list[Rule]:
     return [rule.model_copy(update={"project": place.path}) for rule, place in pairs]
 
 
-def save_ledger(root: Root, ledger: Ledger) -> None:
+def save_ledger(catalog: Catalog, ledger: Ledger) -> None:
     ledger.header.revision = len(ledger.body.receipts)
-    rules = _as_stored(ledger.body.rules, current_catalog(root))
+    rules = _as_stored(ledger.body.rules, catalog)
     summary = "\n\n".join(["# Accepted rules", *map(_summary, rules)])
     body = ledger.body.model_copy(update={"rules": rules})
     data = _FORMAT.dump(replace(ledger, body=body), summary)
-    durable.write(root.ledger, data)
+    durable.write(catalog.root.ledger, data)
     with suppress(OSError):
-        durable.write(spare_path(root), data, sync=False)
+        durable.write(spare_path(catalog.root), data, sync=False)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 
 Fields = dict[str, Any]
 Migration = Callable[[Fields, Fields], None]
@@ -52,8 +52,8 @@ def _gained_optional_fields(header: Fields, body: Fields) -> None:
 KINDS = {
     kind.name: kind
     for kind in (
-        Kind("analyze", (_gained_optional_fields,)),
-        Kind("learning_candidates", (_gained_optional_fields,)),
+        Kind("analyze", (_gained_optional_fields,) * 2),
+        Kind("learning_candidates", (_gained_optional_fields,) * 2),
         Kind("accepted_rules", (_gained_optional_fields,) * 2),
         Kind("forgotten"),
         Kind("projects"),
@@ -63,8 +63,3 @@ KINDS = {
         Kind("schedule"),
     )
 }
-
-
-def kind_named(name: str) -> Kind:
-    """A kind that is not listed above is in its first format."""
-    return KINDS.get(name) or Kind(name)

@@ -11,12 +11,12 @@ from contextlib import suppress
 
 from pydantic import Field
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.base import durable
 from pipeline.base.model import Model
 from pipeline.storage import store
 from pipeline.storage.document import Document, Format
-from pipeline.storage.records import Candidate, Message, Record, Run, Written, narrowed
+from pipeline.storage.records import Candidate, InstructionLine, Message, Record, Run, narrowed
 from pipeline.storage.root import Root
 
 
@@ -25,7 +25,7 @@ class CandidateUpdate(Model):
 
     candidate_id: str
     joins_lesson: str | None = None
-    written: Written | None = None
+    written: InstructionLine | None = None
     conflicts_with: list[str] = Field(default_factory=list)
 
 

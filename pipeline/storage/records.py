@@ -8,13 +8,13 @@ from typing import Literal, Self
 
 from pydantic import AwareDatetime, Field, model_validator
 
-from hosts.agent import Usage
-from hosts.events import EventKind
+from hosts.base.agent import Usage
+from hosts.base.events import EventKind
 from pipeline.base import ids
 from pipeline.base.model import Model
 from pipeline.base.text import folded, visible
 from pipeline.storage.document import Document, Format
-from pipeline.storage.findings import StoredFinding
+from pipeline.storage.findings import Finding
 
 Status = Literal["pending", "running", "completed", "stale", "failed"]
 Trigger = Literal["manual_skill", "scheduled_drain", "session_end", "explicit_import"]
@@ -101,7 +101,7 @@ class Episode(Model):
     id: str
     run_id: str
     message: Message
-    finding: StoredFinding
+    finding: Finding
     evidence: list[Evidence]
     """Copies of all that it cites, since the host deletes transcripts."""
 
@@ -220,13 +220,13 @@ class Wording(Model):
         return "\n".join([self.content, *(f"{k}: {v}" for k, v in self.qualifiers().items())])
 
 
-class Source(Message):
+class Quoted(Message):
     episode_id: str | None = None
     """None for a message that corrected nothing, or that a recap found."""
     quote: str
 
 
-class Written(Model):
+class InstructionLine(Model):
     """A line of an instruction file that already demands a lesson."""
 
     path: str
@@ -241,16 +241,17 @@ class Candidate(Model):
     repeat: bool = False
     """The model linked it to a lesson that was already known."""
     category: str
-    confidence: str
+    confidence: str | None = None
+    """None if the model gave none."""
     wording: Wording
-    sources: list[Source] = Field(min_length=1)
+    sources: list[Quoted] = Field(min_length=1)
     evidence: list[Evidence]
     decided: CandidateStatus = "proposed"
     decided_at: AwareDatetime | None = None
     approved_digest: str | None = None
     joined_at: AwareDatetime | None = None
     """When a person moved it into another lesson, unless they have decided on it since."""
-    written: Written | None = None
+    written: InstructionLine | None = None
     conflicts_with: list[str] = Field(default_factory=list)
     """The lessons that cannot be obeyed together with this one."""
     reworded: bool = False

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 
 _LOCK_SECONDS = 30
 

@@ -30,7 +30,7 @@ class Period(Model):
     """Some session was found to belong to it."""
 
 
-class Question(Model):
+class RouteQuestion(Model):
     """May sessions that one party may have held be sent to another?"""
 
     id: str
@@ -46,7 +46,7 @@ class Question(Model):
 
 class Routes(Model):
     periods: list[Period] = Field(default_factory=list)
-    questions: list[Question] = Field(default_factory=list)
+    questions: list[RouteQuestion] = Field(default_factory=list)
 
 
 class _Header(Model):

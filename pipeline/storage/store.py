@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.base import durable, ids
 from pipeline.storage.document import Document
 from pipeline.storage.records import ANALYZE, CANDIDATES, Candidates, CandidatesHeader, Record

@@ -10,7 +10,8 @@ def _episode(episode: Episode) -> str:
     for name, label in (("Correction", correction), ("Intervention", intervention)):
         if label.detected:
             reason = f": {markdown_line(label.explanation)}" if label.explanation else ""
-            facts.append(f"- {name} ({label.confidence}){reason}")
+            sureness = f" ({label.confidence})" if label.confidence else ""
+            facts.append(f"- {name}{sureness}{reason}")
     if correction.rework:
         facts.append(f"- Rework: {correction.rework.outcome}")
     heading = f"## {episode.id}: {markdown_line(episode.finding.issue_anchor)}"

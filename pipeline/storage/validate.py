@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.base.text import folded
 from pipeline.storage import store
-from pipeline.storage.forget import forgotten_ids
+from pipeline.storage.forgotten import load_forgotten
 from pipeline.storage.ledger import stored_ledger
 from pipeline.storage.projects.notes import load_notes
 from pipeline.storage.records import Record
@@ -82,7 +82,7 @@ def record_problems(root: Root, record_id: str) -> Iterator[Problem]:
 
 def shared_problems(root: Root) -> Iterator[Problem]:
     """In the files that belong to no record."""
-    for read in (stored_ledger, forgotten_ids, load_notes, load_routes):
+    for read in (stored_ledger, load_forgotten, load_notes, load_routes):
         try:
             read(root)
         except ScaError as error:

@@ -6,19 +6,18 @@ from typing import Annotated
 
 import typer
 
-from hosts.agent import Usage
-from hosts.side_file import read_small_file
-from pipeline.analysis.by_hand import prepare_by_hand
+from hosts.base.agent import Usage
+from hosts.base.errors import ScaError
+from hosts.base.files import read_small_file
+from pipeline.analysis import attempts
 from pipeline.analysis.ingest import ingest
-from pipeline.analysis.prepare import LEASE, Terms
+from pipeline.analysis.prepare import LEASE, Preparer, Terms
+from pipeline.base.text import counted
 from pipeline.decisions.lookup import session_record
+from runner.base.output import Result
+from runner.base.settings import load_settings
 from runner.commands.common import Invocation, RecordId, command, group
-from runner.homes import history_for
-from runner.origins import RoutedOrigins
-from runner.output import Result
-from runner.routing import router_for
-from runner.settings import load_settings
-from runner.views.screen import counted
+from runner.model.routing import Router
 
 app = group()
 _MILLISECOND = timedelta(milliseconds=1)
@@ -38,12 +37,20 @@ def prepare(
 ) -> Result:
     """Lease a record, and write the prompt for its next messages."""
     root, settings = call.root, load_settings(call.root, {"max_bytes": max_bytes})
-    record_id = session_record(root, record)
+    record_id = session_record(call.catalog, record)
     ttl = ttl_ms * _MILLISECOND
     terms = Terms(owner, settings.max_bytes, settings.exclude, settings.rule_language, ttl)
-    history = history_for(settings)
-    origins = RoutedOrigins(settings, router_for(call.root, settings, history))
-    prepared = prepare_by_hand(root, record_id, terms, history, origins)
+    router = Router(root, settings)
+    try:
+        prepared = Preparer(call.catalog, terms, router.history, router).prepare(record_id)
+    except ScaError as error:
+        # Only a missing transcript counts against the record, since no retry can mend that.
+        if error.code == "transcript_missing":
+            attempts.charge(root, record_id, None, error, Usage())
+        raise
+    if prepared is None:
+        message = f"Record {record_id[:12]} is complete: none of its messages needs analysis."
+        raise ScaError("nothing_to_analyze", message, f"See `sca review {record_id[:12]}`.")
     packet = prepared.packet
     data = {
         "record_id": record_id,
@@ -69,7 +76,7 @@ def ingest_command(
     submission: Annotated[str, typer.Option(metavar="FILE", help="The answer, or - for stdin.")],
 ) -> Result:
     """Check an answer against its packet, and commit it."""
-    record_id = session_record(call.root, record)
+    record_id = session_record(call.catalog, record)
     answer = read_small_file(Path(submission))
     result = ingest(call.root, record_id, run, answer, Usage())
     status = result.record.header.analysis_status

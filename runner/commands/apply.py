@@ -6,17 +6,17 @@ from typing import Annotated, Literal
 import typer
 
 from pipeline.publishing.apply import carry_out, plan
-from pipeline.publishing.selection import Place
+from pipeline.publishing.selection import ApplyTarget
 from pipeline.publishing.survey import is_due
-from pipeline.sessions.elsewhere import rules_elsewhere
+from pipeline.sessions.projects import rules_elsewhere
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import load_ledger
+from runner.base.output import Result
+from runner.base.screen import Screen
 from runner.commands.common import Invocation, Yes, command, group, needs_yes
-from runner.output import Result
-from runner.places import place_for
-from runner.publishing import offer_to_apply
+from runner.inbox.applying import offer_to_apply
+from runner.rules.places import place_for
 from runner.views.apply import show_plan, show_written
-from runner.views.screen import Screen
 
 app = group()
 
@@ -24,12 +24,12 @@ _USER_RULES_WAIT = "Your user-wide rules have changed: `sca apply --scope user`.
 _HOW_TO_SETTLE = "To settle it, run `sca apply` on a terminal, or undo it with --restore."
 
 
-def _notes(catalog: Catalog, place: Place) -> list[str]:
+def _notes(catalog: Catalog, place: ApplyTarget) -> list[str]:
     """Warnings about rules that belong to another place."""
     if place.checkout is None:
         return []
-    notes = rules_elsewhere(catalog, load_ledger(catalog.root).body.rules, place.project)
-    return notes + [_USER_RULES_WAIT] * is_due(catalog.root, place_for(catalog, None))
+    notes = rules_elsewhere(catalog, load_ledger(catalog).body.rules, place.project)
+    return notes + [_USER_RULES_WAIT] * is_due(catalog, place_for(catalog, None))
 
 
 @command(app)
@@ -54,18 +54,18 @@ def apply(
     Only sca's marked block changes. Revoked rules leave it. If you edited or deleted a rule there,
     you are asked what to do, and with no terminal or with --yes it stays as you left it.
     """
-    root, catalog = call.root, Catalog(call.root)
+    catalog = Catalog(call.root)
     place = place_for(catalog, None if scope == "user" else workspace, file)
     notes = _notes(catalog, place)
-    restored = {each.rule_id for each in plan(root, place).waiting} if restore else set()
+    restored = {each.rule_id for each in plan(catalog, place).waiting} if restore else set()
     if call.can_ask and not (yes or dry_run):
-        offer_to_apply(Screen(), root, place, restored, notes)
+        offer_to_apply(Screen(), catalog, place, restored, notes)
         return None
-    planned = plan(root, place, restored)
+    planned = plan(catalog, place, restored)
     planned.warnings += [_HOW_TO_SETTLE] * bool(planned.waiting) + notes
     write = not dry_run and (yes or not planned.edits)
     if write:
-        carry_out(root, planned)
+        carry_out(catalog, planned)
 
     def show(screen: Screen) -> None:
         show_plan(screen, planned)

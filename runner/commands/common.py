@@ -6,22 +6,25 @@ Every run of sca imports this module, so it imports what is slow to load only wh
 import inspect
 import os
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, fields, is_dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from hosts.errors import ScaError, classify
+from hosts.base.errors import ScaError, classify
 from hosts.registry import HOSTS
 from pipeline.storage.root import Root
+from runner.base.output import Result, emit, wants_json
+from runner.base.quantities import seconds
 from runner.commands.menu import PlainCommand
-from runner.guards.refresh import refreshing_compiled_file
-from runner.output import Result, emit, wants_json
 
 if TYPE_CHECKING:
     from pipeline.decisions.changes import Request
+    from pipeline.storage.catalog import Catalog
 
 F = TypeVar("F", bound=Callable[..., Result | None])
 
@@ -37,19 +40,38 @@ RecordId = Annotated[
     str, typer.Argument(metavar="ID", help="A record's id, or its first 6 digits.")
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
-RequestId = Annotated[
-    str | None, typer.Option("--request", metavar="ID", help="Makes the change safe to repeat.")
+Workspace = Annotated[
+    str | None, typer.Option(metavar="DIR", help="The project, if not the one you are in.")
 ]
-Revision = Annotated[
-    int | None, typer.Option(metavar="N", help="Change nothing unless this is the revision.")
-]
-Note = Annotated[str | None, typer.Option(metavar="TEXT", help="Kept with the receipt.")]
 
 
-def asked_for(request: str | None, expected_revision: int | None, note: str | None) -> "Request":
-    from pipeline.decisions.changes import Request
+@dataclass(frozen=True)
+class SharedFlags:
+    """A group of options. A command that takes one as a parameter gets each of its fields."""
 
-    return Request(request or Request().id, expected_revision, note)
+
+@dataclass(frozen=True)
+class RequestFlags(SharedFlags):
+    request: Annotated[
+        str | None, typer.Option("--request", metavar="ID", help="Makes the change safe to repeat.")
+    ] = None
+    expected_revision: Annotated[
+        int | None, typer.Option(metavar="N", help="Change nothing unless this is the revision.")
+    ] = None
+    note: Annotated[str | None, typer.Option(metavar="TEXT", help="Kept with the receipt.")] = None
+
+    def asked(self) -> "Request":
+        from pipeline.decisions.changes import Request
+
+        return Request(self.request or Request().id, self.expected_revision, self.note)
+
+
+def duration(since: str) -> float:
+    """The seconds in a --since option."""
+    try:
+        return seconds(since)
+    except ValueError as error:
+        raise typer.BadParameter(f"{error}.", param_hint="--since") from None
 
 
 def check_host(name: str | None) -> str | None:
@@ -70,6 +92,13 @@ class Invocation:
     as_json: bool
     session: str | None
     cwd: Path | None
+    is_dry_run: bool
+
+    @cached_property
+    def catalog(self) -> "Catalog":
+        from pipeline.storage.catalog import Catalog, open_catalog
+
+        return Catalog(self.root) if self.is_dry_run else open_catalog(self.root)
 
     @property
     def can_ask(self) -> bool:
@@ -90,6 +119,28 @@ def failed(error: Exception) -> Result:
     return Result(receipt, error=classify(error))
 
 
+def _times(root: Root) -> list[int]:
+    times = []
+    for path in (root.ledger, root.path / "projects.md"):
+        with suppress(OSError):
+            times.append(path.stat().st_ctime_ns)
+    return times
+
+
+@contextmanager
+def _refreshing_compiled_file(root: Root) -> Iterator[None]:
+    """Rebuild the hook's file after a change of rules, so that no agent has to wait for that."""
+    before = _times(root)
+    yield
+    # The folder exists once hooks have been installed, or a guard has been proposed or set.
+    if _times(root) != before and (root.runtime / "guards").is_dir():
+        from pipeline.guards.compiling import rebuild
+
+        # The command's own change is safe by now, and the hook tries again.
+        with suppress(ScaError, OSError):
+            rebuild(root)
+
+
 def command(app: typer.Typer, name: str | None = None) -> Callable[[F], F]:
     """The function's first parameter gets the `Invocation`. It returns None if it printed."""
 
@@ -101,8 +152,11 @@ def command(app: typer.Typer, name: str | None = None) -> Callable[[F], F]:
             root = Root.choose(data_root or before["data_root"])
             as_json = wants_json(json or before["json"], as_text or before["as_text"])
             try:
-                with refreshing_compiled_file(root):
-                    call = Invocation(root, as_json, before["session"], before["cwd"])
+                with _refreshing_compiled_file(root):
+                    dry_run = bool(options.get("dry_run"))
+                    call = Invocation(root, as_json, before["session"], before["cwd"], dry_run)
+                    for key, flags in groups.items():
+                        options[key] = flags(*(options.pop(each.name) for each in fields(flags)))
                     result = function(call, **options)
             except (typer.TyperException, typer.Abort, typer.Exit):
                 raise
@@ -114,6 +168,9 @@ def command(app: typer.Typer, name: str | None = None) -> Callable[[F], F]:
 
         kind = inspect.Parameter.KEYWORD_ONLY
         own = list(inspect.signature(function).parameters.values())[1:]
+        groups: dict[str, Any] = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
+        own = [each for each in own if each.name not in groups]
+        own += (p for each in groups.values() for p in inspect.signature(each).parameters.values())
         parameters = [
             inspect.Parameter("ctx", kind, annotation=typer.Context),
             *(parameter.replace(kind=kind) for parameter in own),

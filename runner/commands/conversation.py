@@ -7,13 +7,14 @@ from typing import Annotated
 
 import typer
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
+from pipeline.base.paths import short_path
+from pipeline.storage.aliases import alias_path, all_aliases, load_alias, no_such_alias
+from runner.base.output import Result
+from runner.base.screen import when
+from runner.base.settings import load_settings
 from runner.commands.common import Invocation, command, group, host_option
-from runner.conversations.aliases import alias_path, all_aliases, load_alias, no_such_alias
 from runner.conversations.conversation import Asked, take_turn
-from runner.output import Result
-from runner.settings import load_settings
-from runner.views.screen import short_path, when
 
 app = group()
 sessions = group("List, show or remove the names that `run --session` has saved.")
@@ -63,7 +64,7 @@ def run(
         else root.lock(f"session-{alias_path(root, name).stem}", wait=0)
     ):
         host, reply = take_turn(
-            root, settings, Asked(prompt, name, resume, cwd or call.cwd, agent, record)
+            call.catalog, settings, Asked(prompt, name, resume, cwd or call.cwd, agent, record)
         )
     data = {"answer": reply.text, "session_id": reply.session_id, "session": name, "agent": host}
     return Result({**data, "usage": reply.usage}, lambda screen: screen.verbatim(reply.text))

@@ -6,22 +6,13 @@ from typing import Annotated
 import typer
 
 from pipeline.decisions.corrections import Search, find_corrections
-from pipeline.storage.catalog import open_catalog
-from runner import quantities
-from runner.commands.common import Invocation, command, group
-from runner.output import Result
-from runner.scope import project_in_view
+from runner.base.output import Result
+from runner.base.screen import Screen
+from runner.commands.common import Invocation, Workspace, command, duration, group
+from runner.rules.places import project_in_view
 from runner.views.corrections import show_corrections
-from runner.views.screen import Screen
 
 app = group()
-
-
-def _start_of(since: str | None) -> float:
-    try:
-        return 0 if since is None else time.time() - quantities.seconds(since)
-    except ValueError as error:
-        raise typer.BadParameter(f"--since: {error}.") from None
 
 
 @command(app)
@@ -30,7 +21,7 @@ def corrections(
     words: Annotated[
         list[str] | None, typer.Argument(metavar="WORD", help="Only those with all of these words.")
     ] = None,
-    workspace: Annotated[str | None, typer.Option(metavar="DIR", help="Only this project.")] = None,
+    workspace: Workspace = None,
     since: Annotated[
         str | None, typer.Option(metavar="TIME", help="Only this far back, such as 7d.")
     ] = None,
@@ -44,8 +35,8 @@ def corrections(
     Inside a project that has records it shows that project's, and elsewhere all of them. A terminal
     shows the latest ones, and a pipe gets them all.
     """
-    start = _start_of(since)
-    catalog = open_catalog(call.root)
+    start = time.time() - duration(since) if since else 0
+    catalog = call.catalog
     search = Search(words or (), project_in_view(catalog, workspace, everything), start, unruled)
     found = find_corrections(catalog, search)
 

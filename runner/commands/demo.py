@@ -4,11 +4,11 @@ import tempfile
 from pathlib import Path
 from typing import Annotated
 
+from runner.base.screen import Screen
+from runner.base.settings import default_settings
 from runner.commands.common import Invocation, command, group, host_option
 from runner.demo.stage import REPLAY, Stage
 from runner.demo.tour import Tour
-from runner.settings import default_settings
-from runner.views.screen import Screen
 
 app = group()
 

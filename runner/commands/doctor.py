@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from runner.base.output import Result
 from runner.commands.common import Invocation, command, group
 from runner.health.doctor import examine
-from runner.output import Result
 from runner.views.checks import show_checks
 
 app = group()

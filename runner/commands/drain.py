@@ -9,19 +9,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hosts.access import WAITS
-from hosts.errors import ScaError
-from hosts.process import stopping
+from hosts.base.access import WAITS
+from hosts.base.errors import ScaError
+from hosts.calling.process import stopping
+from runner.base.output import Result
 from runner.commands import spending
 from runner.commands.common import Invocation, command, failed, group
 from runner.drain.report import Report
 from runner.drain.state import is_due
-from runner.output import Result
-from runner.settings import load_settings
 
 if TYPE_CHECKING:
+    from runner.base.screen import Screen
     from runner.drain.tick import Tick
-    from runner.views.screen import Screen
 
 app = group()
 
@@ -39,7 +38,7 @@ def drain_result(report: Report, error: ScaError | None = None) -> Result:
 
 
 def _print_news(lines: list[str]) -> None:
-    from runner.views.screen import Screen
+    from runner.base.screen import Screen
 
     for line in lines:
         Screen().verbatim(line)
@@ -47,10 +46,13 @@ def _print_news(lines: list[str]) -> None:
 
 def run_watched(call: Invocation, tick: "Tick", quiet: bool) -> Result | None:
     """Run a drain with its log, its progress bar on a terminal, and a clean stop on a signal."""
+    from runner.base.logs import start_logging
     from runner.drain.tick import stopped_by_signals
     from runner.drain.time_limit import time_limit
-    from runner.logs import start_logging
 
+    if tick.drain.report.dry_run:
+        tick.drain.run()
+        return drain_result(tick.drain.report)
     tick.watched = not (call.as_json or quiet)
     start_logging(call.root, to_stderr=call.as_json and not quiet)
     with stopped_by_signals(), time_limit(tick.drain.settings.kill_after), ExitStack() as shown:
@@ -76,9 +78,9 @@ def run_watched(call: Invocation, tick: "Tick", quiet: bool) -> Result | None:
 @command(app)
 def drain(
     call: Invocation,
+    flags: spending.BudgetFlags,
     dry_run: spending.DryRun = False,
     since: Annotated[str | None, spending.setting_option("since", "TIME")] = None,
-    idle: spending.Idle = None,
     limit: Annotated[str | None, spending.setting_option("limit", "N")] = None,
     discover_limit: Annotated[str | None, spending.setting_option("discover_limit", "N")] = None,
     host: spending.OnlyHost = None,
@@ -92,17 +94,6 @@ def drain(
     retry_failed: Annotated[
         bool, typer.Option("--retry-failed", help="Try failed records again.")
     ] = False,
-    agent: spending.AgentName = None,
-    model: spending.ModelName = None,
-    effort: spending.Effort = None,
-    agent_command: spending.AgentCommand = None,
-    use_api_key: spending.UseApiKey = None,
-    jobs: spending.Jobs = None,
-    timeout: spending.Timeout = None,
-    max_bytes: spending.MaxBytes = None,
-    max_tokens: spending.MaxTokens = None,
-    max_cost: spending.MaxCost = None,
-    max_time: spending.MaxTime = None,
     if_due: Annotated[
         bool,
         typer.Option("--if-due", help="Only if --cron has fired since the last drain."),
@@ -122,22 +113,22 @@ def drain(
     This sends masked extracts to the agent that wrote each session, and spends its quota. A TIME is
     written like 90s, 30m, 12h or 3d. Defaults can be set in config.toml in the data root.
     """
-    flags = spending.settings_flags(locals(), use_api_key) | ({"recap": False} if no_recap else {})
-    root, report, settings = call.root, Report(), None
+    root, report, settings = call.root, Report(dry_run), None
     try:
-        settings = load_settings(root, flags)
+        given = {"since": since, "limit": limit, "discover_limit": discover_limit, "cron": cron}
+        given |= {"notify_command": notify_command, "kill_after": kill_after}
+        settings = flags.settings(root, **given, recap=False if no_recap else None)
         if if_due and not (dry_run or is_due(root, settings.cron)):
             report.due = False
             return None if quiet else drain_result(report)
 
         from pipeline.base.paths import workspace_from
         from pipeline.storage import store
-        from runner.drain.estimate import estimate
+        from runner.base.homes import history_for
         from runner.drain.loop import Drain
         from runner.drain.selection import Selection
         from runner.drain.tick import Tick
-        from runner.homes import history_for
-        from runner.schedule.gateways import mend_own_environment
+        from runner.model.gateways import mend_own_environment
 
         if if_due and quiet:
             mend_own_environment(settings)
@@ -146,8 +137,6 @@ def drain(
         selection = Selection(
             host, folder, named, not no_discover, retry_failed, history_for(settings)
         )
-        if dry_run:
-            return drain_result(estimate(root, settings, selection))
         work = Drain(root, settings, selection, report=report)
         return run_watched(call, Tick(work, if_due=False), quiet)
     except (typer.TyperException, typer.Exit):

@@ -5,31 +5,28 @@ from typing import Annotated
 
 import typer
 
-from pipeline.decisions.guarding import check_active, set_guard
-from pipeline.decisions.rules import find_rule
+from pipeline.decisions.rules import check_active, find_rule, set_guard
 from pipeline.guards.checks import read_guard
 from pipeline.guards.firings import guards_in_force
-from pipeline.storage.catalog import Catalog, open_catalog
+from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import load_ledger
+from runner.base.output import Result
+from runner.base.screen import Screen
+from runner.base.settings import load_settings
 from runner.commands import spending
 from runner.commands.common import (
     Invocation,
-    Note,
-    RequestId,
-    Revision,
+    RequestFlags,
+    Workspace,
     Yes,
-    asked_for,
     command,
+    duration,
     group,
 )
-from runner.guards.homes import ONLY_TWO_HOSTS
-from runner.guards.trial import EXAMPLES, enable_guard, reach_of, try_guard
-from runner.output import Result
-from runner.quantities import seconds
-from runner.scope import project_in_view
-from runner.settings import load_settings
+from runner.rules.hook_install import ONLY_TWO_HOSTS
+from runner.rules.places import project_in_view
+from runner.rules.trial import EXAMPLES, enable_guard, reach_of, try_guard
 from runner.views.guards import show_guards, show_trial
-from runner.views.screen import Screen
 
 _EXAMPLES = """A guard is a JSON file, such as:
 
@@ -50,20 +47,11 @@ Since = Annotated[
 ]
 
 
-def _window(since: str) -> float:
-    try:
-        return seconds(since)
-    except ValueError as error:
-        raise typer.BadParameter(f"{error}.", param_hint="--since") from None
-
-
 @command(guard)
 def test(
     call: Invocation,
     file: Annotated[Path, typer.Option("--file", metavar="FILE", help="The guard, as JSON.")],
-    workspace: Annotated[
-        str | None, typer.Option(metavar="DIR", help="The project, if not the one you are in.")
-    ] = None,
+    workspace: Workspace = None,
     since: Since = "30d",
     rule: Annotated[
         str | None,
@@ -75,10 +63,10 @@ def test(
 ) -> Result:
     """Show what a guard would have done in your past sessions. No model is called."""
     catalog = Catalog(call.root)
-    ruled = find_rule(load_ledger(call.root), rule) if rule else None
+    ruled = find_rule(load_ledger(catalog), rule) if rule else None
     by_rule = ruled and not workspace
     project = reach_of(ruled) if ruled and by_rule else catalog.projects.of_folder(workspace or ".")
-    settings, window = load_settings(call.root), _window(since)
+    settings, window = load_settings(call.root), duration(since)
     trial = try_guard(catalog, settings, read_guard(file), project, ruled, window, examples)
     return Result({"project": project, **trial.public()}, lambda screen: show_trial(screen, trial))
 
@@ -86,27 +74,21 @@ def test(
 @command(guard)
 def propose(
     call: Invocation,
+    flags: spending.AgentFlags,
     rule: RuleId,
     since: Since = "30d",
-    agent: spending.AgentName = None,
-    model: spending.ModelName = None,
-    effort: spending.Effort = None,
-    agent_command: spending.AgentCommand = None,
-    use_api_key: spending.UseApiKey = None,
-    timeout: spending.Timeout = None,
 ) -> Result:
     """Ask a model for a rule's guard, and back-test it. This enables nothing.
 
     One call sends the rule, your words and the agent's calls around them, masked, to the agent that
     held those sessions.
     """
-    flags = spending.settings_flags(locals() | {"since": None}, use_api_key)
-    from runner.guards.propose import propose_guard
+    from runner.rules.propose import propose_guard
 
-    settings = load_settings(call.root, flags)
-    catalog = open_catalog(call.root)
-    found = find_rule(load_ledger(call.root), rule)
-    proposed = propose_guard(catalog, settings, found, _window(since))
+    settings = flags.settings(call.root)
+    catalog = call.catalog
+    found = find_rule(load_ledger(call.catalog), rule)
+    proposed = propose_guard(catalog, settings, found, duration(since))
     trial = proposed.trial
 
     def show(screen: Screen) -> None:
@@ -138,25 +120,24 @@ def set_command(
     ] = None,
     since: Since = "30d",
     yes: Yes = False,
-    request: RequestId = None,
-    expected_revision: Revision = None,
-    note: Note = None,
+    *,
+    change: RequestFlags,
 ) -> Result | None:
     """Give a rule a guard. On a terminal it shows the back-test, and asks."""
-    from runner.guards.propose import last_proposed
-    from runner.guards.status import install_advice
+    from runner.rules.hook_status import install_advice
+    from runner.rules.propose import last_proposed
 
-    root, settings, catalog = call.root, load_settings(call.root), open_catalog(call.root)
-    found = check_active(find_rule(load_ledger(root), rule))
+    root, settings, catalog = call.root, load_settings(call.root), call.catalog
+    found = check_active(find_rule(load_ledger(catalog), rule))
     chosen = read_guard(file) if file else last_proposed(root, found)
-    trial = try_guard(catalog, settings, chosen, reach_of(found), found, _window(since))
+    trial = try_guard(catalog, settings, chosen, reach_of(found), found, duration(since))
     asks = call.can_ask and not yes
     if asks:
         show_trial(Screen(), trial)
         if not typer.confirm("Enable this guard?"):
             return None
-    asked = asked_for(request, expected_revision, note)
-    changed, receipt = enable_guard(root, found.rule_id, chosen, asked)
+    asked = change.asked()
+    changed, receipt = enable_guard(catalog, found.rule_id, chosen, asked)
     advice = install_advice(settings)
 
     def show(screen: Screen) -> None:
@@ -177,12 +158,11 @@ def set_command(
 def off(
     call: Invocation,
     rule: RuleId,
-    request: RequestId = None,
-    expected_revision: Revision = None,
-    note: Note = None,
+    *,
+    change: RequestFlags,
 ) -> Result:
     """End a rule's guard. The rule stays."""
-    found, receipt = set_guard(call.root, rule, None, asked_for(request, expected_revision, note))
+    found, receipt = set_guard(call.catalog, rule, None, change.asked())
     data = {"rule_id": found.rule_id, "guard": None, "receipt": receipt}
     return Result(data, lambda screen: screen.say(f"{found.rule_id} has no guard now."))
 
@@ -190,17 +170,15 @@ def off(
 @command(guard)
 def ls(
     call: Invocation,
-    workspace: Annotated[
-        str | None, typer.Option(metavar="DIR", help="The project, if not the one you are in.")
-    ] = None,
+    workspace: Workspace = None,
     everything: Annotated[bool, typer.Option("--all", help="Every project's guards.")] = False,
 ) -> Result:
     """List the guards in force, and how often each has fired."""
-    from runner.guards.status import dead_guard_warnings
+    from runner.rules.hook_status import dead_guard_warnings
 
-    catalog = open_catalog(call.root)
+    catalog = call.catalog
     project = project_in_view(catalog, workspace, everything)
-    rules = load_ledger(call.root).body.rules
+    rules = load_ledger(call.catalog).body.rules
     listed = guards_in_force(call.root, (r for r in rules if r.holds_in(project or r.project)))
     warnings = dead_guard_warnings(call.root, rules) if listed else []
     data = {"guards": listed, "warnings": warnings}

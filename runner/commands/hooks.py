@@ -5,14 +5,21 @@ from typing import Annotated
 import typer
 
 from hosts.registry import HOSTS
+from pipeline.base.paths import short_path
+from runner.base.output import Result
+from runner.base.screen import Screen
+from runner.base.settings import load_settings
 from runner.commands.common import Invocation, Yes, command, group, host_option, needs_yes
-from runner.guards.homes import ONLY_TWO_HOSTS, live_homes
-from runner.guards.install import FileChange, carry_out, plan_install, plan_uninstall
-from runner.guards.status import recent_faults, status_of
-from runner.output import Result
-from runner.settings import load_settings
+from runner.rules.hook_install import (
+    ONLY_TWO_HOSTS,
+    HookFileChange,
+    carry_out,
+    live_homes,
+    plan_install,
+    plan_uninstall,
+)
+from runner.rules.hook_status import recent_faults, status_of
 from runner.views.guards import show_changes
-from runner.views.screen import Screen, short_path
 
 app = group()
 hooks = group("Install the hooks that guards and local rules need.")
@@ -22,7 +29,7 @@ OneHost = Annotated[str | None, host_option("Only this host.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show the diff.")]
 
 
-def _change(call: Invocation, changes: list[FileChange], yes: bool, dry_run: bool) -> Result:
+def _change(call: Invocation, changes: list[HookFileChange], yes: bool, dry_run: bool) -> Result:
     asks = bool(changes) and call.can_ask and not (yes or dry_run)
     if asks:
         show_changes(Screen(), changes)

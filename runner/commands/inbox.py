@@ -5,14 +5,15 @@ from typing import Annotated
 
 import typer
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
+from pipeline.base.text import counted
 from pipeline.decisions.lessons import Lesson, all_lessons, waiting_lessons
 from pipeline.decisions.returned import Returned, returned_rules
-from pipeline.storage.catalog import Catalog, open_catalog
-from runner.commands.common import Invocation, command, group
-from runner.output import Result
-from runner.scope import project_in_view
-from runner.views.screen import Screen, counted
+from pipeline.storage.catalog import Catalog
+from runner.base.output import Result
+from runner.base.screen import Screen
+from runner.commands.common import Invocation, Workspace, command, group
+from runner.rules.places import project_in_view
 
 app = group()
 
@@ -39,11 +40,11 @@ def _came_back(returned: Returned) -> dict[str, object]:
 
 def _unread_sessions(catalog: Catalog, project: str | None) -> int:
     """How many sessions of the last month no drain or recap has read."""
+    from runner.base.homes import history_for
+    from runner.base.settings import load_settings
     from runner.drain.discovery import discover
     from runner.drain.selection import Selection, is_waiting
     from runner.drain.state import State
-    from runner.homes import history_for
-    from runner.settings import load_settings
 
     with suppress(ScaError):
         settings = load_settings(catalog.root, {"since": "30d", "discover_limit": "all"})
@@ -58,7 +59,7 @@ def _unread_sessions(catalog: Catalog, project: str | None) -> int:
 @command(app)
 def inbox(
     call: Invocation,
-    workspace: Annotated[str | None, typer.Option(metavar="DIR", help="Only this project.")] = None,
+    workspace: Workspace = None,
     everything: Annotated[bool, typer.Option("--all", help="Every project.")] = False,
 ) -> Result:
     """Review what you keep saying, with one key each.
@@ -67,7 +68,7 @@ def inbox(
     list of those said once. Inside a project that has records it shows that project's, and
     elsewhere all of them. When piped, it only lists them.
     """
-    catalog = open_catalog(call.root)
+    catalog = call.catalog
     project = project_in_view(catalog, workspace, everything)
     known = all_lessons(catalog).values()
     waiting, came_back = waiting_lessons(known), returned_rules(known)

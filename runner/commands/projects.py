@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from pipeline.sessions import merging
-from pipeline.storage.catalog import open_catalog
+from pipeline.base.paths import short_path
+from pipeline.sessions import projects as merging
+from runner.base.output import Result
+from runner.base.screen import Screen
 from runner.commands.common import Invocation, command, group
-from runner.output import Result
-from runner.views.screen import Screen, short_path
 
 
 class _ListsByDefault(TyperGroup):
@@ -51,7 +51,7 @@ def _show_projects(screen: Screen, listed: list[merging.ProjectSummary]) -> None
 @command(projects)
 def ls(call: Invocation) -> Result:
     """List the projects, the busiest first. This is the default."""
-    catalog = open_catalog(call.root)
+    catalog = call.catalog
     listed = merging.summaries(catalog)
     return Result(
         {"projects": listed},
@@ -76,7 +76,7 @@ def merge(
 
     Its lessons and rules then hold in the other. No record changes, and `unmerge` undoes it.
     """
-    outcome = merging.merge(open_catalog(call.root), source, target)
+    outcome = merging.merge(call.catalog, source, target)
     into = short_path(outcome.target)
     if not outcome.changed:
         return _outcome(outcome, f"Both are the project {into} already.")
@@ -87,6 +87,6 @@ def merge(
 @command(projects)
 def unmerge(call: Invocation, source: Source) -> Result:
     """Undo a merge. The project takes back its own sessions and rules."""
-    outcome = merging.unmerge(open_catalog(call.root), source)
+    outcome = merging.unmerge(call.catalog, source)
     line = f"{short_path(outcome.source)} is no longer part of {short_path(outcome.target)}."
     return _outcome(outcome, line)

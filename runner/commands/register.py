@@ -8,8 +8,8 @@ from typing import Annotated
 import msgspec
 import typer
 
-from hosts.errors import ScaError, classify
-from hosts.program import OWN_SESSION
+from hosts.base.cli import OWN_SESSION
+from hosts.base.errors import ScaError, classify
 from hosts.transcripts import one_session_in, stamps_of
 from pipeline.base import ids
 from pipeline.base.paths import is_present, workspace_from
@@ -19,10 +19,10 @@ from pipeline.storage.entries import entry_of
 from pipeline.storage.projects.joining import Projects
 from pipeline.storage.records import Trigger
 from pipeline.storage.root import Root
+from runner.base.homes import note_origin
+from runner.base.output import Result
+from runner.base.settings import load_settings
 from runner.commands.common import Invocation, command, group, host_option
-from runner.homes import note_origin
-from runner.output import Result
-from runner.settings import load_settings
 
 app = group()
 

@@ -13,22 +13,14 @@ from pipeline.decisions.lookup import find_subject, lesson_to_link, lessons_by_n
 from pipeline.decisions.review import ALLOWED, Action, export, find_candidate, review
 from pipeline.decisions.wording import with_demand_of
 from pipeline.storage import store
+from pipeline.storage.catalog import Catalog
 from pipeline.storage.records import Candidate, Record, Scope, TargetKind
-from pipeline.storage.root import Root
-from runner.commands.common import (
-    Invocation,
-    Note,
-    RequestId,
-    Revision,
-    asked_for,
-    command,
-    group,
-)
-from runner.output import Result
-from runner.rule_text import read_rule_text
+from runner.base.output import Result
+from runner.base.screen import Screen
+from runner.commands.common import Invocation, RequestFlags, command, group
+from runner.rules.changes import read_rule_text
 from runner.views import review as view
 from runner.views.corrections import show_episodes
-from runner.views.screen import Screen
 
 app = group()
 
@@ -52,8 +44,8 @@ def _listing(record: Record) -> dict[str, object]:
     }
 
 
-def _overview(root: Root, record: Record, full: bool) -> Result:
-    episodes = [replace(e, quote=view.quote(e.quote, full)) for e in episodes_in(root, record)]
+def _overview(catalog: Catalog, record: Record, full: bool) -> Result:
+    episodes = [replace(e, quote=view.quote(e.quote, full)) for e in episodes_in(catalog, record)]
 
     def show(screen: Screen) -> None:
         view.show_record(screen, record)
@@ -86,9 +78,9 @@ def _export(record: Record, candidate_id: str, out: Path | None) -> Result:
     return Result(data | {"path": out.absolute()}, lambda screen: screen.say(f"Wrote {out}."))
 
 
-def _left_out_of(root: Root, lesson_id: str, linked: Candidate) -> list[str]:
-    lesson = lessons_by_name(root).get(lesson_id)
-    if not (lesson and with_demand_of(wording_of(root, lesson), linked.wording)):
+def _left_out_of(catalog: Catalog, lesson_id: str, linked: Candidate) -> list[str]:
+    lesson = lessons_by_name(catalog).get(lesson_id)
+    if not (lesson and with_demand_of(wording_of(catalog.root, lesson), linked.wording)):
         return []
     name = lesson.rule and lesson.rule.rule_id
     step = f"rules --edit {name}" if name else f"review {lesson_id} --action edit_content"
@@ -156,9 +148,8 @@ def review_command(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="export_content: a new file.")
     ] = None,
-    request: RequestId = None,
-    expected_revision: Revision = None,
-    note: Note = None,
+    *,
+    change: RequestFlags,
 ) -> Result:
     """Show a record's episodes and candidates, or decide on one.
 
@@ -179,25 +170,25 @@ def review_command(
             raise typer.BadParameter(f"only --action {needed} takes {name}.")
         if action == needed and not given:
             raise typer.BadParameter(f"--action {needed} needs {name}.")
-    record_id, candidate = find_subject(call.root, record_id, candidate, request)
+    record_id, candidate = find_subject(call.catalog, record_id, candidate, change.request)
     record = store.load(call.root, record_id)
     if candidate is None:
         if action:
             raise typer.BadParameter("--action needs --candidate.")
-        return _overview(call.root, record, full)
+        return _overview(call.catalog, record, full)
     if action is None:
         return _detail(record, find_candidate(record, candidate), full)
     if action in ("copy_content", "export_content"):
         return _export(record, candidate, out)
-    asked = asked_for(request, expected_revision, note)
-    target = lesson_to_link(call.root, record, lesson, asked.id) if lesson else None
+    asked = change.asked()
+    target = lesson_to_link(call.catalog, record, lesson, asked.id) if lesson else None
     record, receipt = review(call.root, record.id, candidate, action, asked, edits, target)
     changed = find_candidate(record, candidate)
     state = "dismissed" if changed.dismissed else changed.status
     line = f"{action} {receipt.result}: “{shorten(changed.wording.title, 60)}” is {state}."
     if action == "approve":
         line += f"\nMake it a rule: sca adopt {record.id[:12]} --candidate {candidate}"
-    warnings = _left_out_of(call.root, target, changed) if target else []
+    warnings = _left_out_of(call.catalog, target, changed) if target else []
     line = "\n".join([line, *warnings])
     data = _listing(record) | {"receipt": receipt, "warnings": warnings}
     return Result(data, lambda screen: screen.verbatim(line))

@@ -6,9 +6,9 @@ import typer
 
 from pipeline.storage.root import Root
 from pipeline.storage.routes import answer_question, load_routes
+from runner.base.output import Result
+from runner.base.screen import Screen
 from runner.commands.common import Invocation, command, group
-from runner.output import Result
-from runner.views.screen import Screen
 
 app = group()
 

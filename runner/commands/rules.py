@@ -5,32 +5,23 @@ from typing import Annotated
 
 import typer
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.base.paths import is_present, workspace_from
 from pipeline.decisions import returned, rules
 from pipeline.decisions.changes import ChangeReceipt
 from pipeline.decisions.lookup import find_subject
 from pipeline.publishing.survey import TeammateRule, teammates_rules
-from pipeline.sessions.elsewhere import rules_elsewhere
-from pipeline.storage.catalog import Catalog, open_catalog
+from pipeline.sessions.projects import rules_elsewhere
+from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import Ledger, Rule, load_ledger
 from pipeline.storage.records import Scope
 from pipeline.storage.root import Root
-from runner.commands.common import (
-    Invocation,
-    Note,
-    RequestId,
-    Revision,
-    asked_for,
-    command,
-    group,
-)
-from runner.output import Result
-from runner.places import place_for
-from runner.rule_changes import Typed, add_rule, edit_rule
-from runner.scope import project_in_view, repository_in_view
+from runner.base.output import Result
+from runner.base.screen import Screen
+from runner.commands.common import Invocation, RequestFlags, Workspace, command, group
+from runner.rules.changes import Typed, add_rule, edit_rule
+from runner.rules.places import place_for, project_in_view, repository_in_view
 from runner.views import rules as view
-from runner.views.screen import Screen
 
 app = group()
 
@@ -63,19 +54,19 @@ def _advice(root: Root, rule: Rule) -> str | None:
         return f"Its guard ended when it was revoked. To restore it: sca guard set {rule.rule_id}"
     if (rule.status, rule.wording.scope) != ("active", "local"):
         return None
-    from runner.guards.status import install_advice
-    from runner.settings import load_settings
+    from runner.base.settings import load_settings
+    from runner.rules.hook_status import install_advice
 
     return install_advice(load_settings(root))
 
 
-def _changed(root: Root, rule: Rule, receipt: ChangeReceipt) -> Result:
-    advice = _advice(root, rule)
+def _changed(catalog: Catalog, rule: Rule, receipt: ChangeReceipt) -> Result:
+    advice = _advice(catalog.root, rule)
     data = {
         "rule_id": rule.rule_id,
         "status": rule.status,
         "version": rule.version,
-        "revision": load_ledger(root).header.revision,
+        "revision": load_ledger(catalog).header.revision,
         "rules": [_brief(rule)],
         "receipt": receipt,
         "warnings": [advice] if advice else [],
@@ -93,16 +84,15 @@ def adopt(
         str | None, typer.Option(metavar="ID", help="An approved candidate of the record.")
     ] = None,
     scope: Annotated[Scope | None, typer.Option(help=f"For {_SCOPES}")] = None,
-    request: RequestId = None,
-    expected_revision: Revision = None,
-    note: Note = None,
+    *,
+    change: RequestFlags,
 ) -> Result:
     """Make an approved candidate a rule. The expected revision is the record's."""
-    record_id, candidate_id = find_subject(call.root, record, candidate, request)
+    record_id, candidate_id = find_subject(call.catalog, record, candidate, change.request)
     if candidate_id is None:
         raise typer.BadParameter("a record's ID needs --candidate.")
-    asked = asked_for(request, expected_revision, note)
-    return _changed(call.root, *rules.adopt(call.root, record_id, candidate_id, asked, scope))
+    asked = change.asked()
+    return _changed(call.catalog, *rules.adopt(call.catalog, record_id, candidate_id, asked, scope))
 
 
 def _check_usage(
@@ -126,9 +116,7 @@ def _check_usage(
 @command(app, "rules")
 def rules_command(
     call: Invocation,
-    workspace: Annotated[
-        str | None, typer.Option(metavar="DIR", help="The project, if not the one you are in.")
-    ] = None,
+    workspace: Workspace = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Every project's rules, and revoked ones.")
     ] = False,
@@ -153,21 +141,20 @@ def rules_command(
         str | None, typer.Option(metavar="TEXT", help="--add, --edit: the title.")
     ] = None,
     scope: Annotated[Scope | None, typer.Option(help=f"--add, --edit: for {_SCOPES}")] = None,
-    request: RequestId = None,
-    expected_revision: Revision = None,
-    note: Note = None,
+    *,
+    change: RequestFlags,
 ) -> Result:
     """List, add, reword or revoke your rules.
 
     Inside a project that has records it lists that project's rules, and elsewhere all of them. An
     ID is a rule's or its lesson's. The expected revision is the ledger's.
     """
-    root, typed = call.root, Typed(content_file, title, scope, workspace)
+    typed = Typed(content_file, title, scope, workspace)
     actions = {"--add": add, "--edit": edit, "--revoke": revoke, "--leave": leave, "--rule": rule}
     _check_usage(call, actions, typed, everything and rule is None)
-    asked = asked_for(request, expected_revision, note)
-    catalog = open_catalog(root)
-    ledger = load_ledger(root)
+    asked = change.asked()
+    catalog = call.catalog
+    ledger = load_ledger(catalog)
     if workspace and (given := edit or revoke or leave or rule):
         found, meant = rules.find_rule(ledger, given), catalog.projects.of_folder(workspace)
         if not found.holds_in(meant):
@@ -175,17 +162,19 @@ def rules_command(
             step = "Leave out --workspace. To move it, add it there: `sca rules --add`."
             raise ScaError("rule_not_found", message, step)
     if add is not None:
-        return _changed(root, *add_rule(root, add, typed, asked))
+        return _changed(catalog, *add_rule(catalog, add, typed, asked))
     if edit is not None:
-        if edited := edit_rule(root, edit, typed, asked):
-            return _changed(root, *edited)
+        if edited := edit_rule(catalog, edit, typed, asked):
+            return _changed(catalog, *edited)
         return Result(show=lambda screen: screen.say("Nothing was changed."))
     if revoke is not None:
-        return _changed(root, *rules.revoke(root, rules.find_rule(ledger, revoke).rule_id, asked))
+        return _changed(
+            catalog, *rules.revoke(catalog, rules.find_rule(ledger, revoke).rule_id, asked)
+        )
     if leave is not None:
-        left, receipt = returned.leave(root, leave, asked)
+        left, receipt = returned.leave(catalog, leave, asked)
         line = f"{left.rule_id} is out of the inbox until you say it again."
-        return Result(_changed(root, left, receipt).data, lambda screen: screen.say(line))
+        return Result(_changed(catalog, left, receipt).data, lambda screen: screen.say(line))
     if rule is not None:
         return _one(ledger, rules.find_rule(ledger, rule))
     project = project_in_view(catalog, workspace, everything)

@@ -9,21 +9,22 @@ import typer
 
 from deploy.backends import BACKENDS
 from pipeline.storage.root import Root
+from runner.base.cron import Schedule
+from runner.base.output import Result, emit
+from runner.base.screen import Screen, when
+from runner.base.settings import Settings, load_settings, variables_set
 from runner.commands.common import Invocation, command, failed, group
 from runner.commands.drain import drain_result
 from runner.drain.report import Report
 from runner.drain.state import load_state
-from runner.health.doctor import Check, login_checks
+from runner.health.check import Check
+from runner.health.doctor import login_checks
 from runner.health.overview import next_run
-from runner.output import Result, emit
+from runner.health.pace import pace_check
 from runner.schedule import installer
-from runner.schedule.cron_setting import parse_schedule
 from runner.schedule.foreground import drain_when_due
 from runner.schedule.job import ERROR_LOG, Installed, job_command, job_environment, load_installed
-from runner.schedule.pace import pace_check
-from runner.settings import Settings, load_settings, variables_set
 from runner.views.checks import show_checks
-from runner.views.screen import Screen, when
 
 app = group()
 schedule = group("Drain every night, from launchd, systemd or cron.")
@@ -44,7 +45,7 @@ def _wanted(
     earlier = load_installed(root)
     cron = earlier.cron if earlier and cron is None else cron
     settings = load_settings(root, {"cron": cron})
-    parse_schedule(settings.cron)
+    Schedule(settings.cron)
     systemd = shutil.which("systemctl") and Path("/run/systemd/system").is_dir()
     usual = "launchd" if sys.platform == "darwin" else "systemd" if systemd else "cron"
     env, left_out = job_environment(settings)

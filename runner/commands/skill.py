@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from hosts.registry import HOSTS
-from pipeline.publishing.skill import install_skill, skill_warnings, uninstall_skill
+from pipeline.publishing.skill import install_skill, uninstall_skill
+from runner.base.output import Result
+from runner.base.settings import load_settings
 from runner.commands.common import Invocation, command, group, host_option
-from runner.output import Result
-from runner.settings import load_settings
 
 app = group()
 skill = group("Let an agent analyse the session that it is in.")
@@ -25,10 +25,10 @@ def install(
 ) -> Result:
     """Copy the skill into each host's skills folder. Run it again after an upgrade."""
     hosts = [host] if host else load_settings(call.root).hosts
-    folders, warnings = install_skill(hosts, force), skill_warnings(hosts)
-    text = "\n".join([*(f"Installed {folder}" for folder in folders), *warnings])
+    folders = install_skill(hosts, force)
+    text = "\n".join(f"Installed {folder}" for folder in folders)
     text += "\nIn a new session, ask: analyse the corrections in this session."
-    return Result({"paths": folders, "warnings": warnings}, lambda screen: screen.verbatim(text))
+    return Result({"paths": folders}, lambda screen: screen.verbatim(text))
 
 
 @command(skill)

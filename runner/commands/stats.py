@@ -5,20 +5,20 @@ from typing import Annotated
 
 import typer
 
-from hosts.errors import ScaError
-from hosts.side_file import read_small_file
+from hosts.base.errors import ScaError
+from hosts.base.files import read_small_file
 from pipeline.base import durable
 from pipeline.decisions.lessons import Lesson, all_lessons
+from pipeline.decisions.sayings import sayings_of
 from pipeline.decisions.stats import Stats, measure
 from pipeline.guards.firings import guards_in_force
-from pipeline.storage.catalog import open_catalog
 from pipeline.storage.root import Root
-from runner.commands.common import Invocation, command, group
-from runner.guards.status import dead_guard_warnings
-from runner.output import Result
-from runner.scope import project_in_view
+from runner.base.output import Result
+from runner.base.screen import Screen
+from runner.commands.common import Invocation, Workspace, command, group
+from runner.rules.hook_status import dead_guard_warnings
+from runner.rules.places import project_in_view
 from runner.views.guards import show_firings
-from runner.views.screen import Screen
 from runner.views.stats import show_stats
 
 app = group()
@@ -27,21 +27,24 @@ _LARGEST_PAGE = 256 << 20
 
 
 def _write_page(root: Root, path: Path, measured: Stats, lessons: dict[str, Lesson]) -> None:
-    from pipeline.decisions.timeline import timelines
     from runner.views.stats_page import page
 
     earlier = read_small_file(path, _LARGEST_PAGE) if path.exists() else b""
     if earlier and b'content="sca stats"' not in earlier:
         message = f"{path} exists, and is not a page from `sca stats`."
         raise ScaError("file_exists", message, "Give another --html.")
-    said = timelines(root, (lessons[each.lesson_id] for each in measured.rules))
+    said = {
+        each.lesson_id: sayings_of(root, lesson, lesson.messages(retired=True))
+        for each in measured.rules
+        if (lesson := lessons[each.lesson_id])
+    }
     durable.write(path.resolve(), page(measured, said).encode())
 
 
 @command(app)
 def stats(
     call: Invocation,
-    workspace: Annotated[str | None, typer.Option(metavar="DIR", help="Only this project.")] = None,
+    workspace: Workspace = None,
     html: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Also write a page with timelines and your quotes."),
@@ -51,7 +54,7 @@ def stats(
     ] = False,
 ) -> Result:
     """Show which rules are holding, and which came back."""
-    catalog = open_catalog(call.root)
+    catalog = call.catalog
     project = project_in_view(catalog, workspace, everything=True)
     lessons = all_lessons(catalog)
     measured = measure(catalog.by_project(), lessons.values(), project)

@@ -6,14 +6,15 @@ from typing import Annotated
 import typer
 
 from pipeline.base.model import now
-from pipeline.storage.catalog import open_catalog
+from pipeline.base.paths import short_path
+from pipeline.base.text import counted
 from pipeline.storage.entries import Entry
+from runner.base.output import Result
+from runner.base.screen import Screen, when
 from runner.commands.common import Invocation, command, group
 from runner.drain.selection import in_order
 from runner.health.overview import Overview, overview
-from runner.output import Result
 from runner.views.apply import show_waiting_for_apply
-from runner.views.screen import Screen, counted, short_path, when
 
 app = group()
 
@@ -58,7 +59,7 @@ def status(
     records: Annotated[bool, typer.Option("--records", help="Also list every record.")] = False,
 ) -> Result:
     """Show the queue, the last and next drain, tokens spent, failures and waiting lessons."""
-    catalog = open_catalog(call.root)
+    catalog = call.catalog
     state = overview(catalog)
     listed = in_order(catalog.entries()) if records else []
     data = asdict(state)

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from hosts.inspection import inspect_files, outlines_in
+from runner.base.output import Result
 from runner.commands.common import Invocation, command, group, host_option
-from runner.output import Result
 
 app = group()
 
@@ -23,8 +23,8 @@ def inspect(
     """
     if call.as_json:
         return Result({"sessions": inspect_files(files)})
+    from runner.base.screen import Screen
     from runner.views.inspect import show_transcript
-    from runner.views.screen import Screen
 
     screen = Screen()
     for path in files:

@@ -4,18 +4,19 @@ from typing import Annotated
 
 import typer
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.base import ids
+from pipeline.base.text import counted
 from pipeline.decisions.lookup import find_record, session_record
 from pipeline.sessions.forgetting import forget_sessions, project_to_forget
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
-from pipeline.storage.forget import check_ours, forgotten_ids
-from pipeline.storage.root import Root
+from pipeline.storage.forget import check_ours
+from pipeline.storage.forgotten import load_forgotten
 from pipeline.storage.validate import record_problems, shared_problems
+from runner.base.output import Result
+from runner.base.screen import Screen
 from runner.commands.common import Invocation, Yes, command, group, needs_yes
-from runner.output import Result
-from runner.views.screen import Screen, counted
 
 app = group()
 OptionalRecord = Annotated[
@@ -35,7 +36,7 @@ def validate(
     if bool(record) == everything:
         raise typer.BadParameter("give a record's ID, or --all.")
     root = call.root
-    record_ids = [find_record(root, record)] if record else sorted(store.record_ids(root))
+    record_ids = [find_record(call.catalog, record)] if record else sorted(store.record_ids(root))
     problems = [problem for each in record_ids for problem in record_problems(root, each)]
     problems += shared_problems(root) if everything else ()
 
@@ -48,16 +49,16 @@ def validate(
     return Result({"checked": len(record_ids), "problems": problems}, show, passed=not problems)
 
 
-def _record_to_forget(root: Root, given: str) -> str:
+def _record_to_forget(catalog: Catalog, given: str) -> str:
     """A record that is already forgotten is taken too, so that a retry succeeds."""
     try:
-        record_id = session_record(root, given)
+        record_id = session_record(catalog, given)
     except ScaError as error:
-        earlier = ids.starting_with(given, forgotten_ids(root))
+        earlier = ids.starting_with(given, load_forgotten(catalog.root).record_ids)
         if error.code != "record_not_found" or len(earlier) != 1:
             raise
         record_id = earlier[0]
-    check_ours(root, record_id)
+    check_ours(catalog.root, record_id)
     return record_id
 
 
@@ -79,7 +80,7 @@ def forget_command(
         raise typer.BadParameter("give a record's ID, or --project.")
     unreadable = 0
     if record:
-        record_ids = [_record_to_forget(call.root, record)]
+        record_ids = [_record_to_forget(call.catalog, record)]
     else:
         catalog = Catalog(call.root)
         record_ids, unreadable = project_to_forget(catalog, project or ""), len(catalog.unreadable)

@@ -4,22 +4,23 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from hosts.access import WAITS, HeldSession
-from hosts.agent import AgentCall, CallFailed, Reply, inert_json
-from hosts.errors import ScaError
+from hosts.base.access import WAITS, HeldSession
+from hosts.base.agent import AgentCall, CallFailed, Reply, inert_json
+from hosts.base.errors import ScaError
 from hosts.registry import HOSTS
 from pipeline.base.model import now
 from pipeline.decisions.lookup import find_record
 from pipeline.sessions.exclusion import check_included
 from pipeline.sessions.locate import by_id
 from pipeline.storage import store
+from pipeline.storage.aliases import Alias, all_aliases, load_alias, save_alias
+from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import entry_of
 from pipeline.storage.records import Record
 from pipeline.storage.root import Root
-from runner.agents import call_folder, cli_of
-from runner.conversations.aliases import Alias, all_aliases, load_alias, save_alias
-from runner.routing import Route, router_for
-from runner.settings import Settings
+from runner.base.settings import Settings
+from runner.model.agents import call_folder, cli_of
+from runner.model.routing import Route, Router
 
 _RECORD_BYTES = 200_000
 _INSTRUCTIONS = """\
@@ -99,7 +100,7 @@ def _route_record(
             "agent_command keeps your sessions from the vendors, and cannot hold a conversation."
         )
         raise ScaError(WAITS, reason, "To send this record to a vendor, name it with --agent.")
-    router = router_for(root, settings.model_copy(update={"agent_command": None}))
+    router = Router(root, settings.model_copy(update={"agent_command": None}))
     route = router.route(entry)
     if thread.session_id:
         held = thread.destination or router.route_to(HOSTS[name]).destination
@@ -123,23 +124,25 @@ def _route(
     if thread.session_id and thread.transcript and thread.cwd:
         # It was resumed by its id alone, and its own transcript shows who held it.
         held = HeldSession(thread.session_id, [thread.transcript], thread.cwd, thread.cwd)
-        return router_for(root, settings).route_to(HOSTS[name], held)
+        return Router(root, settings).route_to(HOSTS[name], held)
     return None
 
 
-def take_turn(root: Root, settings: Settings, asked: Asked) -> tuple[str, Reply]:
+def take_turn(catalog: Catalog, settings: Settings, asked: Asked) -> tuple[str, Reply]:
     """The agent's name and its reply."""
-    alias = load_alias(root, asked.name) if asked.name else None
-    thread = _thread(root, asked.resume, alias)
-    record = store.load(root, find_record(root, asked.record)) if asked.record else None
+    alias = load_alias(catalog.root, asked.name) if asked.name else None
+    thread = _thread(catalog.root, asked.resume, alias)
+    record = store.load(catalog.root, find_record(catalog, asked.record)) if asked.record else None
     # Conversations about records run here. Their transcripts name the folder, which marks them.
-    locked_folder = root.runtime / "conversations"
+    locked_folder = catalog.root.runtime / "conversations"
     about_record = thread.record or thread.cwd == str(locked_folder.resolve())
     if record and thread.session_id and not about_record:
         message = "That conversation has tools, so it cannot be given a record."
         raise ScaError("session_not_locked", message, "Start one with a new --session name.")
     locked = bool(record or about_record)
-    cwd = (root.make(locked_folder) if locked else Path(asked.cwd or thread.cwd or ".")).resolve()
+    cwd = (
+        catalog.root.make(locked_folder) if locked else Path(asked.cwd or thread.cwd or ".")
+    ).resolve()
     if not cwd.is_dir():
         raise ScaError("workspace_missing", f"{cwd} is not a folder.", "Give another --cwd.")
     turn: dict[str, object] = {"request": asked.prompt}
@@ -150,12 +153,12 @@ def take_turn(root: Root, settings: Settings, asked: Asked) -> tuple[str, Reply]
     # Naming the agent of a conversation that was routed does not move it to another provider.
     routed = "record" in turn and (thread.destination or not asked.agent)
     route = (
-        _route(root, settings, name, thread, record.id if record and routed else None)
+        _route(catalog.root, settings, name, thread, record.id if record and routed else None)
         if locked
         else None
     )
     prompt, instructions = (inert_json(turn), _INSTRUCTIONS) if locked else (asked.prompt, None)
-    with call_folder(root) as folder:
+    with call_folder(catalog.root) as folder:
         request = AgentCall(
             prompt, folder, settings.timeout, instructions, cwd=cwd, resume=thread.session_id
         )
@@ -178,5 +181,5 @@ def take_turn(root: Root, settings: Settings, asked: Asked) -> tuple[str, Reply]
             record=record.id if record else thread.record,
             destination=route.destination if route else None,
         )
-        save_alias(root, saved)
+        save_alias(catalog.root, saved)
     return name, reply

@@ -25,7 +25,7 @@ def main() -> None:
     answer = json.dumps(recording["answer"])
     # A lesson's id depends on the demo's temporary folder, so it is matched by its title.
     # If the user has retitled the lesson, the answer names none.
-    lessons = json.loads(packet_path.read_bytes())["known_lessons"]
+    lessons = json.loads(packet_path.read_bytes()).get("known_lessons", ())
     present = {lesson["title"]: lesson["id"] for lesson in lessons}
     for recorded_id, title in recording["lesson_titles"].items():
         answer = answer.replace(json.dumps(recorded_id), json.dumps(present.get(title)))

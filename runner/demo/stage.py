@@ -8,15 +8,15 @@ from datetime import timedelta
 from importlib import resources
 from pathlib import Path
 
-from hosts.homes import HostWithHomes
 from hosts.registry import HOSTS
 from pipeline.base.model import now
 from pipeline.sessions.history import History
 from pipeline.storage.root import Root
+from runner.base.settings import Settings
 from runner.demo import replay
 from runner.drain.loop import Drain
+from runner.drain.report import Report
 from runner.drain.selection import Selection
-from runner.settings import Settings
 
 EARLIER = {
     "claude-discount": 16,
@@ -28,7 +28,7 @@ EARLIER = {
 """Each bundled session, and how many days ago it took place."""
 LATER = {"claude-later": 0}
 REPLAY = shlex.join([sys.executable, "-I", replay.__file__])
-_HOME_VARIABLES = [h.home_variable for h in HOSTS.values() if isinstance(h, HostWithHomes)]
+_HOME_VARIABLES = [h.home_variable for h in HOSTS.values()]
 
 _HISTORY = {
     "claude": ".claude/projects/shop/{name}.jsonl",
@@ -78,4 +78,6 @@ class Stage:
     def drain(self, settings: Settings, recap_only: bool = False) -> Drain:
         """A drain that finds only the bundled sessions."""
         history = History(lambda host: self._transcripts.get(host, []))
-        return Drain(self.root, settings, Selection(history=history), recap_only=recap_only)
+        return Drain(
+            self.root, settings, Selection(history=history), report=Report(recap_only=recap_only)
+        )

@@ -7,27 +7,28 @@ from dataclasses import dataclass
 import typer
 
 from hosts.registry import DEFAULT_HOSTS, HOSTS
-from pipeline.decisions import verdicts
+from pipeline.decisions import cards
 from pipeline.decisions.lessons import Lesson, all_lessons, waiting_lessons
 from pipeline.decisions.returned import returned_rules
 from pipeline.decisions.sayings import latest_sayings
 from pipeline.decisions.stats import measure
 from pipeline.publishing import apply
+from pipeline.publishing.selection import ApplyTarget
 from pipeline.storage.catalog import Catalog
+from runner.base.screen import Screen
+from runner.base.settings import Settings
 from runner.demo.stage import EARLIER, LATER, Stage
 from runner.drain.tick import stopped_by_signals
-from runner.guards.install import hook_argv
-from runner.guards.propose import propose_guard
-from runner.guards.trial import enable_guard
 from runner.inbox.step import SAYINGS_ON_A_CARD
 from runner.inbox.walk import Walk
-from runner.settings import Settings
+from runner.rules.hook_install import hook_argv
+from runner.rules.propose import propose_guard
+from runner.rules.trial import enable_guard
 from runner.views.apply import show_plan
 from runner.views.cards import returned_sheet
 from runner.views.drain import show_report
 from runner.views.guards import show_trial
 from runner.views.inbox import card_panel
-from runner.views.screen import Screen
 from runner.views.stats import show_stats
 
 _MISTAKE = 'gh pr create --title "Add gift cards"'
@@ -98,17 +99,17 @@ class Tour:
             return self._walk()
         lessons = waiting_lessons(self._lessons())
         for number, lesson in enumerate(lessons, 1):
-            card = verdicts.card_for(self.stage.root, lesson, SAYINGS_ON_A_CARD)
+            card = cards.card_for(self.stage.root, lesson, SAYINGS_ON_A_CARD)
             self.screen.console.print(card_panel(self.screen, card, number, len(lessons)))
-            verdicts.accept(self.stage.root, card)
+            cards.accept(Catalog(self.stage.root), card)
         return self.screen.say("On a terminal you press the keys. Here the demo accepts them all.")
 
     def _apply(self) -> None:
         root, project = self.stage.root, self.stage.project
         hosts = [HOSTS[name] for name in DEFAULT_HOSTS]
-        plan = apply.plan(root, apply.Place(project, str(project), hosts))
+        plan = apply.plan(Catalog(root), ApplyTarget(project, str(project), hosts))
         show_plan(self.screen, plan)
-        apply.carry_out(root, plan)
+        apply.carry_out(Catalog(root), plan)
 
     def _guard_what_came_back(self) -> None:
         if self.user_has_keys:
@@ -121,7 +122,7 @@ class Tour:
             )
             if trial := propose_guard(Catalog(root), self.settings, each.rule).trial:
                 show_trial(screen, trial)
-                enable_guard(root, each.rule.rule_id, trial.guard)
+                enable_guard(Catalog(root), each.rule.rule_id, trial.guard)
                 screen.say("You would be asked. The demo says yes.")
         return None
 

@@ -4,22 +4,22 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hosts.errors import ScaError
-from hosts.events import Head
+from hosts.base.errors import ScaError
+from hosts.base.events import Head
 from hosts.registry import HOSTS
 from hosts.transcripts import read_head, stamps_of
 from pipeline.sessions.exclusion import Exclusion
 from pipeline.sessions.register import Drafter, is_at_rest, printable
+from pipeline.storage.aliases import all_aliases
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry, entry_of
-from pipeline.storage.forget import forgotten_ids
+from pipeline.storage.forgotten import load_forgotten
 from pipeline.storage.projects.joining import Projects
 from pipeline.storage.records import FileState, Record
-from runner.conversations.aliases import all_aliases
-from runner.drain.report import Setback
+from runner.base.settings import Settings
 from runner.drain.selection import Selection
 from runner.drain.state import State
-from runner.settings import Settings
+from runner.model.tally import Setback
 
 
 @dataclass
@@ -100,7 +100,7 @@ def discover(
     # A removed worktree is placed by what all the other sessions show, the new ones too.
     projects = Projects([*catalog.entries(), *(e for *_, e in drafts)], catalog.projects.notes)
     exclusion = Exclusion(settings.exclude)
-    unwanted = forgotten_ids(catalog.root) | catalog.unreadable.keys()
+    unwanted = load_forgotten(catalog.root).record_ids | catalog.unreadable.keys()
     taken: set[str] = set()
     for file, head, draft, entry in drafts:
         entry.project = projects.of_entry(entry)

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from hosts.errors import ScaError
-from hosts.process import stopping
+from hosts.base.errors import ScaError
+from hosts.calling.process import stopping
 from pipeline.analysis.prepare import LEASE, Preparer, Terms
 from pipeline.base.model import now
 from pipeline.decisions.lessons import gather, readable_rules
@@ -19,20 +19,21 @@ from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
 from pipeline.storage.recap_journal import finish_recap
 from pipeline.storage.root import Root
+from runner.base.homes import not_read
+from runner.base.logs import log
+from runner.base.settings import Settings
 from runner.drain.analyst import Analyst
-from runner.drain.budget import Budget
 from runner.drain.queue import Queue, make_queue
-from runner.drain.recap_queue import RecapPolicy, RecapQueue
-from runner.drain.recapper import Recapper
-from runner.drain.report import CameBack, Progress, Report, Setback
+from runner.drain.recaps import Recapper
+from runner.drain.report import CameBack, Progress, Report
 from runner.drain.selection import Selection, is_waiting
 from runner.drain.state import State, load_state, save_state
 from runner.drain.sweep import sweep
 from runner.drain.turns import Turns
-from runner.logs import log
-from runner.origins import RoutedOrigins
-from runner.routing import Router, router_for
-from runner.settings import Settings
+from runner.model.budget import Limit
+from runner.model.loop import CallLoop
+from runner.model.routing import Router
+from runner.model.tally import Setback
 
 
 def drain_terms(settings: Settings) -> Terms:
@@ -47,35 +48,51 @@ class Drain:
     selection: Selection
     progress: Progress = lambda done, total: None
     report: Report = field(default_factory=Report)
-    recap_only: bool = False
-    """For `sca recap`: recap every project in the window, and send no session packet."""
 
     def run(self, finish: Callable[[State], None] = lambda state: None) -> None:
         """`finish` may add to the state while the lock is still held."""
+        report = self.report
+        if report.dry_run:
+            return self._price()
         with ExitStack() as held:
             try:
                 held.enter_context(self.root.lock("drain", wait=0))
             except ScaError:
-                self.report.busy = True
-                return
+                report.busy = True
+                return None
             finish_recap(self.root)
-            self.report.recap_only = self.recap_only
             started, state, catalog = now(), load_state(self.root), Catalog(self.root)
-            queue = make_queue(catalog, self.settings, self.selection, state, self.report)
+            queue = make_queue(catalog, self.settings, self.selection, state, report)
             self._register(catalog, queue, state)
-            router = router_for(self.root, self.settings, self.selection.history)
+            router = Router(self.root, self.settings, self.selection.history)
             held.callback(router.memory.save)
-            analyst = self._analyst(catalog, router)
-            self._recap(analyst, state)
-            if not self.recap_only:
-                stored = (catalog.get(entry.id) for entry in queue.entries)
-                self._analyse(analyst, [e for e in stored if e and self.selection.takes(e)])
+            stored = (catalog.get(entry.id) for entry in queue.entries)
+            self._call(catalog, router, state, [e for e in stored if e and self.selection.takes(e)])
+            if not report.recap_only:
                 state.last_run = started
-                if self.selection.is_whole and not (self.report.agent_errors or stopping.is_set()):
+                if self.selection.is_whole and not (report.agent_errors or stopping.is_set()):
                     state.last_whole_run = started
             self._close(catalog, state)
             finish(state)
-            save_state(self.root, state)
+            return save_state(self.root, state)
+
+    def _price(self) -> None:
+        """Plan the calls that a drain would make, and write nothing."""
+        report, selection = self.report, self.selection
+        state, catalog = load_state(self.root), Catalog(self.root)
+        queue = make_queue(catalog, self.settings, selection, state, report)
+        for draft in queue.discovered.drafts:
+            if draft.id not in catalog:
+                catalog.pretend(draft)
+        # A drain would first mark the outdated records stale, which has their files read again.
+        for entry in filter(None, map(catalog.get, queue.outdated)):
+            entry.status = "stale"
+        router = Router(self.root, self.settings, selection.history)
+        self._call(catalog, router, state, queue.entries)
+        report.agent_errors.clear()
+        report.queued = len(queue.entries)
+        unread = not_read(self.settings, selection.host)
+        report.warnings += [notice for host, notice in unread if selection.host in (None, host)]
 
     def _register(self, catalog: Catalog, queue: Queue, state: State) -> None:
         """Give each new session a record, and bring the outdated records up to date."""
@@ -100,35 +117,19 @@ class Drain:
                     self.report.skipped.append(Setback.of(record_id, error))
             catalog.update(record_id)
 
-    def _analyst(self, catalog: Catalog, router: Router) -> Analyst:
-        settings, history = self.settings, self.selection.history
-        origins = RoutedOrigins(settings, router)
-        preparer = Preparer(self.root, catalog, drain_terms(settings), history, origins)
-        budget = Budget(settings, self.report)
-        return Analyst(preparer, router, settings.timeout, budget, self.report)
-
-    def _recap(self, analyst: Analyst, state: State) -> None:
+    def _call(self, catalog: Catalog, router: Router, state: State, queue: list[Entry]) -> None:
         """Recaps come first, so that the session packets list their lessons."""
-        policy = RecapPolicy.of(self.settings, self.selection, self.recap_only)
-        entries = self.selection.entries(analyst.preparer.catalog)
-        queue = RecapQueue(analyst.preparer, analyst.router, policy, entries, state.paused_recaps)
-        recapper = Recapper(queue, analyst.caller, self.progress)
-        recapper.run()
-        if self.recap_only:
-            self.report.failed += recapper.failures
-            self.report.skipped += queue.skipped
-            self.report.stopped_by = self.report.stopped_by or recapper.stopped_by
-        else:
-            # The session packets will meet the same sessions, and report those that are skipped.
-            again = "`sca recap` tries it again."
-            self.report.warnings += [f"{each.reason} {again}" for each in recapper.failures]
+        settings, report = self.settings, self.report
+        loop = CallLoop(self.root, settings, router, report)
+        preparer = Preparer(catalog, drain_terms(settings), router.history, router)
+        recapper = Recapper(preparer, loop, report, settings, self.selection, state.paused_recaps)
+        recapper.run(self.progress)
+        if queue and not report.recap_only:
+            self._analyse(Analyst(preparer, loop, report, Limit(settings.limit)), queue)
 
     def _analyse(self, analyst: Analyst, queue: list[Entry]) -> None:
         """Projects run side by side. A project's records go in turn, to share its lessons."""
-        if not queue:
-            return
-        settings = self.settings
-        turns = Turns(queue)
+        jobs, turns = 1 if self.report.dry_run else self.settings.jobs, Turns(queue)
 
         def work() -> None:
             entry = None
@@ -137,8 +138,8 @@ class Drain:
                 self.progress(turns.done + 1, len(queue))
 
         self.progress(0, len(queue))
-        with ThreadPoolExecutor(settings.jobs) as pool:
-            for job in [pool.submit(work) for _ in range(settings.jobs)]:
+        with ThreadPoolExecutor(jobs) as pool:
+            for job in [pool.submit(work) for _ in range(jobs)]:
                 job.result()
         analyst.settle_unexplained()
 
@@ -153,7 +154,7 @@ class Drain:
         for agent, error in report.agent_errors.items():
             state.agent_failures[agent] = error.code, error.message, error.next_step
         if report.repeats:
-            lessons = gather(catalog.entries(), readable_rules(self.root)).values()
+            lessons = gather(catalog.entries(), readable_rules(Catalog(self.root))).values()
             report.returned = list(map(CameBack.of, returned_rules(lessons)))
         remember_checkouts(catalog)
         catalog.save()

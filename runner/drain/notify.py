@@ -4,14 +4,14 @@ import html
 import os
 import sys
 
-from hosts import process
-from hosts.access import WAITS
-from hosts.agent import NEEDS_USER
+from hosts.base.access import WAITS
+from hosts.base.agent import NEEDS_USER
+from hosts.calling import process
 from pipeline.base.text import printable, shorten
+from runner.base.logs import log
+from runner.base.settings import argv_of
 from runner.drain.report import Report
 from runner.drain.state import State
-from runner.logs import log
-from runner.settings import argv_of
 
 _TITLES_SHOWN = 3
 _APPLESCRIPT = (

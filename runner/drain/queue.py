@@ -1,21 +1,21 @@
 """The queue that a drain works through and a dry run describes. Making it writes nothing."""
 
+import math
+import time
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
 
-from hosts.errors import ScaError
 from hosts.registry import HOSTS
 from pipeline.decisions.lessons import ledger_warnings
 from pipeline.sessions.exclusion import included
-from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
+from runner.base.settings import Settings
 from runner.drain.discovery import Discovered, discover
-from runner.drain.report import Report, Setback
+from runner.drain.report import OlderHistory, Report
 from runner.drain.selection import Selection, in_order, is_waiting
 from runner.drain.state import State
-from runner.settings import Settings
+from runner.model.tally import Setback
 
 
 @dataclass(frozen=True)
@@ -27,23 +27,13 @@ class Queue:
     """Records whose transcript has grown, or whose last commit was cut short."""
 
 
-def _registered_by_hand(catalog: Catalog, entry: Entry) -> bool:
-    with suppress(ScaError):
-        trigger = store.load(catalog.root, entry.id).header.trigger
-        return trigger in ("explicit_import", "manual_skill")
-    return False
-
-
-def _of_hosts(
-    catalog: Catalog, entries: list[Entry], hosts: list[str], report: Report
-) -> list[Entry]:
+def _of_hosts(entries: list[Entry], hosts: list[str], report: Report) -> list[Entry]:
     """Leave out the records of hosts that are turned off, unless the user queued them by hand."""
     off, kept = set(HOSTS).difference(hosts), []
     waiting: Counter[str] = Counter()
     for entry in entries:
-        if entry.host not in off or (
-            entry.status != "completed" and _registered_by_hand(catalog, entry)
-        ):
+        by_hand = entry.trigger in ("explicit_import", "manual_skill")
+        if entry.host not in off or (by_hand and entry.status != "completed"):
             kept.append(entry)
         elif is_waiting(entry):
             waiting[entry.host] += 1
@@ -60,16 +50,19 @@ def make_queue(
     found = discover(catalog, settings, selection, state) if selection.discovers else Discovered()
     report.skipped += found.unreadable
     report.undiscovered = len(found.left)
+    if found.too_old:
+        days = (time.time() - min(file[2] for file in found.too_old) / 1e9) / 86400
+        report.older = OlderHistory(len(found.too_old), f"{math.ceil(days + 0.01)}d")
     if problem := catalog.projects_problem:
         report.warnings.append(f"Merged projects are kept apart for now. {problem.message}")
-    report.warnings += ledger_warnings(catalog.root)
+    report.warnings += ledger_warnings(catalog)
     named = selection.record_ids
     for record_id, error in catalog.unreadable.items():
         if not named or record_id in named:
             report.skipped.append(Setback.of(record_id, error))
     entries = selection.entries(catalog)
     if not named:
-        entries = _of_hosts(catalog, entries, selection.hosts(settings.hosts), report)
+        entries = _of_hosts(entries, selection.hosts(settings.hosts), report)
     queued = {entry.id: entry for entry in selection.grown(entries, settings.idle)}
     outdated = [*queued, *(entry.id for entry in entries if entry.unfinished)]
     for entry in entries:

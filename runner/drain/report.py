@@ -1,35 +1,17 @@
 """What a drain did."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, field, fields
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from hosts.agent import Usage
-from hosts.errors import ScaError
+from runner.model.tally import Setback, Tally
 
 if TYPE_CHECKING:
     from pipeline.decisions.returned import Returned
 
 Progress = Callable[[int, int], None]
 """Told how many records or projects are done, and how many there are."""
-
-
-@dataclass(frozen=True)
-class Setback:
-    """Why a record or a file was not analysed."""
-
-    record_id: str | None
-    code: str
-    reason: str
-    next_step: str
-    path: str | None = None
-    given_up: bool = False
-    """The record is now `failed`, and waits for the user."""
-
-    @classmethod
-    def of(cls, record_id: str | None, error: ScaError, path: str | None = None) -> "Setback":
-        return cls(record_id, error.code, error.message, error.next_step, path)
 
 
 @dataclass(frozen=True)
@@ -61,22 +43,6 @@ class CameBack:
         return cls(rule.rule_id, rule.wording.title, returned.sessions, moment)
 
 
-@dataclass
-class Share:
-    """What a dry run would send to one agent."""
-
-    agent: str
-    projects: list[str] = field(default_factory=list)
-    sessions: int = 0
-    calls: int = 0
-    bytes: int = 0
-    destination: str = ""
-    """The agent's home, and its provider or gateway if that is not the vendor."""
-    recaps: int = 0
-    """How many of the calls are recaps."""
-    estimated_tokens: int = 0
-
-
 @dataclass(frozen=True)
 class OlderHistory:
     """The transcripts with no record that lie before the window."""
@@ -87,29 +53,21 @@ class OlderHistory:
 
 
 @dataclass
-class DrainResult:
-    """The keys of a drain's JSON result, which scripts rely on."""
+class Report(Tally):
+    """Its fields are the keys of a drain's JSON result, which scripts rely on."""
 
     busy: bool = False
     due: bool = True
-    dry_run: bool = False
     registered: int = 0
     undiscovered: int = 0
     """Sessions that --discover-limit left for the next drain."""
     completed: int = 0
     queued: int = 0
-    model_calls: int = 0
     new_candidates: int = 0
     repeats: int = 0
     candidates: list[Found] = field(default_factory=list)
     failed: list[Setback] = field(default_factory=list)
-    skipped: list[Setback] = field(default_factory=list)
-    usage: Usage = field(default_factory=Usage)
-    stopped_by: str | None = None
-    """The limit or the signal that ended the calls early."""
     warnings: list[str] = field(default_factory=list)
-    plan: list[Share] = field(default_factory=list)
-    _: KW_ONLY
     older: OlderHistory | None = None
     recaps: int = 0
     """The model calls that recaps made. `model_calls` includes them."""
@@ -117,15 +75,6 @@ class DrainResult:
     """The lessons that recaps found. `new_candidates` includes them."""
     returned: list[CameBack] = field(default_factory=list)
     """If it found any repeat, the rules that wait in the inbox because they came back."""
-
-
-@dataclass
-class Report(DrainResult):
-    """The result so far, and what a running drain needs to know of its agents."""
-
-    agent_errors: dict[str, ScaError] = field(default_factory=dict)
-    answered: set[str] = field(default_factory=set)
-    """The agents that were reached."""
     recap_only: bool = False
 
     def add(self, found: Found) -> None:
@@ -138,6 +87,6 @@ class Report(DrainResult):
             self.warnings.append(warning)
 
     def public(self) -> dict[str, object]:
-        result = {each.name: getattr(self, each.name) for each in fields(DrainResult)}
+        result = {k: v for k, v in vars(self).items() if k not in ("answered", "recap_only")}
         errors = [{"agent": name, **error.describe()} for name, error in self.agent_errors.items()]
         return result | {"agent_errors": errors}

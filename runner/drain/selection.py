@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from hosts.transcripts import stamps_of
 from pipeline.sessions.history import History
 from pipeline.sessions.register import is_at_rest
@@ -35,17 +35,12 @@ class Selection:
         """The hosts to read. --host names one, whether or not the `hosts` setting has it."""
         return [self.host] if self.host else list(dict.fromkeys(turned_on))
 
-    def covers(self, host: str, *folders: str) -> bool:
-        """A session is covered if its workspace or its project lies in the chosen folder."""
-        if self.host not in (None, host):
-            return False
-        if self.workspace is None:
-            return True
-        inner = self.workspace.rstrip("/") + "/"
-        return any(f"{folder}/".startswith(inner) for folder in folders)
-
     def includes(self, entry: Entry) -> bool:
-        return self.covers(entry.host, entry.workspace, entry.stored_project, entry.project)
+        """Whether a session is of the chosen host, and lies in the chosen folder."""
+        inner = (self.workspace or "").rstrip("/") + "/"
+        folders = (entry.workspace, entry.stored_project, entry.project)
+        is_inside = self.workspace is None or any(f"{f}/".startswith(inner) for f in folders)
+        return is_inside and self.host in (None, entry.host)
 
     def grown(self, entries: list[Entry], idle: float) -> Iterator[Entry]:
         """Completed sessions whose files have changed and come to rest, or that were named."""

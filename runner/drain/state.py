@@ -11,7 +11,7 @@ from pydantic import AwareDatetime, Field
 from pipeline.base import durable
 from pipeline.base.model import Model, now
 from pipeline.storage.root import Root
-from runner.schedule.cron_setting import parse_schedule
+from runner.base.cron import Schedule
 
 
 class State(Model):
@@ -35,7 +35,7 @@ def load_state(root: Root) -> State:
 
 def is_due(root: Root, cron: str) -> bool:
     """Whether the schedule has fired since the last drain that no agent's failure cut short."""
-    return parse_schedule(cron).is_due(load_state(root).last_whole_run, now())
+    return Schedule(cron).is_due(load_state(root).last_whole_run, now())
 
 
 def save_state(root: Root, state: State) -> None:

@@ -4,7 +4,7 @@ import shutil
 import time
 from contextlib import suppress
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.forget import finish_forgetting

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from hosts.errors import classify
-from hosts.process import stopping
+from hosts.base.errors import classify
+from hosts.calling.process import stopping
 from pipeline.storage.root import Root
+from runner.base.settings import Settings
 from runner.drain import notify
 from runner.drain.loop import Drain
 from runner.drain.state import State, is_due, load_state, save_state
-from runner.settings import Settings
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from hosts.process import stopping
+from hosts.calling.process import stopping
 
 _GRACE_SECONDS = 5
 """Enough to end the agents and release the leases. Being killed sooner loses nothing stored."""

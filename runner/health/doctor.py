@@ -3,48 +3,40 @@
 import os
 import platform
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from typing import Literal
 
-from hosts.access import Routable
-from hosts.agent import Agent, AgentCall, HostCli
-from hosts.errors import ScaError, classify
-from hosts.homes import HostWithHomes
-from hosts.host import BasicHost, HasCli, HasRetention
+from hosts.base.agent import Agent
+from hosts.base.cli import Cli
+from hosts.base.errors import ScaError, classify
+from hosts.base.host import Host
 from hosts.registry import HOSTS
+from pipeline.base.paths import short_path
+from pipeline.base.text import counted
+from pipeline.sessions.exclusion import included
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.root import Root
 from pipeline.storage.validate import Problem, shared_problems
-from runner.agents import call_folder, choose_agents, host_clis
-from runner.health.hooks import hook_findings
-from runner.health.routes import routes_of_queue
+from runner.base.cron import Schedule
+from runner.base.homes import homes_of, not_read
+from runner.base.settings import Settings, argv_of, load_settings
+from runner.drain.selection import is_waiting
+from runner.health.check import Check, Level
+from runner.health.hooks import hook_checks
 from runner.health.rules_loaded import rule_checks, waiting_for_apply
-from runner.homes import homes_of, not_read
-from runner.routing import router_for
+from runner.model.agents import host_clis, usual_agents
+from runner.model.gateways import as_installed_today, check_not_left_behind
+from runner.model.loop import ask_sample_question
+from runner.model.routing import Router
 from runner.schedule import installer
-from runner.schedule.cron_setting import parse_schedule
-from runner.schedule.gateways import as_installed_today, check_not_left_behind
 from runner.schedule.job import load_installed
-from runner.settings import Settings, argv_of, load_settings
-from runner.views.screen import counted, short_path
 
-Level = Literal["ok", "warn", "fail"]
 _SHORT_RETENTION_DAYS = 7
-_LIVE_SCHEMA: dict[str, object] = {
-    "type": "object",
-    "properties": {"ok": {"type": "boolean"}},
-    "required": ["ok"],
-    "additionalProperties": False,
-}
-
-
-@dataclass(frozen=True)
-class Check:
-    name: str
-    status: Level
-    detail: str
+_SESSIONS_ROUTED = 200
+"""Routing reads a session's transcript, and a backfill may have queued thousands."""
 
 
 def _check(name: str, look: Callable[[], tuple[Level, str]], on_error: Level = "fail") -> Check:
@@ -70,7 +62,7 @@ def _data_root(root: Root) -> tuple[Level, str]:
     return "ok", f"{root.path}, {counted(len(catalog.entries()), 'record')}"
 
 
-def _history(host: BasicHost) -> tuple[Level, str]:
+def _history(host: Host) -> tuple[Level, str]:
     count = sum(1 for _ in host.transcripts())
     if count:
         return "ok", f"{counted(count, 'transcript')} in {host.home()}"
@@ -78,7 +70,7 @@ def _history(host: BasicHost) -> tuple[Level, str]:
     return "warn", f"No transcripts in {host.home()}.{hint}"
 
 
-def _retention(host: HasRetention) -> tuple[Level, str]:
+def _retention(host: Host) -> tuple[Level, str]:
     days = host.retention_days()
     if days is None:
         return "ok", "transcripts are kept"
@@ -101,17 +93,17 @@ def login_checks(settings: Settings, job_env: dict[str, str] | None = None) -> I
         if shutil.which(cli.name, path=env.get("PATH")):
             yield _check(f"{cli.name} login", partial(_login, cli, env, bool(job_env)))
             for host in homes_of(settings, cli.name)[1:]:
-                if isinstance(host, HasCli) and settings.agent_for(host.name) == "auto":
-                    look = partial(_login, host.cli(settings.tuning(host.name)), env, bool(job_env))
+                other = host.cli(settings.tuning(host.name))
+                if other and settings.agent_for(host.name) == "auto":
+                    look = partial(_login, other, env, bool(job_env))
                     yield _check(f"{cli.name} login in {short_path(host.home())}", look, "warn")
 
 
-def _login(cli: HostCli, env: dict[str, str], in_job: bool) -> tuple[Level, str]:
-    if isinstance(cli, Routable):
-        try:
-            check_not_left_behind(cli.name, cli.access(env), env)
-        except ScaError as error:
-            return "warn", f"{error.message} {error.next_step}"
+def _login(cli: Cli, env: dict[str, str], in_job: bool) -> tuple[Level, str]:
+    try:
+        check_not_left_behind(cli.name, cli.access(env), env)
+    except ScaError as error:
+        return "warn", f"{error.message} {error.next_step}"
     login = cli.login(env)
     hint = ". The job gets no key or token from your shell." if in_job else ""
     return ("ok", login.detail) if login.ok else ("warn", login.detail + hint)
@@ -120,20 +112,24 @@ def _login(cli: HostCli, env: dict[str, str], in_job: bool) -> tuple[Level, str]
 def _destination(root: Root, settings: Settings, name: str) -> tuple[Level, str]:
     if settings.agent_command:
         return "ok", "every session goes to agent_command"
-    router, named = router_for(root, settings), settings.agent_for(name)
+    router, named = Router(root, settings), settings.agent_for(name)
     if named != "auto":
         return "ok", f"every session goes to {router.route_to(HOSTS[named]).destination}"
     usual = "; ".join(router.route_to(host).destination for host in homes_of(settings, name))
     return "ok", f"a session goes back to where it was held, which by default is {usual}"
 
 
-def _queue_checks(root: Root, settings: Settings) -> Iterator[Check]:
-    try:
-        destinations, reasons = routes_of_queue(Catalog(root), settings)
-    except OSError:
-        return  # The check of the data root reports this.
-    if destinations:
-        shares = (f"{counted(n, 'session')} to {place}" for place, n in destinations.most_common())
+def _queue_checks(catalog: Catalog, settings: Settings) -> Iterator[Check]:
+    """Count the newest queued sessions by destination, and those that must wait by reason."""
+    router, places, reasons = Router(catalog.root, settings), Counter[str](), Counter[str]()
+    waiting = included(catalog, filter(is_waiting, catalog.entries()), settings.exclude)
+    for entry in sorted(waiting, key=lambda entry: -entry.modified)[:_SESSIONS_ROUTED]:
+        try:
+            places[router.route(entry).destination] += 1
+        except ScaError as error:
+            reasons[f"{error.message} {error.next_step}"] += 1
+    if places:
+        shares = (f"{counted(n, 'session')} to {place}" for place, n in places.most_common())
         yield Check("queue", "ok", "; ".join(shares))
     for reason, count in reasons.most_common():
         yield Check("waiting", "warn", f"{counted(count, 'session')} cannot be sent. {reason}")
@@ -151,7 +147,7 @@ def _rule_checks(root: Root) -> Iterator[Check]:
         yield Check("rules", "warn", f"They cannot be checked. {classify(error).message}")
 
 
-def _job_gateway(cli: Routable, job_env: dict[str, str]) -> tuple[Level, str]:
+def _job_gateway(cli: Cli, job_env: dict[str, str]) -> tuple[Level, str]:
     here, there = (cli.access(env).describe() or "the vendor" for env in (os.environ, job_env))
     if here == there:
         return "ok", f"{there}, as in this shell"
@@ -162,8 +158,7 @@ def _job_checks(settings: Settings, installed_env: dict[str, str]) -> Iterator[C
     env = as_installed_today(settings, installed_env)
     yield from login_checks(settings, env)
     for cli in [] if settings.agent_command else host_clis(settings):
-        if isinstance(cli, Routable):
-            yield _check(f"{cli.name} provider", partial(_job_gateway, cli, env), on_error="warn")
+        yield _check(f"{cli.name} provider", partial(_job_gateway, cli, env), on_error="warn")
 
 
 def _job(root: Root) -> tuple[Level, str]:
@@ -182,37 +177,26 @@ def _job(root: Root) -> tuple[Level, str]:
 
 
 def _live(root: Root, agent: Agent, timeout: float) -> tuple[Level, str]:
-    with call_folder(root) as folder:
-        prompt = 'Answer with the JSON object {"ok": true}.'
-        reply = agent.ask(
-            AgentCall(prompt, folder, timeout, "You test a connection.", _LIVE_SCHEMA)
-        )
+    reply = ask_sample_question(root, agent, timeout)
     if not reply.text.strip():
         return "fail", "Its answer was empty."
-    return (
-        "ok",
-        f"answered, for {counted(reply.usage.tokens, 'token')}"
-        if reply.usage.tokens
-        else "answered",
+    return "ok", "answered" + f", for {counted(reply.usage.tokens, 'token')}" * bool(
+        reply.usage.tokens
     )
 
 
-def _host_checks(root: Root, host: BasicHost, settings: Settings) -> Iterator[Check]:
-    if isinstance(host, HasCli):
-        cli = host.cli(settings.tuning(host.name))
+def _host_checks(root: Root, host: Host, settings: Settings) -> Iterator[Check]:
+    if cli := host.cli(settings.tuning(host.name)):
         yield _check(f"{host.name} cli", lambda: ("ok", cli.version()), on_error="warn")
     first, *others = homes_of(settings, host.name)
     yield _check(f"{host.name} history", partial(_history, first), on_error="warn")
     for other in others:
         name = f"{host.name} history in {short_path(other.home())}"
         yield _check(name, partial(_history, other), on_error="warn")
-    if settings.of_host(host.name).homes and not isinstance(host, HostWithHomes):
-        yield Check(f"{host.name} homes", "warn", f"{host.title} has one home: `homes` is ignored.")
     yield _check(
         f"{host.name} destination", partial(_destination, root, settings, host.name), "warn"
     )
-    if isinstance(host, HasRetention):
-        yield _check(f"{host.name} retention", partial(_retention, host), on_error="warn")
+    yield _check(f"{host.name} retention", partial(_retention, host), on_error="warn")
 
 
 def examine(root: Root, live: bool) -> Iterator[Check]:
@@ -220,7 +204,7 @@ def examine(root: Root, live: bool) -> Iterator[Check]:
     yield _check("data root", lambda: _data_root(root))
     try:
         settings = load_settings(root)
-        parse_schedule(settings.cron)
+        Schedule(settings.cron)
     except ScaError as error:
         yield Check("settings", "fail", f"{error.message} {error.next_step}")
         return
@@ -230,24 +214,24 @@ def examine(root: Root, live: bool) -> Iterator[Check]:
             yield Check(name, "fail", f"{argv_of(given)[0]} is not a program. Mend that setting.")
     for name in settings.hosts:
         yield from _host_checks(root, HOSTS[name], settings)
-    for unread in not_read(settings):
-        yield Check(f"{unread.host} unread history", "warn", unread.notice)
+    for name, notice in not_read(settings):
+        yield Check(f"{name} unread history", "warn", notice)
     logins = list(login_checks(settings))
     yield from logins
     if all(login.status != "ok" for login in logins):
         yield Check(
             "agent", "fail", "No agent can answer a drain. Install a host's CLI, and log in."
         )
-    yield from _queue_checks(root, settings)
+    # The check of the data root reports one that cannot be read.
+    with suppress(OSError):
+        yield from _queue_checks(Catalog(root), settings)
     yield from _rule_checks(root)
-    yield from (Check(*finding) for finding in hook_findings(root, settings))
+    yield from hook_checks(root, settings)
     job = _check("job", lambda: _job(root))
     yield job
     if job.status == "ok" and (installed := load_installed(root)):
         for check in _job_checks(settings, installed.env):
             yield replace(check, name=f"job: {check.name}")
-    if live:
-        usual = (agent for host, agent in choose_agents(settings).items() if host in settings.hosts)
-        for name, agent in {agent.name: agent for agent in usual}.items():
-            if settings.agent_command or shutil.which(name):
-                yield _check(f"{name} live call", partial(_live, root, agent, settings.timeout))
+    for agent in usual_agents(settings) if live else ():
+        if settings.agent_command or shutil.which(agent.name):
+            yield _check(f"{agent.name} live call", partial(_live, root, agent, settings.timeout))

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import get_args
 
-from hosts.agent import Usage
-from hosts.errors import ScaError
-from hosts.host import HasRetention
+from hosts.base.agent import Usage
+from hosts.base.errors import ScaError
 from hosts.registry import HOSTS
 from hosts.transcripts import stamps_of
 from pipeline.base.model import now
@@ -20,13 +19,13 @@ from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
 from pipeline.storage.records import Status
 from pipeline.storage.validate import shared_problems
-from runner.drain.report import Setback
+from runner.base.cron import Schedule
+from runner.base.settings import load_settings
 from runner.drain.state import State, load_state
-from runner.guards.status import dead_guard_warnings
 from runner.health.rules_loaded import WaitingForApply, waiting_for_apply
-from runner.schedule.cron_setting import parse_schedule
+from runner.model.tally import Setback
+from runner.rules.hook_status import dead_guard_warnings
 from runner.schedule.job import load_installed
-from runner.settings import load_settings
 
 _DAY = 86400
 _WARNING_DAYS = 7
@@ -60,7 +59,7 @@ class Overview:
 
 
 def next_run(cron: str, state: State) -> datetime:
-    schedule, moment = parse_schedule(cron), now()
+    schedule, moment = Schedule(cron), now()
     return moment if schedule.is_due(state.last_whole_run, moment) else schedule.next_after(moment)
 
 
@@ -71,7 +70,7 @@ def _expiring(entries: list[Entry]) -> list[Expiring]:
         host = HOSTS[name]
         owners = {file[0]: e.id for e in unfinished if e.host == name for file in e.files}
         with suppress(ScaError):
-            if isinstance(host, HasRetention) and (days := host.retention_days()) is not None:
+            if (days := host.retention_days()) is not None:
                 # The file may have changed since it was registered, so its own time counts.
                 for path, _, mtime in stamps_of(name, owners):
                     end = mtime / 1e9 + days * _DAY
@@ -97,7 +96,7 @@ def overview(catalog: Catalog) -> Overview:
             failures.append(Setback(entry.id, code, reason, step, given_up=given_up))
     failures += [Setback.of(record_id, error) for record_id, error in catalog.unreadable.items()]
     failures += [Setback(*vars(problem).values()) for problem in shared_problems(root)]
-    lessons = gather(entries, readable_rules(root)).values()
+    lessons = gather(entries, readable_rules(catalog)).values()
     return Overview(
         queue={status: counts[status] for status in get_args(Status)},
         queued=len(waiting),

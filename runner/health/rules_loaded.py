@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from hosts.errors import ScaError
-from hosts.instructions import instruction_files_of
-from pipeline.base.paths import is_present
+from hosts.base.errors import ScaError
+from pipeline.base.paths import is_present, short_path
+from pipeline.base.text import counted
 from pipeline.publishing.survey import is_due, loading, may_be_due
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import load_ledger
-from runner.places import place_for
-from runner.views.screen import counted, short_path
+from runner.rules.places import place_for
 
 
 @dataclass(frozen=True)
@@ -23,17 +22,16 @@ class WaitingForApply:
 
 
 def _waiting(catalog: Catalog) -> Iterator[WaitingForApply]:
-    root = catalog.root
-    if not (rules := load_ledger(root).body.rules):
+    if not (rules := load_ledger(catalog).body.rules):
         return
     here = place_for(catalog, Path.cwd())
-    if any(rule.project == here.project for rule in rules) and is_due(root, here):
+    if any(rule.project == here.project for rule in rules) and is_due(catalog, here):
         yield WaitingForApply(here.project, "sca apply")
-    if is_due(root, place_for(catalog, None)):
+    if is_due(catalog, place_for(catalog, None)):
         yield WaitingForApply(None, "sca apply --scope user")
     # Another project's files are read only if the ledger shows a change since they were written.
     for project in sorted({rule.project for rule in rules if may_be_due(rule)} - {here.project}):
-        if is_present(project) and is_due(root, place_for(catalog, Path(project))):
+        if is_present(project) and is_due(catalog, place_for(catalog, Path(project))):
             yield WaitingForApply(project, shlex.join(["sca", "apply", "--workspace", project]))
 
 
@@ -47,11 +45,11 @@ def waiting_for_apply(catalog: Catalog) -> list[WaitingForApply]:
 
 def rule_checks(catalog: Catalog) -> Iterator[tuple[str, bool, str]]:
     """For each host that can load rules: its name, whether it loads all here, and the details."""
-    rules = load_ledger(catalog.root).body.rules
+    rules = load_ledger(catalog).body.rules
     place = place_for(catalog, Path.cwd())
     total, missed = loading(place, rules)
     where = short_path(place.checkout or "")
-    for host in filter(instruction_files_of, place.hosts) if total else ():
+    for host in (each for each in place.hosts if each.instructions()) if total else ():
         own = [each for each in missed if each.host == host.name]
         loaded = total - sum(len(each.rule_ids) for each in own)
         summary = f"loads {loaded} of {counted(total, 'rule')} in {where}."

@@ -7,19 +7,24 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 
-from hosts import hook_protocol
-from hosts.hook_protocol import HookEvent
-from hosts.live_transcript import has_failed, reply_of
-from hosts.tool_calls import Edit, ToolCall
+from hosts.base.calls import Edit, ToolCall
+from hosts.hooks import protocol as hook_protocol
+from hosts.hooks.live_transcript import has_failed, reply_of
+from hosts.hooks.protocol import HookEvent
 from pipeline.guards import traces
+from pipeline.guards.bash.words import Command, TooComplex
 from pipeline.guards.checkouts import Checkouts
-from pipeline.guards.compiled import LEDGER, Compiled, compiled_path, is_current, read_compiled
+from pipeline.guards.compiled import (
+    LEDGER,
+    SELF_TEST,
+    Compiled,
+    compiled_path,
+    is_current,
+    read_compiled,
+)
 from pipeline.guards.matcher import Match, actions_of, searcher, steps_of
 from pipeline.guards.session_state import Origin
-from pipeline.guards.words import Command, TooComplex
 
-SELF_TEST = b"self-test"
-"""`doctor` sends this in place of an event, and expects it back."""
 _REBUILD_SECONDS = 7
 _MAX_FILE_BYTES = 8 << 20
 
@@ -32,7 +37,7 @@ def _rebuild(root: str) -> None:
     """Have sca rebuild the compiled file. If that is slow, it goes on after the hook has left."""
     import subprocess
 
-    argv = [sys.executable, "-EP", "-m", "runner.guards.rebuild", root]
+    argv = [sys.executable, "-EP", "-m", "runner.hook.rebuild", root]
     quiet = subprocess.DEVNULL
     child = subprocess.Popen(argv, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
     try:
@@ -102,7 +107,7 @@ def _check_call(root: str, event: HookEvent, call: ToolCall, checkouts: Checkout
 
 
 def _self_test(root: str) -> str:
-    from pipeline.guards.shell import steps_in
+    from pipeline.guards.bash.shell import steps_in
 
     _load(root)
     works = steps_in("ls", "/") and searcher("a")("a")

@@ -11,15 +11,15 @@ from pipeline.publishing.survey import is_due
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import Rule
 from pipeline.storage.root import Root
-from runner.guards import install
-from runner.guards.homes import ONLY_TWO_HOSTS, hosts_without_hooks, live_homes
-from runner.guards.status import has_hooks
-from runner.places import place_for
-from runner.publishing import offer_to_apply
-from runner.settings import load_settings
+from runner.base.screen import Screen
+from runner.base.settings import load_settings
+from runner.inbox.applying import offer_to_apply
+from runner.rules import hook_install as install
+from runner.rules.hook_install import ONLY_TWO_HOSTS, hosts_without_hooks, live_homes
+from runner.rules.hook_status import has_hooks
+from runner.rules.places import place_for
 from runner.views.guards import show_changes
 from runner.views.review import publish_command
-from runner.views.screen import Screen
 
 
 def _offer_to_write(screen: Screen, root: Root, rules: Sequence[Rule]) -> None:
@@ -31,9 +31,9 @@ def _offer_to_write(screen: Screen, root: Root, rules: Sequence[Rule]) -> None:
             continue
         folder = Path.cwd() if project == here else Path(project)
         place = place_for(catalog, folder if project else None)
-        if is_due(root, place):
+        if is_due(catalog, place):
             screen.say()
-            if not offer_to_apply(screen, root, place):
+            if not offer_to_apply(screen, catalog, place):
                 screen.say("The rules are kept. `sca apply` writes them later.")
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from pipeline.decisions import rules, verdicts
+from pipeline.decisions import cards, rules
+from pipeline.decisions.cards import Card
 from pipeline.decisions.lessons import Lesson
 from pipeline.decisions.sayings import Saying, latest_sayings, sayings_of
-from pipeline.decisions.verdicts import Card
 from pipeline.storage.ledger import Rule
-from runner.inbox.step import Desk, Step, Verdict
+from runner.inbox.step import Choice, Desk, InboxScreen
 from runner.views.cards import Side, conflict_sheet
 from runner.views.inbox_keys import REJECT_ALL, choice_key
 from runner.views.pager import Key, Sheet
@@ -16,7 +16,7 @@ from runner.views.pager import Key, Sheet
 _MOST_CHOICES = 9
 
 
-class ConflictStep(Step):
+class ConflictStep(InboxScreen):
     def __init__(self, desk: Desk, lessons: Sequence[Lesson]) -> None:
         self._desk = desk
         self._lessons = lessons
@@ -26,13 +26,13 @@ class ConflictStep(Step):
         # An earlier card may have reworded or retired one of the rules.
         if any(each.rule for each in self._lessons):
             self._desk.save()
-        root, today = self._desk.root, self._desk.lessons()
+        catalog, today = self._desk.catalog, self._desk.lessons()
         sides = []
         for lesson in (today.get(each.id, each) for each in self._lessons):
             rule = lesson.rule if lesson.state == "adopted" else None
             if rule or lesson.state == "open":
-                sayings = latest_sayings(root, lesson, lesson.messages(), 1)
-                sides.append(Side(lesson, sayings, rule or verdicts.card_for(root, lesson, 1)))
+                sayings = latest_sayings(catalog.root, lesson, lesson.messages(), 1)
+                sides.append(Side(lesson, sayings, rule or cards.card_for(catalog.root, lesson, 1)))
         return sides
 
     def keys(self) -> Sequence[Key]:
@@ -45,24 +45,25 @@ class ConflictStep(Step):
     def evidence(self) -> list[tuple[str, list[Saying]]]:
         return [(e.lesson.title, sayings_of(self._desk.root, e.lesson)) for e in self._sides]
 
-    def press(self, key: str) -> Verdict | None:
+    def press(self, key: str) -> Choice | None:
         if key == REJECT_ALL.key:
-            cards = [each for each in self._sides if isinstance(each.subject, Card)]
-            titles = "; ".join(each.lesson.title for each in cards)
-            return Verdict("Rejected", titles, lambda: self._turn_down(cards), [self])
+            waiting = [each for each in self._sides if isinstance(each.subject, Card)]
+            titles = "; ".join(each.lesson.title for each in waiting)
+            return Choice("Rejected", titles, lambda: self._turn_down(waiting), [self])
         chosen = self._sides[int(key) - 1]
-        return Verdict("Chosen", chosen.subject.wording.title, lambda: self._take(chosen), [self])
+        return Choice("Chosen", chosen.subject.wording.title, lambda: self._take(chosen), [self])
 
     def _take(self, chosen: Side) -> Iterator[Rule]:
         if isinstance(chosen.subject, Card):
-            yield verdicts.accept(self._desk.root, chosen.subject)
+            yield cards.accept(self._desk.catalog, chosen.subject)
         rivals = chosen.lesson.conflicts_with
         yield from self._turn_down([each for each in self._sides if each.lesson.id in rivals])
 
     def _turn_down(self, sides: Sequence[Side]) -> Iterator[Rule]:
-        root = self._desk.root
         for subject in (each.subject for each in sides):
+            catalog = self._desk.catalog
             if isinstance(subject, Card):
-                verdicts.reject(root, subject)
+                cards.reject(catalog, subject)
             else:
-                yield rules.revoke(root, subject.rule_id, verdicts.request_about(root, subject))[0]
+                request = cards.request_about(catalog, subject)
+                yield rules.revoke(catalog, subject.rule_id, request)[0]

@@ -7,11 +7,11 @@ from rich.text import Text
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.guard import Guard
 from pipeline.storage.ledger import Rule
-from runner.guards.propose import Proposed, propose_guard
-from runner.guards.trial import window_for
+from runner.base.settings import load_settings
 from runner.inbox.keyboard import drop_typed_keys, read_key
 from runner.inbox.step import Desk
-from runner.settings import load_settings
+from runner.rules.propose import Proposed, propose_guard
+from runner.rules.trial import window_for
 from runner.views.guards import show_trial
 from runner.views.inbox_keys import GUARD_KEYS
 from runner.views.pager import Page, Sheet, height_of, show_page

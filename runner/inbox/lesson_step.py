@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 
-from pipeline.decisions import verdicts
+from pipeline.decisions import cards
+from pipeline.decisions.cards import Card
 from pipeline.decisions.lessons import Lesson, wording_of
 from pipeline.decisions.sayings import Saying, sayings_of
-from pipeline.decisions.verdicts import Card
 from pipeline.decisions.wording import reworded, with_demand_of
 from pipeline.storage.guard import Guard
 from pipeline.storage.ledger import Rule
-from runner.guards.trial import enable_guard
 from runner.inbox.guard_offer import GuardOffer
 from runner.inbox.keyboard import read_key
-from runner.inbox.step import SAYINGS_ON_A_CARD, Desk, Step, Verdict
+from runner.inbox.step import SAYINGS_ON_A_CARD, Choice, Desk, InboxScreen
+from runner.rules.trial import enable_guard
 from runner.views.cards import lesson_sheet
 from runner.views.inbox import likeness, show_choices
 from runner.views.inbox_keys import LESSON_KEYS
@@ -24,7 +24,7 @@ _CHOICES = "123456789"
 _NEXT_SCOPE = {"project": "user", "user": "local", "local": "project"}
 
 
-class LessonStep(Step):
+class LessonStep(InboxScreen):
     def __init__(self, desk: Desk, lesson: Lesson) -> None:
         self._desk = desk
         self.lesson = lesson
@@ -37,7 +37,7 @@ class LessonStep(Step):
         # An earlier merge may have added sessions to this lesson.
         lesson = self._desk.lessons().get(self.lesson.id, self.lesson)
         shown = lesson if lesson.members else self.lesson
-        return verdicts.card_for(self._desk.root, shown, SAYINGS_ON_A_CARD)
+        return cards.card_for(self._desk.root, shown, SAYINGS_ON_A_CARD)
 
     @property
     def title(self) -> str:
@@ -52,16 +52,16 @@ class LessonStep(Step):
     def evidence(self) -> list[tuple[str, list[Saying]]]:
         return [(self.title, sayings_of(self._desk.root, self.card.lesson))]
 
-    def press(self, key: str) -> Verdict | None:
-        root, card = self._desk.root, self.card
-        verdict = partial(Verdict, title=self.title, settles=[self])
+    def press(self, key: str) -> Choice | None:
+        catalog, card = self._desk.catalog, self.card
+        verdict = partial(Choice, title=self.title, settles=[self])
         if key == "a":
             return verdict("Accepted", save=self._accept)
         if key == "r":
-            return verdict("Rejected", save=lambda: verdicts.reject(root, card))
+            return verdict("Rejected", save=lambda: cards.reject(catalog, card))
         if key == "m" and (into := self._choose()):
             text, title = self._merged_text(into), f"{self.title}, into {into.title}"
-            save = partial(verdicts.merge, root, card, into, text)
+            save = partial(cards.merge, catalog, card, into, text)
             return verdict("Merged", title=title, save=save, rewords=into.id * bool(text))
         if key == "g" and (guard := self._guard_offer.agreed_guard(card.as_rule())):
             return verdict("Accepted with a guard", save=lambda: self._accept(guard))
@@ -77,14 +77,14 @@ class LessonStep(Step):
 
     def keep_edits(self) -> None:
         if self._edited and self.outcome in ("", "Dismissed"):
-            verdicts.keep_edits(self._desk.root, self.card)
+            cards.keep_edits(self._desk.root, self.card)
             self._edited = False
 
     def _accept(self, guard: Guard | None = None) -> Iterator[Rule]:
-        rule = verdicts.accept(self._desk.root, self.card)
+        rule = cards.accept(self._desk.catalog, self.card)
         yield rule
         if guard:
-            yield enable_guard(self._desk.root, rule.rule_id, guard)[0]
+            yield enable_guard(self._desk.catalog, rule.rule_id, guard)[0]
 
     def _merged_text(self, into: Lesson) -> str | None:
         """Both texts, if they differ. A waiting lesson's card will show it. For a rule, ask now."""

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from pipeline.decisions import verdicts
+from pipeline.base.text import counted
+from pipeline.decisions import cards
 from pipeline.decisions.lessons import Lesson
 from pipeline.decisions.sayings import Saying
 from runner.inbox.lesson_step import LessonStep
-from runner.inbox.step import Desk, Step, Verdict
+from runner.inbox.step import Choice, Desk, InboxScreen
 from runner.views.inbox_keys import ACCEPT, LIST_KEYS, REJECT, dismiss_key
 from runner.views.pager import Key, Sheet
 from runner.views.said_once import Row, list_sheet, rows_that_fit
-from runner.views.screen import counted
 
 
-class OnceStep(Step):
+class OnceStep(InboxScreen):
     def __init__(self, desk: Desk, lessons: Sequence[Lesson]) -> None:
         self._desk = desk
         self._rows = [LessonStep(desk, lesson) for lesson in lessons]
@@ -56,14 +56,14 @@ class OnceStep(Step):
         self._cursor = min(max(self._cursor + rows.get(key, 0), 0), len(self._rows) - 1)
         return key in rows
 
-    def press(self, key: str) -> Verdict | None:
+    def press(self, key: str) -> Choice | None:
         if key == "o":
             self._is_open = True
             return None
         if key == "d":
             rows = self._undecided()
             title = f"{counted(len(rows), 'lesson')}, each until you say it again"
-            return Verdict("Dismissed", title, lambda: self._dismiss(rows), rows)
+            return Choice("Dismissed", title, lambda: self._dismiss(rows), rows)
         return self._current.press(key)
 
     def is_done(self) -> bool:
@@ -79,4 +79,4 @@ class OnceStep(Step):
     def _dismiss(self, rows: Sequence[LessonStep]) -> None:
         for row in rows:
             row.keep_edits()
-            verdicts.dismiss(self._desk.root, row.lesson)
+            cards.dismiss(self._desk.root, row.lesson)

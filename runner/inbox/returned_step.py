@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from pipeline.decisions import rules
+from pipeline.decisions.cards import request_about
 from pipeline.decisions.changes import Request
 from pipeline.decisions.returned import Returned, leave
 from pipeline.decisions.sayings import Saying, latest_sayings, sayings_of
-from pipeline.decisions.verdicts import request_about
 from pipeline.storage.ledger import Rule
-from runner.guards.trial import enable_guard
 from runner.inbox.guard_offer import GuardOffer
-from runner.inbox.step import SAYINGS_ON_A_CARD, Desk, Step, Verdict
+from runner.inbox.step import SAYINGS_ON_A_CARD, Choice, Desk, InboxScreen
+from runner.rules.trial import enable_guard
 from runner.views.cards import returned_sheet
 from runner.views.inbox_keys import RETURNED_KEYS
 from runner.views.pager import Key, Sheet
@@ -19,7 +19,7 @@ from runner.views.pager import Key, Sheet
 RuleChange = Callable[[Request], tuple[Rule, object]]
 
 
-class ReturnedStep(Step):
+class ReturnedStep(InboxScreen):
     def __init__(self, desk: Desk, returned: Returned) -> None:
         self._desk = desk
         self._returned = returned
@@ -40,28 +40,28 @@ class ReturnedStep(Step):
         lesson = self._returned.lesson
         return [(lesson.title, sayings_of(self._desk.root, lesson, lesson.messages(retired=True)))]
 
-    def press(self, key: str) -> Verdict | None:
-        root, rule = self._desk.root, self._returned.rule
+    def press(self, key: str) -> Choice | None:
+        catalog, rule = self._desk.catalog, self._returned.rule
         name = rule.rule_id
         if key == "l":
             return self._verdict("Left as it is")
         if key == "r":
-            return self._verdict("Retired", lambda asked: rules.revoke(root, name, asked))
+            return self._verdict("Retired", lambda asked: rules.revoke(catalog, name, asked))
         if key == "g" and (guard := self._guard_offer.agreed_guard(rule)):
-            return self._verdict("Guarded", lambda asked: enable_guard(root, name, guard, asked))
+            return self._verdict("Guarded", lambda asked: enable_guard(catalog, name, guard, asked))
         if key == "e" and (edits := self._desk.edit(rule.wording).changes_from(rule.wording)):
-            return self._verdict("Reworded", lambda asked: rules.edit(root, name, edits, asked))
+            return self._verdict("Reworded", lambda asked: rules.edit(catalog, name, edits, asked))
         return None
 
-    def _verdict(self, outcome: str, change: RuleChange | None = None) -> Verdict:
-        root, rule = self._desk.root, self._returned.rule
+    def _verdict(self, outcome: str, change: RuleChange | None = None) -> Choice:
+        catalog, rule = self._desk.catalog, self._returned.rule
 
         def save() -> Iterator[Rule]:
             if change:
-                yield change(request_about(root, rule))[0]
+                yield change(request_about(catalog, rule))[0]
             # A repeat that a drain found while the card was open has not been seen.
-            left = leave(root, rule.rule_id, Request(), self._returned.repeats)[0]
+            left = leave(catalog, rule.rule_id, Request(), self._returned.repeats)[0]
             if not change:
                 yield left
 
-        return Verdict(outcome, rule.wording.title, save, [self])
+        return Choice(outcome, rule.wording.title, save, [self])

@@ -4,24 +4,24 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.decisions.lessons import Lesson, all_lessons
 from pipeline.decisions.sayings import Saying
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import Rule
 from pipeline.storage.records import Wording
 from pipeline.storage.root import Root
-from runner.inbox.editor import Editor
+from runner.base.screen import Screen
+from runner.base.settings import Settings
 from runner.inbox.keyboard import take_keys
-from runner.settings import Settings
+from runner.rules.editor import Editor
 from runner.views.pager import Key, Sheet
-from runner.views.screen import Screen
 
 SAYINGS_ON_A_CARD = 3
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Choice:
     """A decision that has been made, and can be undone until it is saved."""
 
     outcome: str
@@ -29,12 +29,12 @@ class Verdict:
     title: str
     save: Callable[[], Iterable[Rule] | None]
     """Gives the rules that it made or changed."""
-    settles: Sequence["Step"]
+    settles: Sequence["InboxScreen"]
     rewords: str = ""
     """The id of another lesson whose text it changes."""
 
 
-class Step(ABC):
+class InboxScreen(ABC):
     """One screen of the walk."""
 
     outcome = ""
@@ -52,7 +52,7 @@ class Step(ABC):
         """Each lesson's title, and every time that it was said."""
 
     @abstractmethod
-    def press(self, key: str) -> Verdict | None:
+    def press(self, key: str) -> Choice | None:
         """Act on one of its own keys."""
 
     def move(self, key: str) -> bool:
@@ -80,10 +80,15 @@ class Desk:
         self.changed: dict[str, Rule] = {}
         self.refusal: ScaError | None = None
         self._editor = Editor(root)
-        self._pending: Verdict | None = None
+        self._pending: Choice | None = None
+
+    @property
+    def catalog(self) -> Catalog:
+        """A new one each time, since each decision changes records."""
+        return Catalog(self.root)
 
     def lessons(self) -> dict[str, Lesson]:
-        return all_lessons(Catalog(self.root))
+        return all_lessons(self.catalog)
 
     def edit(self, wording: Wording) -> Wording:
         try:
@@ -91,7 +96,7 @@ class Desk:
         finally:
             take_keys()
 
-    def decide(self, verdict: Verdict) -> None:
+    def decide(self, verdict: Choice) -> None:
         self.save()
         self._pending = verdict
         for step in verdict.settles:

@@ -6,33 +6,35 @@ be undone without a trace, which revoking a rule could not do.
 
 from collections.abc import Sequence
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.decisions.agenda import agenda_for
 from pipeline.decisions.lessons import Lesson
 from pipeline.decisions.returned import Returned
 from pipeline.storage.root import Root
+from runner.base.screen import Screen
+from runner.base.settings import Settings
 from runner.inbox.closing import offer_next_steps
 from runner.inbox.conflict_step import ConflictStep
 from runner.inbox.keyboard import read_key, single_keys
 from runner.inbox.lesson_step import LessonStep
 from runner.inbox.once_step import OnceStep
 from runner.inbox.returned_step import ReturnedStep
-from runner.inbox.step import Desk, Step
-from runner.settings import Settings
+from runner.inbox.step import Desk, InboxScreen
 from runner.views.evidence import evidence_sheet
 from runner.views.inbox import show_end
 from runner.views.inbox_keys import WALK_KEYS
 from runner.views.pager import Key, Page, Sheet, help_sheet, room_for_body, show_page
-from runner.views.screen import Screen
 
 _ENTER = ("\n", "\r")
 _FORWARD = ("s", " ", "right")
 _BACK = ("b", "left")
 
 
-def _steps(desk: Desk, lessons: Sequence[Lesson], returned: Sequence[Returned]) -> list[Step]:
+def _steps(
+    desk: Desk, lessons: Sequence[Lesson], returned: Sequence[Returned]
+) -> list[InboxScreen]:
     agenda = agenda_for(lessons, desk.lessons())
-    steps: list[Step] = [ReturnedStep(desk, each) for each in returned]
+    steps: list[InboxScreen] = [ReturnedStep(desk, each) for each in returned]
     for group in agenda.cards:
         steps.append(ConflictStep(desk, group) if group[1:] else LessonStep(desk, group[0]))
     if agenda.said_once:
@@ -102,7 +104,7 @@ class Walk:
             return key != "q"
         return True
 
-    def _show(self, step: Step, own: Sequence[Key]) -> Page:
+    def _show(self, step: InboxScreen, own: Sequence[Key]) -> Page:
         screen, keys = self._desk.screen, [*own, *WALK_KEYS]
         notice, self._desk.notice = self._desk.notice, ""
         if step.outcome:
@@ -124,7 +126,7 @@ class Walk:
             return False
         return True
 
-    def _press(self, step: Step, key: str) -> None:
+    def _press(self, step: InboxScreen, key: str) -> None:
         try:
             verdict = step.press(key)
         except ScaError as error:

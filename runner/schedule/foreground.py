@@ -4,17 +4,17 @@ import time
 from collections.abc import Iterator
 from datetime import timedelta
 
-from hosts.process import stopping
+from hosts.calling.process import stopping
 from pipeline.base.model import now
 from pipeline.storage.root import Root
+from runner.base.cron import Schedule
+from runner.base.homes import history_for
+from runner.base.logs import start_logging
+from runner.base.settings import load_settings
 from runner.drain.loop import Drain
 from runner.drain.report import Report
 from runner.drain.selection import Selection
 from runner.drain.tick import Tick, stopped_by_signals
-from runner.homes import history_for
-from runner.logs import start_logging
-from runner.schedule.cron_setting import parse_schedule
-from runner.settings import load_settings
 
 _RETRY = timedelta(hours=1)
 
@@ -23,7 +23,7 @@ def drain_when_due(
     root: Root, cron: str | None, log_to_stderr: bool
 ) -> Iterator[Report | Exception]:
     """Drain at each due time until a signal comes. Yield each drain's report, or its error."""
-    times = parse_schedule(load_settings(root, {"cron": cron}).cron)
+    times = Schedule(load_settings(root, {"cron": cron}).cron)
     start_logging(root, log_to_stderr)
     with stopped_by_signals():
         while not stopping.is_set():

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from deploy.backends import BACKENDS
 from deploy.job import Backend, File, SchedulerCommand, Unschedulable
-from hosts import process
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
+from hosts.calling import process
 from pipeline.base import durable
 from pipeline.storage.json_file import json_text
 from pipeline.storage.root import Root

@@ -2,19 +2,21 @@
 
 import os
 import pwd
+import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from deploy.job import Job, Machine
-from hosts.errors import ScaError
-from hosts.homes import HostWithHomes
+from hosts.base.agent import CallFailed
+from hosts.base.errors import ScaError
 from hosts.registry import HOSTS
 from pipeline.base.model import Model
 from pipeline.storage.json_file import read_json
 from pipeline.storage.root import Root
-from runner.schedule.gateways import carry, may_hold_a_secret
-from runner.schedule.search_path import search_path
-from runner.settings import Settings
+from runner.base.homes import homes_of
+from runner.base.settings import Settings, argv_of
+from runner.model.gateways import carry, may_hold_a_secret
 
 _TIME_LIMIT = "8h"
 ERROR_LOG = "job-errors.log"
@@ -42,6 +44,43 @@ def this_machine() -> Machine:
     return Machine(home, Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config"), os.getuid())
 
 
+_SYSTEM = ("/usr/local/bin", "/usr/bin", "/bin")
+_PER_SHELL = "fnm_multishells"
+"""fnm makes a link in this folder for each shell, and a logout or a restart removes it."""
+
+
+def _lasting(folder: Path) -> Iterator[Path]:
+    """A link follows upgrades, so it comes first. Its target serves if the link goes away."""
+    if _PER_SHELL not in folder.parts:
+        yield folder.absolute()
+    yield folder.resolve()
+
+
+def _may_run_a_key_command(settings: Settings) -> bool:
+    homes = (host for name in HOSTS for host in homes_of(settings, name))
+    clis = (host.cli(settings.tuning(host.name)) for host in homes)
+    try:
+        return any(cli.runs_key_command() for cli in clis if cli)
+    except (CallFailed, OSError):
+        # A drain reports the unreadable settings, and the job must work once they are mended.
+        return True
+
+
+def search_path(settings: Settings) -> str:
+    """The folders of the programs that a drain starts, in the order of the user's own PATH."""
+    commands = filter(None, (settings.agent_command, settings.notify_command))
+    names = [*HOSTS, "node", "notify-send", *(argv_of(command)[0] for command in commands)]
+    needed = {Path(found).parent for found in map(shutil.which, names) if found}
+    own = [Path(folder) for folder in os.get_exec_path()]
+    first = [str(each) for folder in own if folder in needed for each in _lasting(folder)]
+    folders = [*first, *_SYSTEM]
+    if _may_run_a_key_command(settings):
+        # It is often a script, which may start any program. At the end, these folders hide nothing.
+        rest = (folder for folder in own if folder.is_absolute() and os.access(folder, os.X_OK))
+        folders += [str(each) for folder in rest for each in _lasting(folder)]
+    return ":".join(dict.fromkeys(folders))
+
+
 def job_environment(settings: Settings) -> tuple[dict[str, str], list[str]]:
     """What the hosts need, and the names of what was left out because it may be secret."""
     shared = {name: os.environ[name] for name in (*_SHARED, *_PROXIES) if os.environ.get(name)}
@@ -56,7 +95,7 @@ def job_environment(settings: Settings) -> tuple[dict[str, str], list[str]]:
     for host in HOSTS.values():
         if folder := os.environ.get(host.home_variable):
             env[host.home_variable] = str(Path(folder).absolute())
-        if host.name in settings.hosts and isinstance(host, HostWithHomes):
+        if host.name in settings.hosts:
             env |= {name: os.environ[name] for name in host.place_variables if os.environ.get(name)}
     env |= {name: value for name, value in shared.items() if name not in left_out}
     return env | hosts.env, [*left_out, *hosts.left_out]

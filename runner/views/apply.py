@@ -5,10 +5,12 @@ from typing import Literal
 
 import typer
 
+from pipeline.base.paths import short_path
+from pipeline.base.text import counted
 from pipeline.publishing.apply import Plan
 from pipeline.publishing.hand_changes import HandChange
+from runner.base.screen import Screen
 from runner.health.rules_loaded import WaitingForApply
-from runner.views.screen import Screen, counted, short_path
 
 Answer = Literal["take", "revoke", "overwrite", "leave"]
 

@@ -9,18 +9,20 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from pipeline.base.paths import short_path
+from pipeline.base.text import counted
+from pipeline.decisions.cards import Card
 from pipeline.decisions.lessons import Lesson
 from pipeline.decisions.returned import Returned, in_force_since
 from pipeline.decisions.sayings import Saying
-from pipeline.decisions.verdicts import Card
 from pipeline.guards.plain_words import describe
 from pipeline.publishing.survey import may_be_due
 from pipeline.storage.ledger import Rule
-from pipeline.storage.records import Wording, Written
+from pipeline.storage.records import InstructionLine, Wording
+from runner.base.screen import Screen, styled, wrapped
 from runner.views.evidence import day_of, in_brief
 from runner.views.pager import Sheet, height_of
 from runner.views.review import destination
-from runner.views.screen import Screen, counted, short_path, styled, wrapped
 
 _WIDTH = 100
 _FRAME_CELLS = 6
@@ -47,7 +49,7 @@ def _wording(wording: Wording, width: int) -> list[RenderableType]:
     return [*title, wrapped(wording.full_text, width)]
 
 
-def _line_name(written: Written, project: str) -> str:
+def _line_name(written: InstructionLine, project: str) -> str:
     path = Path(written.path)
     name = path.relative_to(project) if path.is_relative_to(project) else short_path(path)
     return f"{name}:{written.line}"

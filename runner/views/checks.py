@@ -1,7 +1,7 @@
 """A list of checks on a terminal."""
 
-from runner.health.doctor import Check
-from runner.views.screen import Screen, styled
+from runner.base.screen import Screen, styled
+from runner.health.check import Check
 
 _STYLES = {"ok": "green", "warn": "yellow", "fail": "red"}
 

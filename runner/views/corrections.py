@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from pipeline.base.text import shorten
+from pipeline.base.text import counted, shorten
 from pipeline.decisions.corrections import EpisodeBrief, Search
+from runner.base.screen import Screen, when, wrapped
 from runner.views.cards import folder_name
 from runner.views.review import quote
-from runner.views.screen import Screen, counted, when, wrapped
 
 _MOST_ON_A_TERMINAL = 20
 _ISSUE_CHARS = 100

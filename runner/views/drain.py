@@ -5,10 +5,13 @@ from contextlib import contextmanager
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
-from hosts.access import WAITS
-from hosts.agent import Usage
-from runner.drain.report import Report, Setback
-from runner.views.screen import Screen, counted, short_path
+from hosts.base.access import WAITS
+from hosts.base.agent import Usage
+from pipeline.base.paths import short_path
+from pipeline.base.text import counted
+from runner.base.screen import Screen
+from runner.drain.report import Report
+from runner.model.tally import Setback
 
 
 @contextmanager

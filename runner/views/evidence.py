@@ -7,11 +7,11 @@ from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from pipeline.base.text import folded, shorten
+from pipeline.base.text import counted, folded, shorten
 from pipeline.decisions.sayings import Saying
+from runner.base.screen import Screen, styled, when, wrapped
 from runner.views.pager import Sheet
 from runner.views.review import quote
-from runner.views.screen import Screen, counted, styled, when, wrapped
 
 _ISSUE_CHARS = 140
 _EVENT_CHARS = 300

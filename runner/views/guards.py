@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from pipeline.base.text import counted
 from pipeline.guards.firings import GuardInForce
 from pipeline.guards.plain_words import describe
-from runner.views.screen import Screen, counted, when
+from runner.base.screen import Screen, when
 
 if TYPE_CHECKING:
-    from runner.guards.install import FileChange
-    from runner.guards.trial import Trial
+    from runner.rules.hook_install import HookFileChange
+    from runner.rules.trial import Trial
 
 
 def show_trial(screen: Screen, trial: "Trial") -> None:
@@ -54,7 +55,7 @@ def show_firings(screen: Screen, guards: Sequence[GuardInForce]) -> None:
         screen.table(("guard fired", "last", "rule"), rows, wraps="rule")
 
 
-def show_changes(screen: Screen, changes: Sequence["FileChange"]) -> None:
+def show_changes(screen: Screen, changes: Sequence["HookFileChange"]) -> None:
     for change in changes:
         screen.diff(change.diff)
         if change.note:

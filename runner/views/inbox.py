@@ -5,15 +5,14 @@ from difflib import SequenceMatcher
 
 from rich.console import RenderableType
 
-from pipeline.base.text import terms_in
+from pipeline.base.text import counted, terms_in
+from pipeline.decisions.cards import Card
 from pipeline.decisions.lessons import Lesson
 from pipeline.decisions.returned import Returned
-from pipeline.decisions.verdicts import Card
+from runner.base.screen import Screen, styled
 from runner.views.cards import folder_name as folder_name
 from runner.views.cards import lesson_sheet
-from runner.views.inbox_keys import LESSON_KEYS, WALK_KEYS
-from runner.views.pager import Page, Sheet, room_for_body, show_page
-from runner.views.screen import Screen, counted, styled
+from runner.views.pager import Sheet, show_page
 
 
 def likeness(one: str, other: str) -> float:
@@ -24,12 +23,6 @@ def likeness(one: str, other: str) -> float:
 
 def card_panel(screen: Screen, card: Card, number: int, total: int) -> RenderableType:
     return lesson_sheet(screen, card, f"{number} of {total}", screen.console.height).body
-
-
-def show_card(screen: Screen, card: Card, number: int, total: int, notice: str) -> Page:
-    keys = [*LESSON_KEYS, *WALK_KEYS]
-    sheet = lesson_sheet(screen, card, f"{number} of {total}", room_for_body(screen, keys, notice))
-    return show_page(screen, sheet, keys, notice)
 
 
 def show_end(screen: Screen, notice: str) -> None:

@@ -1,9 +1,9 @@
 """`sca inspect` on a terminal."""
 
-from hosts.events import Transcript
+from hosts.base.events import Transcript
 from hosts.transcripts import format_problem
 from pipeline.base.text import shorten
-from runner.views.screen import Screen
+from runner.base.screen import Screen
 
 
 def show_transcript(screen: Screen, transcript: Transcript) -> None:

@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.segment import SegmentLines
 from rich.text import Text
 
-from runner.views.screen import Screen, styled, wrapped
+from runner.base.screen import Screen, styled, wrapped
 
 _HINT_AND_CURSOR_LINES = 2
 

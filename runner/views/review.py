@@ -1,10 +1,11 @@
 """Records and candidates on a terminal."""
 
-from pipeline.base.text import shorten
+from pipeline.base.paths import short_path
+from pipeline.base.text import counted, shorten
 from pipeline.decisions.review import ALLOWED
 from pipeline.storage.ledger import Rule
 from pipeline.storage.records import Candidate, Record, Wording
-from runner.views.screen import Screen, counted, short_path, when
+from runner.base.screen import Screen, when
 
 _QUOTE_CHARS = 200
 

@@ -3,8 +3,8 @@
 from pipeline.guards.plain_words import describe
 from pipeline.publishing.survey import TeammateRule
 from pipeline.storage.ledger import Rule
+from runner.base.screen import Screen, when
 from runner.views.review import publish_command, show_wording
-from runner.views.screen import Screen, when
 
 
 def show_rules(screen: Screen, rules: list[Rule]) -> None:

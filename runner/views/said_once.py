@@ -7,11 +7,12 @@ from rich.console import Group, RenderableType
 from rich.rule import Rule as Line
 from rich.text import Text
 
-from pipeline.decisions.verdicts import Card
+from pipeline.base.text import counted
+from pipeline.decisions.cards import Card
+from runner.base.screen import Screen, styled
 from runner.views.cards import folder_name, framed, inner_width, rule_part
 from runner.views.evidence import in_brief
 from runner.views.pager import Sheet, height_of
-from runner.views.screen import Screen, counted, styled
 
 _PREVIEW_LINES = 8
 _FRAME_AND_DIVIDER_LINES = 3

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len, set_cell_size
 
-from pipeline.base.text import shorten
+from pipeline.base.paths import short_path
+from pipeline.base.text import counted, shorten
 from pipeline.decisions.stats import Count, Effect, RuleState, Stats
+from runner.base.screen import Cell, Screen, styled
 from runner.views.cards import folder_name
-from runner.views.screen import Cell, Screen, counted, short_path, styled
 
 _WEEKS_SHOWN = 12
 _BAR_CELLS = 20

@@ -9,11 +9,12 @@ from html import escape
 from importlib import resources
 from string import Template
 
-from pipeline.base.text import printable
+from pipeline.base.paths import short_path
+from pipeline.base.text import counted, printable
 from pipeline.decisions.sayings import Saying
 from pipeline.decisions.stats import Count, Effect, Stats
+from runner.base.screen import when
 from runner.views.review import quote
-from runner.views.screen import counted, short_path, when
 from runner.views.stats import CAUTION, Chart, charts, figure, state_name, summary
 
 _DAY = 86400

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hosts.agent import AgentCall, CallFailed, Tuning
+from hosts.base.agent import AgentCall, CallFailed, Tuning
 from hosts.registry import HOSTS
 from tests.support.forked import REPO
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from hosts.agent import AgentCall, CallFailed, Tuning
+from hosts.base.agent import AgentCall, CallFailed, Tuning
 from hosts.registry import HOSTS
 from hosts.transcripts import read_outline, read_transcript, sessions_in
 from tests.support.forked import REPO

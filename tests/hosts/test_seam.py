@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import sqlite3
 import subprocess
 import sys
@@ -10,11 +9,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from hosts.errors import ScaError
-from hosts.host import BasicHost, HasSource
-from hosts.lines import read_lines
-from hosts.registry import HOSTS
-from hosts.source import LineFormat
+from hosts.base.errors import ScaError
+from hosts.reading.lines import read_lines
 from tests.support.forked import REPO
 from tests.support.harness import AGENT
 from tests.support.transcripts import Claude, Codex, corrected
@@ -49,35 +45,6 @@ def half_written(path):
     path.write_bytes(whole[:5000])
     yield
     path.write_bytes(whole)
-
-
-@pytest.mark.parametrize("name", HOSTS)
-def test_each_registered_host_can_be_read(name):
-    host = HOSTS[name]
-    assert isinstance(host, BasicHost) and host.name == name
-    assert isinstance(host, HasSource | LineFormat)
-
-
-def test_a_host_that_was_written_for_the_first_release_still_works(sca, home):
-    rows = [{"diary": "day-1", "folder": str(sca.project)}]
-    rows += [{"who": ("human", "agent")[n % 2], "text": text} for n, text in enumerate(TURNS)]
-    (home / ".diary").mkdir()
-    (home / ".diary" / "day-1.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    on = {"WITH_DIARY": "1"}
-    sca.program("diary", "echo 'Not logged in' >&2; exit 1")
-    assert run("drain", "--idle", 0, exit=2, **on)["error"]["code"] == "agent_logged_out"
-    answer = {"processed_users": [], "episodes": [], "candidates": []}
-    sca.program("diary", f"cat > {home}/asked; echo {shlex.quote(json.dumps(answer))}")
-    run("drain", exit=None, **on)
-    assert "Keep money in cents" in (home / "asked").read_text()
-    [found] = run(*DRAIN, **on)["candidates"]
-    sca.accept(found["record_id"])
-    run("apply", "--yes", "--workspace", sca.project, **on)
-    assert "Keep money in cents" in (sca.project / "DIARY.md").read_text()
-    assert run("discover", DIARY_SESSION="day-1", **on)["session_id"] == "day-1"
-    assert any(".diary/skills" in path for path in run("skill", "install", **on)["paths"])
-    checks = {each["name"]: each["status"] for each in run("doctor", exit=None, **on)["checks"]}
-    assert checks["diary history"] == "ok"
 
 
 def test_a_host_is_read_only_once_it_is_turned_on(sca, home):

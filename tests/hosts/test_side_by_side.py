@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from hosts import side_by_side as module
-from hosts.errors import ScaError
-from hosts.side_by_side import side_by_side
+from hosts.base.errors import ScaError
+from hosts.reading.side_by_side import side_by_side
+from hosts.reading.side_by_side import side_by_side as module
 
 
 def large(item):

@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-from hosts.instructions import loaded_by
 from hosts.registry import HOSTS
 from tests.support.publishing import FILLER, LAYOUTS, RULE, Layout, apply, canaries
 from tests.support.transcripts import Claude, corrected
@@ -36,7 +35,7 @@ def test_each_host_sends_the_rule_and_all_that_it_sent_before(sca, server, name)
     adopt(sca, layout.scope)
     before = sent(server, start)
     for host, request in before.items():
-        modelled = "".join(each.text for each in loaded_by(HOSTS[host], start))
+        modelled = "".join(each.text for each in HOSTS[host].instructions().in_effect(start))
         assert canaries(modelled) == canaries(request), host
 
     assert apply(sca, "--scope", layout.scope, cwd=start)["not_loaded"] == []

@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-from hosts.instructions import loaded_by
 from hosts.registry import HOSTS
 from tests.real_hosts.setups import all_setups
 from tests.support.mixes import MIXES, add_rule, turn_on
@@ -26,7 +25,7 @@ def test_one_file_serves_several_hosts(sca, home, server, monkeypatch, mix):
         for name, value in setup.set_up(server.url, home).items():
             monkeypatch.setenv(name, value)
     turn_on(sca, names)
-    before = {name: loaded_by(HOSTS[name], sca.project) for name in setups}
+    before = {name: HOSTS[name].instructions().in_effect(sca.project) for name in setups}
     add_rule(sca, layout.scope)
     apply(sca, "--scope", layout.scope)
     sca("skill", "install")

@@ -6,9 +6,8 @@ import time
 
 import pytest
 
-from hosts import process
-from hosts.agent import AgentCall, CallFailed, Tuning
-from hosts.instructions import loaded_by
+from hosts.base.agent import AgentCall, CallFailed, Tuning
+from hosts.calling import process
 from hosts.registry import HOSTS
 from hosts.transcripts import read_head
 from tests.real_hosts.setups import gemini as setup
@@ -109,6 +108,8 @@ def test_the_files_that_sca_expects_it_to_load_are_those_that_it_sends(sca, home
     setup.add_settings(home, context={"fileName": "AGENTS.md"})
     options = {"cwd": sca.project / "api", "capture_output": True, "timeout": 240}
     subprocess.run(setup.AS_THE_USER, input=b"Hello", check=True, **options)
-    expected = " ".join(each.text for each in loaded_by(HOSTS["gemini"], sca.project / "api"))
+    expected = " ".join(
+        each.text for each in HOSTS["gemini"].instructions().in_effect(sca.project / "api")
+    )
     assert canaries(json.dumps(server.requests)) == canaries(expected)
     assert len(canaries(expected)) == 7

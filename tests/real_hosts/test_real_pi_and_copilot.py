@@ -6,7 +6,6 @@ import uuid
 
 import pytest
 
-from hosts.instructions import loaded_by
 from hosts.registry import HOSTS
 from tests.real_hosts.setups import copilot, pi, write_json
 from tests.support.copilot import OWN_PROVIDER, Copilot
@@ -59,7 +58,7 @@ def test_a_real_session_loads_the_modelled_files_and_finds_itself(
     options = {"cwd": start, "capture_output": True, "timeout": 240}
     subprocess.run(SETUPS[name].AS_THE_USER, input=b"Find it", check=True, **options)
 
-    modelled = "".join(each.text for each in loaded_by(HOSTS[name], start))
+    modelled = "".join(each.text for each in HOSTS[name].instructions().in_effect(start))
     assert canaries(modelled) == canaries(json.dumps(server.requests[0]))
     [transcript] = HOSTS[name].transcripts()
     for output in "ab":

@@ -6,7 +6,7 @@ from itertools import count
 
 import pytest
 
-from hosts.hooks_file import EVENTS
+from hosts.hooks.file import EVENTS
 from pipeline.guards.compiled import is_current, read_compiled
 from pipeline.storage import store
 from pipeline.storage.ledger import load_ledger

@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.base.text import markdown, visible
 from pipeline.decisions import rules
 from pipeline.decisions.changes import Request

@@ -14,8 +14,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from pipeline.guards.shell import steps_in
-from pipeline.guards.words import Command
+from pipeline.guards.bash.shell import steps_in
+from pipeline.guards.bash.words import Command
 
 SYSTEM_PATH = "/usr/bin:/bin"
 STUBS = ("one", "two", "three")

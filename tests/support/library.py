@@ -5,7 +5,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from hosts.agent import Usage
+from hosts.base.agent import Usage
 from hosts.transcripts import read_head
 from pipeline.analysis.ingest import ingest
 from pipeline.analysis.prepare import Preparer, Terms
@@ -28,7 +28,7 @@ def prepared(root, path, title=None):
         (str(path), 0, 0), read_head(path), "explicit_import", title
     )
     register(root, draft)
-    lease = Preparer(root, Catalog(root), Terms("test", 96_000)).prepare(draft.id)
+    lease = Preparer(Catalog(root), Terms("test", 96_000)).prepare(draft.id)
     return draft.id, lease and lease.packet.model_dump(mode="json")
 
 

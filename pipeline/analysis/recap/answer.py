@@ -5,15 +5,15 @@ from functools import cache
 
 from pydantic import Field
 
-from hosts.errors import ScaError
+from hosts.base.errors import ScaError
 from pipeline.analysis.checks import AnyAnswer, Fault, Refused, parse_as
 from pipeline.analysis.recap.packet import Batch
+from pipeline.analysis.submission import RuleText, Scope, Title
 from pipeline.base.model import Model
 from pipeline.base.schema import compact_schema
 from pipeline.base.text import shorten
 from pipeline.decisions.wording import from_model
 from pipeline.storage.records import Wording
-from pipeline.storage.submission import RuleText, Scope, Title
 
 
 class Pattern(Model):

@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, count
 
-from hosts.agent import inert_json
+from hosts.base.agent import inert_json
 from pipeline.analysis.known_lessons import Listing, list_lessons
 from pipeline.analysis.prepare import Preparer
 from pipeline.analysis.recap.answer import recap_schema
 from pipeline.analysis.recap.instruction_lines import instruction_lines
-from pipeline.analysis.recap.packet import Batch, InstructionLine, LessonText, RecapPacket, SaidIn
+from pipeline.analysis.recap.packet import Batch, LessonText, RecapPacket, SaidIn, ShownLine
 from pipeline.analysis.recap.remarks import Remark, SessionRemarks
 from pipeline.base import ids
 from pipeline.base.secrets import mask
@@ -108,7 +108,7 @@ class Backlog:
             unexplained = (each for each in self._each_older() if each.keys.isdisjoint(explained))
             older = list(_first_within(unexplained, room))[::-1]
             said = (each.text for each in unread)
-            lessons = list_lessons(self._catalog.root, entries, self._project, said, may_send)
+            lessons = list_lessons(self._catalog, entries, self._project, said, may_send)
             sessions = dict.fromkeys(each.record_id for each in unread)
             if len({*sessions, *(each.record_id for each in older)}) < 2 and not (
                 lessons.lessons or self._unread
@@ -163,7 +163,7 @@ class Backlog:
         return RecapPacket(
             run_id=ids.fresh("recap"),
             rule_language=self._terms.rule_language,
-            instructions=[InstructionLine(id=name, text=text) for name, text in lines.items()],
+            instructions=[ShownLine(id=name, text=text) for name, text in lines.items()],
             known_lessons=list(_with_content(self._catalog.root, lessons)),
             evidence=[
                 SaidIn(id=name, excerpt=each.text, session=f"s{labels[each.record_id]}")

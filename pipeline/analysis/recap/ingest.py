@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from hosts.agent import Usage
+from hosts.base.agent import Usage
 from pipeline.analysis.known_lessons import title_key
 from pipeline.analysis.quotes import quote_from
 from pipeline.analysis.recap.answer import LessonNote, Pattern, RecapAnswer, accepted_recap
@@ -19,7 +19,7 @@ from pipeline.storage.recap_journal import (
     RecordChange,
     commit_recap,
 )
-from pipeline.storage.records import Candidate, Evidence, Run, Source, Wording, Written
+from pipeline.storage.records import Candidate, Evidence, InstructionLine, Quoted, Run, Wording
 from pipeline.storage.root import Root
 
 
@@ -30,7 +30,7 @@ class _Finding:
     wording: Wording | None = None
     remarks: dict[str, Remark] = field(default_factory=dict)
     """By evidence id."""
-    written: Written | None = None
+    written: InstructionLine | None = None
     conflicts_with: set[str] = field(default_factory=set)
 
 
@@ -65,7 +65,7 @@ class _Reading:
     def __init__(self, catalog: Catalog, batch: Batch) -> None:
         self._root = catalog.root
         self._batch = batch
-        self._lessons = gather(catalog.entries(), readable_rules(catalog.root))
+        self._lessons = gather(catalog.entries(), readable_rules(catalog))
         self._joined: dict[str, str] = {}
         self._by_title = batch.lessons.by_title()
         self._findings: dict[str, _Finding] = {}
@@ -178,7 +178,7 @@ def _candidate(
     sources, evidence = [], []
     for name, remark in sorted(remarks.items(), key=lambda each: each[1].message.at):
         quote = quote_from(remark.text, f"{wording.title} {wording.content}")
-        sources.append(Source(key=remark.message.key, at=remark.message.at, quote=quote))
+        sources.append(Quoted(key=remark.message.key, at=remark.message.at, quote=quote))
         if remark.reply:
             evidence.append(Evidence(id=f"{name}-", kind="assistant_text", excerpt=remark.reply))
         evidence.append(Evidence(id=name, kind="user_text", excerpt=remark.text))
@@ -187,7 +187,6 @@ def _candidate(
         run_id=run_id,
         lesson_id=lesson_id,
         category="recurring",
-        confidence="medium",
         wording=wording,
         sources=sources,
         evidence=evidence,

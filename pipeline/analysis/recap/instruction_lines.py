@@ -3,33 +3,32 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from hosts.host import BasicHost
-from hosts.instructions import loaded_by
+from hosts.base.host import Host
 from pipeline.analysis.prepare import Origins
 from pipeline.base.paths import is_present
 from pipeline.publishing.own_lines import shown_lines
 from pipeline.sessions.withheld import Withheld
 from pipeline.storage.entries import Entry
-from pipeline.storage.records import Written
+from pipeline.storage.records import InstructionLine
 
 _MAX_BYTES = 32_000
 
 
 def _lines(
-    hosts: Iterable[BasicHost], folder: Path | None, exclude: Sequence[str]
-) -> Iterator[Written]:
+    hosts: Iterable[Host], folder: Path | None, exclude: Sequence[str]
+) -> Iterator[InstructionLine]:
     is_excluded = Withheld(exclude).folder_test()
-    loaded = (each for host in hosts for each in loaded_by(host, folder))
+    loaded = (e for host in hosts if (own := host.instructions()) for e in own.in_effect(folder))
     files = {each.path: each.text for each in loaded if not is_excluded(str(each.path))}
     # A host loads the project's own files last. They matter most if there is no room for all.
     for path, text in sorted(files.items(), key=lambda file: folder not in file[0].parents):
         for number, line in shown_lines(text):
-            yield Written(path=str(path), line=number, text=line)
+            yield InstructionLine(path=str(path), line=number, text=line)
 
 
 def instruction_lines(
     entries: Sequence[Entry], origins: Origins, exclude: Sequence[str]
-) -> list[Written]:
+) -> list[InstructionLine]:
     """What the hosts of these sessions load in the project, masked, and without sca's block."""
     folders = (entries[0].project, *(entry.workspace for entry in reversed(entries)))
     folder = next(map(Path, filter(is_present, folders)), None)

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
-from pydantic import Field
-
-from hosts.agent import inert_json
+from hosts.base.agent import inert_json
 from pipeline.analysis.known_lessons import Listing
 from pipeline.analysis.packet import KnownLesson
+from pipeline.analysis.question import Question
 from pipeline.analysis.recap.remarks import Remark
 from pipeline.base.model import Model
-from pipeline.storage.records import Written
+from pipeline.storage.records import InstructionLine
 
 
 class SaidIn(Model):
@@ -23,7 +22,7 @@ class SaidIn(Model):
     session: str
 
 
-class InstructionLine(Model):
+class ShownLine(Model):
     id: str
     text: str
 
@@ -33,18 +32,14 @@ class LessonText(KnownLesson):
     """Left out once a packet has no more room."""
 
 
-class RecapPacket(Model):
+class RecapPacket(Question):
+    instructions_file = "recap.md"
     kind: Literal["recap"] = "recap"
     run_id: str
     rule_language: str | None
-    instructions: list[InstructionLine]
+    instructions: list[ShownLine]
     known_lessons: list[LessonText]
     evidence: list[SaidIn]
-    submission_schema: dict[str, object]
-    # An agent command that knows only session packets finds nothing to do in these.
-    user_coverage: list[str] = Field(default_factory=list)
-    edit_signals: list[str] = Field(default_factory=list)
-    rework_hints: list[str] = Field(default_factory=list)
 
     def prompt(self) -> str:
         """Each text is a JSON string on one line, so that none can pose as a heading or an id."""
@@ -72,7 +67,7 @@ class Batch:
     packet: RecapPacket
     project: str
     remarks: dict[str, Remark]
-    lines: dict[str, Written]
+    lines: dict[str, InstructionLine]
     lessons: Listing
     unread: list[Remark]
     """The messages that no recap has read. The others are there to be compared with these."""

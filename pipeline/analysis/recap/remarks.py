@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from hosts.errors import ScaError
-from hosts.events import CUT, Event
-from hosts.side_by_side import side_by_side
+from hosts.base.errors import ScaError
+from hosts.base.events import CUT, Event
+from hosts.reading.side_by_side import side_by_side
 from pipeline.analysis.prepare import Preparer
 from pipeline.base.secrets import mask
 from pipeline.base.text import folded
 from pipeline.sessions.session import Session
 from pipeline.storage.entries import Entry
-from pipeline.storage.records import Message, Record, stamp_of
+from pipeline.storage.records import Message, stamp_of
 
 _START_CHARS = 350
 _END_CHARS = 150
@@ -84,13 +84,13 @@ def _read(job: _Job) -> SessionRemarks | ScaError:
 
 
 def read_remarks(
-    preparer: Preparer, entries: Sequence[Entry], load: Callable[[Entry], Record]
+    preparer: Preparer, entries: Sequence[Entry]
 ) -> Iterator[SessionRemarks | ScaError]:
     """For each entry in turn: its messages, or why they cannot be read."""
 
     def job_for(entry: Entry) -> _Job:
         try:
-            record = load(entry)
+            record = preparer.catalog.record(entry.id)
             files = preparer.locate(record)
         except ScaError as error:
             return _Job(entry.id, error)

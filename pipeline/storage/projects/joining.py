@@ -12,7 +12,7 @@ from pipeline.storage.projects.places import Disk, Place, is_only_under_dotfiles
 from pipeline.storage.projects.repositories import Key, Repositories, key_for_name
 
 
-class Origin(NamedTuple):
+class StoredPlace(NamedTuple):
     """What a record stores about where its session took place."""
 
     workspace: str
@@ -21,9 +21,9 @@ class Origin(NamedTuple):
     project_given: bool
 
 
-def origin_of(entry: Entry) -> Origin:
+def stored_place_of(entry: Entry) -> StoredPlace:
     stored = entry.stored_project or entry.project
-    return Origin(entry.workspace, stored, entry.remote, entry.project_given)
+    return StoredPlace(entry.workspace, stored, entry.remote, entry.project_given)
 
 
 class Projects:
@@ -33,8 +33,8 @@ class Projects:
         self.notes = notes or ProjectNotes()
         self._disk = Disk()
         entries = sorted(entries, key=lambda entry: entry.created_at)
-        origins = Counter(map(origin_of, entries))
-        last_seen = {Place(*origin_of(entry)[1:3]): entry.created_at for entry in entries}
+        origins = Counter(map(stored_place_of, entries))
+        last_seen = {Place(*stored_place_of(entry)[1:3]): entry.created_at for entry in entries}
         self._replaced = {p for p, at in last_seen.items() if self._disk.is_replaced(p, at)}
         self._origins = {origin: self.place_in(origin) for origin in origins}
         # A note has no date, so it cannot show that a checkout's remote was only renamed.
@@ -55,17 +55,17 @@ class Projects:
         self._names: dict[Key, str] = {}
         self._named: dict[str, Place] = {}
         self._give_names()
-        self._project_by_origin: dict[Origin, str] = {}
+        self._project_by_origin: dict[StoredPlace, str] = {}
 
     def of_entry(self, entry: Entry) -> str:
-        origin = origin_of(entry)
+        origin = stored_place_of(entry)
         if origin not in self._project_by_origin:
             self._project_by_origin[origin] = self.of_place(self.place_in(origin))
         return self._project_by_origin[origin]
 
     def knows(self, entry: Entry) -> bool:
         """Whether a record from the same place was among those that these were made from."""
-        return origin_of(entry) in self._origins
+        return stored_place_of(entry) in self._origins
 
     def has(self, place: Place) -> bool:
         """Whether a record or projects.md names this very place."""
@@ -82,11 +82,6 @@ class Projects:
         """The project that the user means by a folder, or by a name from `sca projects`."""
         return self.of_place(self.place_meant(given))
 
-    def place(self, workspace: str, recorded_remote: str | None = None) -> tuple[str, str | None]:
-        """The project of a canonical workspace, and its remote."""
-        place = place_of(workspace, recorded_remote)
-        return self.of_place(place), place.remote
-
     def place_meant(self, given: str | Path) -> Place:
         """The place that the user means by a folder, whatever `register --project` made of it."""
         folder = workspace_from(given)
@@ -101,7 +96,7 @@ class Projects:
         agrees = any(place.path == found.path for place in stored)
         return stored[0] if stored and not agrees else found
 
-    def place_in(self, origin: Origin) -> Place:
+    def place_in(self, origin: StoredPlace) -> Place:
         """The place that a record's stored fields stand for."""
         workspace, project, remote, given = origin
         if Place(project, remote) in self._replaced and not given:
@@ -115,7 +110,7 @@ class Projects:
 
     def folders_of(self, entry: Entry) -> list[str]:
         """The folders that `exclude` is checked against. Another clone is not one of them."""
-        origin = origin_of(entry)
+        origin = stored_place_of(entry)
         place = self.place_in(origin)
         merged = self.key(place) != self._repositories.key(place)
         joined = merged or not self._disk[place.path].repository

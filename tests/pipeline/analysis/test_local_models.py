@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hosts.agent import json_in
+from hosts.base.agent import json_in
 from tests.support.transcripts import Claude
 
 PATTERN = {"title": "Use cents", "proposed_content": "Use cents", "evidence": ["m1", "m2"]}

@@ -2,7 +2,7 @@
 
 import time
 
-from pipeline.decisions import verdicts
+from pipeline.decisions import cards
 from pipeline.decisions.lessons import all_lessons
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.root import Root
@@ -22,8 +22,8 @@ def decide(root, month):
     """Adopt most of the month's lessons, and reject one. The last stays open."""
     lessons = {each.title: each for each in all_lessons(Catalog(root)).values()}
     for number in range(ADOPTED_EACH_MONTH + 1):
-        card = verdicts.card_for(root, lessons[title(month, number)], 1)
-        (verdicts.accept if number < ADOPTED_EACH_MONTH else verdicts.reject)(root, card)
+        card = cards.card_for(root, lessons[title(month, number)], 1)
+        (cards.accept if number < ADOPTED_EACH_MONTH else cards.reject)(root, card)
 
 
 def test_no_rule_is_proposed_again_and_no_unchecked_session_counts_for_one(sca):

@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hosts.tool_calls import Edit, ToolCall, tool_call
+from hosts.base.calls import Edit, ToolCall
+from hosts.hooks.protocol import TOOLS
+from pipeline.guards.bash.shell import steps_in
+from pipeline.guards.bash.words import TooComplex
 from pipeline.guards.checks import compiled
 from pipeline.guards.matcher import Checkout, Match, actions_of, steps_of
 from pipeline.guards.session_state import Origin, SessionState
-from pipeline.guards.shell import steps_in
-from pipeline.guards.words import TooComplex
 from pipeline.storage.guard import Guard
 from tests.support.bash_oracle import disagreements
 
@@ -258,7 +259,7 @@ def test_globs_are_those_of_gitignore(globs, hits, passes):
 def test_adds_sees_only_the_lines_that_are_new():
     def edit(old, new):
         arguments = {"file_path": "a.ts", "old_string": old, "new_string": new}
-        return matches({"adds": r"catch\s*\{\s*\}$"}, tool_call("Edit", arguments, "/shop"))
+        return matches({"adds": r"catch\s*\{\s*\}$"}, TOOLS.read("Edit", arguments, "/shop"))
 
     assert edit("a", "a\r\ncatch { }\r\n\ud83d")
     assert edit("catch {}", "catch {}\ncatch {}")
@@ -269,14 +270,14 @@ def test_adds_sees_only_the_lines_that_are_new():
 
 def test_a_patchs_line_of_context_is_no_header():
     patch = "*** Begin Patch\n*** Update File: a.md\n@@\n *** Add File: db/x\n+y\n*** End Patch"
-    assert not matches(SQL, tool_call("apply_patch", {"command": patch}, "/shop"))
+    assert not matches(SQL, TOOLS.read("apply_patch", {"command": patch}, "/shop"))
 
 
 def test_a_patch_changes_both_ends_of_a_move():
     patch = (
         "*** Begin Patch\n*** Update File: a.ts\n*** Move to: ../b.ts\n@@\n-x\n+y\n*** End Patch"
     )
-    call = tool_call("apply_patch", {"command": patch}, "/shop/src")
+    call = TOOLS.read("apply_patch", {"command": patch}, "/shop/src")
     assert matches({"edits": ["src/a.ts"]}, call)
     assert matches({"edits": ["/b.ts"], "adds": "y"}, call)
     assert not matches({"adds": "x"}, call)

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from hosts.host import Instructions
-from hosts.instructions import Loaded
+from hosts.base.instructions import Instructions, Loaded
 from hosts.registry import HOSTS
 from pipeline.publishing.apply import plan
-from pipeline.publishing.selection import Place
+from pipeline.storage.projects.places import Place
 from pipeline.storage.root import Root
 from tests.support.agent import answer
 from tests.support.publishing import FILLER, LAYOUTS, OWN_RULES, RULE, Layout, apply, holders

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from hosts.instructions import loaded_by
 from hosts.registry import HOSTS
 from tests.support.mixes import EVERY_HOST, MIXES, add_rule, turn_on
 from tests.support.publishing import RULE, Layout, apply, canaries
@@ -13,7 +12,7 @@ SKILL = "skills/session-correction-analysis"
 
 
 def sent_by(name, folder):
-    return " ".join(each.text for each in loaded_by(HOSTS[name], folder))
+    return " ".join(each.text for each in HOSTS[name].instructions().in_effect(folder))
 
 
 def names_of(result):

@@ -8,7 +8,7 @@ from cronsim import CronSim, CronSimError
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from runner.schedule.due import Schedule
+from runner.base.cron import Schedule
 
 NEW_YORK = ZoneInfo("America/New_York")
 # Havana and Santiago change their clocks at midnight; Kathmandu never does.

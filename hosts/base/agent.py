@@ -1,0 +1,141 @@
+"""What a call to an agent is given, what comes back, and how it can fail."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from hosts.base.errors import ScaError
+
+_MAX_OBJECTS = 200
+_END_OF_THINKING = re.compile(r"</(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
+_OBJECT_OR_THINKING = re.compile(
+    rf'(?P<thinking>{_END_OF_THINKING.pattern})|\{{\s*+(?:"|\}}\s*(?:```\s*)?\Z)', re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    model: str | None = None
+    effort: str | None = None
+    use_api_key: bool = False
+
+
+@dataclass(frozen=True)
+class Usage:
+    """None is unknown, which is not zero."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+    @property
+    def tokens(self) -> int:
+        return (self.input_tokens or 0) + (self.output_tokens or 0)
+
+    def __add__(self, other: "Usage") -> "Usage":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Usage(*(b if a is None else round(a + (b or 0), 6) for a, b in pairs))
+
+
+@dataclass(frozen=True)
+class AgentCall:
+    prompt: str
+    folder: Path
+    """An empty folder for the files that a program wants by name."""
+    timeout: float
+    instructions: str | None
+    """They replace the host's own, and lock it down. With None it runs as the user set it up."""
+    schema: dict[str, object] | None = None
+    packet: Path | None = None
+    cwd: Path | None = None
+    """Where a conversation lives. With None the host keeps no session."""
+    resume: str | None = None
+
+    def instructions_with_schema(self) -> str:
+        """For a CLI that has no flag for the answer's schema."""
+        demand = "Answer with one JSON object and nothing else. It must match this JSON Schema:"
+        schema = f"\n\n{demand}\n{json.dumps(self.schema, separators=(',', ':'))}\n"
+        return (self.instructions or "") + (schema if self.schema else "")
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    usage: Usage = field(default_factory=Usage)
+    session_id: str | None = None
+
+
+class CallFailed(ScaError):
+    """A call that gave no answer."""
+
+    usage = Usage()
+    started = True
+    """False when no model call was made."""
+
+    def before_any_call(self) -> Self:
+        self.started = False
+        return self
+
+    @property
+    def blames_agent(self) -> bool:
+        """Any other record would fail in the same way, so this one is not charged an attempt."""
+        return self.code in NEEDS_USER or self.code in PASSING
+
+
+NEEDS_USER = frozenset({"agent_missing", "agent_logged_out", "agent_misconfigured"})
+PASSING = frozenset({"agent_out_of_quota", "agent_offline", "agent_unavailable", "interrupted"})
+
+
+@dataclass(frozen=True)
+class Login:
+    ok: bool
+    detail: str
+    """Which account pays, or why none can."""
+
+
+class Agent(ABC):
+    name: str
+
+    @abstractmethod
+    def ask(self, request: AgentCall) -> Reply:
+        """Make one call, or raise `CallFailed`."""
+
+
+def inert_json(value: object) -> str:
+    """JSON that a host takes as plain text: `@path` would attach a file, and `$name` a skill."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    text = text.encode(errors="backslashreplace").decode()
+    return text.replace("@", r"\u0040").replace("$", r"\u0024")
+
+
+def json_in(reply: str) -> str | None:
+    """The JSON object in a reply, which may have a code fence, prose or thinking around it.
+
+    Of several, the last is the answer. One that is cut off gives None, and not an object inside it.
+    """
+    found, position = None, 0
+    for _ in range(_MAX_OBJECTS):
+        start = _OBJECT_OR_THINKING.search(reply, position)
+        if start is None:
+            return found
+        if start["thinking"]:
+            # What came before may be thinking too: some servers drop the opening tag.
+            found, position = None, start.end()
+            continue
+        try:
+            position = json.JSONDecoder().raw_decode(reply, start.start())[1]
+            found = reply[start.start() : position]
+        except (ValueError, RecursionError):
+            thinking = _END_OF_THINKING.search(reply, start.end())
+            if thinking is None:
+                return None
+            position = thinking.start()
+    return None
+
+
+def whole_prompt(instructions: str, schema: object, prompt: str) -> str:
+    """One text for an agent that takes no system prompt and no schema of its own."""
+    return f"{instructions}\n## JSON Schema of the answer\n\n{inert_json(schema)}\n\n{prompt}"

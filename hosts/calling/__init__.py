@@ -1,0 +1,1 @@
+"""What the hosts share for calling a model: processes, scratch homes and failures."""

@@ -1,0 +1,108 @@
+"""Runs a host's command-line program."""
+
+import shlex
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from hosts.base.agent import AgentCall, CallFailed, Usage
+from hosts.base.cli import Cli
+from hosts.calling import process
+from hosts.calling.failures import cut_short, failure, not_installed, recognise
+from hosts.calling.scratch_home import scratch_folder
+
+_PROBE_SECONDS = 60
+
+
+class Program(Cli):
+    """Starts a host's CLI, and reads its failures."""
+
+    package: str
+    login_command: str
+    signs: Mapping[str, str]
+    """For each error code, a pattern for the CLI's own words. See `recognise`."""
+    step_mark = b""
+    """What the CLI prints once for each request to the model."""
+
+    def scratch_home(self, folder: Path) -> dict[str, str]:
+        """The variables that move the CLI's own files to `folder`, so that it changes no others.
+
+        `HOME` stays, since a version manager's launcher finds the program through it.
+        """
+        return {}
+
+    def write_instructions(self, request: AgentCall, with_schema: bool = False) -> str:
+        """Write a call's system prompt to a file in its folder, and return the file's path."""
+        path = request.folder / "instructions.md"
+        text = request.instructions_with_schema() if with_schema else request.instructions
+        path.write_text(text or "", "utf-8")
+        return str(path)
+
+    def in_home(self, command: str) -> str:
+        """A command as the user would type it for this home."""
+        chosen = (f"{k}={shlex.quote(v)}" for k, v in self.home_variables.items() if v)
+        return " ".join([*chosen, command])
+
+    def start(
+        self,
+        arguments: Sequence[str],
+        env: dict[str, str],
+        stdin: str = "",
+        cwd: Path | None = None,
+        timeout: float = _PROBE_SECONDS,
+        through_file: bool = False,
+        open_until: bytes = b"",
+        step_mark: bytes = b"",
+    ) -> process.Finished:
+        """Run the CLI. With no `cwd` it gets an empty folder, since it may rewrite a project."""
+        step = f"Install it with `npm install -g {self.package}`, or choose another with --agent."
+        path = shutil.which(self.name, path=env.get("PATH"))
+        if path is None:
+            raise not_installed(self.name, "it is not on PATH", step)
+        argv = [str(Path(path).absolute()), *arguments]
+        try:
+            with scratch_folder() as empty:
+                finished = process.run(
+                    argv,
+                    timeout=timeout,
+                    stdin=stdin.encode(),
+                    env=env,
+                    cwd=cwd or empty,
+                    open_until=open_until,
+                    through_file=through_file,
+                    step_mark=step_mark,
+                )
+        except OSError as error:
+            raise not_installed(self.name, str(error), step) from None
+        if finished.status in (126, 127):
+            raise not_installed(self.name, finished.last_words, f"Put `node` on PATH. {step}")
+        return finished
+
+    def send(
+        self, request: AgentCall, arguments: Sequence[str], env: dict[str, str], prompt: str = ""
+    ) -> process.Finished:
+        """Run the CLI on a request. A locked-down call is ended if the model keeps it going."""
+        mark = b"" if request.instructions is None else self.step_mark
+        stdin, cwd = prompt or request.prompt, request.cwd or request.folder
+        return self.start(arguments, env, stdin, cwd, request.timeout, step_mark=mark)
+
+    def probe(self, *arguments: str) -> process.Finished:
+        """Ask the program about itself, in a scratch home. This makes no model call."""
+        with scratch_folder() as scratch:
+            finished = self.start(arguments, self.environment() | self.scratch_home(scratch))
+        error = cut_short(self.name, finished)
+        if error is None:
+            return finished
+        if not error.blames_agent:
+            error = failure("agent_unavailable", self.name, f"`{' '.join(arguments)}` hangs.")
+        raise error.before_any_call()
+
+    def version(self) -> str:
+        return self.probe("--version").stdout.decode(errors="replace").strip()
+
+    def failed(self, said: str, usage: Usage | None = None, more_signs: str = "") -> CallFailed:
+        """The error for what the CLI said. `more_signs` helps to classify it, and is not shown."""
+        code = recognise(f"{more_signs} {said}".strip(), self.signs) or "agent_crashed"
+        error = failure(code, self.name, said.strip()[:400], self.in_home(self.login_command))
+        error.usage = usage or Usage()
+        return error

@@ -1,0 +1,1 @@
+"""What the hosts share for hooks: their files and their payloads."""

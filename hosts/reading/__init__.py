@@ -1,0 +1,1 @@
+"""What the hosts share for reading: files, rows, databases and tool calls."""

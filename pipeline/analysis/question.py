@@ -1,0 +1,31 @@
+"""What every kind of packet has: instructions, a prompt, and the schema of its answer."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+from pydantic import Field
+
+import skills
+from hosts.base.agent import whole_prompt
+from pipeline.base.model import Model
+
+
+class Covered(Model):
+    evidence_id: str
+
+
+class Question(Model):
+    instructions_file: ClassVar[str]
+    submission_schema: dict[str, object]
+    user_coverage: list[Covered] = Field(default_factory=list)
+    """The messages that need a receipt. The manual promises agent commands this key."""
+
+    @abstractmethod
+    def prompt(self) -> str:
+        """The packet as the model reads it."""
+
+    def system_prompt(self) -> str:
+        return skills.read(self.instructions_file)
+
+    def whole_prompt(self) -> str:
+        return whole_prompt(self.system_prompt(), self.submission_schema, self.prompt())

@@ -1,0 +1,1 @@
+"""Settings, homes, output and logs: what every part of the runner needs."""

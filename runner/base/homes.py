@@ -1,0 +1,102 @@
+"""The homes that sca reads for each host, and the one that a session came from."""
+
+import glob
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from hosts.base.access import must_wait
+from hosts.base.agent import CallFailed, Tuning
+from hosts.base.errors import ScaError
+from hosts.base.host import Host
+from hosts.registry import HOSTS
+from pipeline.sessions.history import History
+from pipeline.storage.entries import Entry
+from pipeline.storage.records import Record
+from runner.base.settings import Settings
+
+
+def homes_of(settings: Settings, name: str) -> list[Host]:
+    """The host in the home that the environment selects, then in each of its listed `homes`."""
+    host = HOSTS[name]
+    found = {host.home().resolve(): host}
+    for listed in settings.of_host(name).homes:
+        for folder in _matching(Path(listed)):
+            found.setdefault(folder.resolve(), host.at(folder))
+    return list(found.values())
+
+
+def _matching(folder: Path) -> list[Path]:
+    """A `*` stands for any name, since an app may make a home for each session."""
+    if "*" not in str(folder):
+        return [folder]
+    pattern = glob.escape(str(folder)).replace("[*]", "*")
+    return sorted(map(Path, glob.glob(pattern)))  # noqa: PTH207
+
+
+def not_read(settings: Settings, also_on: str | None = None) -> Iterator[tuple[str, str]]:
+    """Each history that a drain passes over, as its host and a notice. `also_on` is --host."""
+    turned_on = {*settings.hosts, also_on or ""} - {""}
+    homes = {host.home().resolve() for name in turned_on for host in homes_of(settings, name)}
+    for name, host in HOSTS.items():
+        with suppress(OSError, ScaError):
+            left = (text for path, text in host.unread_history() if path.resolve() not in homes)
+            yield from ((name, notice) for notice in dict.fromkeys(left))
+            if name not in turned_on and any(host.transcripts()):
+                step = f'Add "{name}" to `hosts` in config.toml, or pass --host {name}.'
+                yield name, f"{host.title}'s sessions in {host.home()} are not read. {step}"
+
+
+def history_for(settings: Settings) -> History:
+    """Finds sessions in every home."""
+
+    def listing(name: str) -> Iterator[str]:
+        for host in homes_of(settings, name):
+            yield from host.transcripts()
+
+    return History(listing)
+
+
+def home_of(entry: Entry, locators: Sequence[str], homes: list[Host]) -> Host:
+    """The host in the home that held a session. `homes` is what `homes_of` gave."""
+    host = homes[0]
+    if entry.home and Path(entry.home).is_dir():
+        return host.at(Path(entry.home))
+    found: dict[Path, Host] = {}
+    for locator in locators:
+        real = os.path.realpath(locator)
+        holders = [each for each in homes if each.holds(locator) or each.holds(real)]
+        for holder in holders or _unlisted_home(host, locator, entry):
+            found[holder.home()] = holder
+    if len(found) > 1:
+        raise must_wait(f"Its files lie in several homes: {', '.join(sorted(map(str, found)))}.")
+    # A loose file that the user handed over belongs to no home, and the usual login reads it.
+    return next(iter(found.values()), host)
+
+
+def _unlisted_home(host: Host, locator: str, entry: Entry) -> list[Host]:
+    """The home around a file that was found under another environment, or that a hook queued."""
+    around = host.around(locator)
+    if around is None or (entry.trigger == "explicit_import" and not around.looks_like_a_home()):
+        return []
+    if around.home().is_dir():
+        return [around]
+    # A record that came from another machine names that machine's usual home.
+    if around.home().as_posix().endswith(f"/{host.usual_home}"):
+        return [host.at(Path.home() / host.usual_home)]
+    raise must_wait(f"It comes from {around.home()}, which is gone.")
+
+
+def note_origin(draft: Record) -> None:
+    """Note the home and the gateway of a session that is being registered from inside itself."""
+    header = draft.header
+    host = HOSTS[header.source]
+    if header.trigger not in ("session_end", "manual_skill"):
+        return
+    if host.holds(header.transcript_path):
+        header.home = str(host.home())
+        # An agent's tools may be given fewer variables than its hooks are.
+        if header.trigger == "session_end" and (cli := host.cli(Tuning())):
+            with suppress(CallFailed):
+                header.provider = cli.access(os.environ).describe()

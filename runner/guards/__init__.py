@@ -1,1 +1,0 @@
-"""Trying, proposing and enabling guards, and installing the hook that enforces them."""

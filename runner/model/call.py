@@ -1,0 +1,51 @@
+"""A planned model call, and what came of it."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from hosts.base.agent import Agent, Usage
+from hosts.base.errors import ScaError
+from pipeline.analysis.question import Question
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Call(Generic[T]):
+    question: Question
+    accept: Callable[[bytes, Usage], T]
+    """Checks an answer and commits it, with the cost so far. Raises `Refused` for a bad one."""
+    project: str = ""
+    record_ids: Collection[str] = ()
+    """The sessions whose text it holds."""
+    packet_path: Path | None = None
+    """The packet's file, if it has a lasting one."""
+
+
+class Blame(Enum):
+    CALL = auto()
+    """Another call may well succeed."""
+    AGENT = auto()
+    """Any other call would fail too, so this agent gets no more in this run."""
+    UNKNOWN = auto()
+    """No answer came, for a reason that sca does not know. `CallLoop.is_working` can settle it."""
+    NOBODY = auto()
+
+
+@dataclass
+class Outcome(Generic[T]):
+    agent: Agent
+    call: Call[T] | None = None
+    """None if no call was needed, or none could be planned."""
+    result: T | None = None
+    """None in a dry run, and after an error."""
+    error: ScaError | None = None
+    blame: Blame = Blame.NOBODY
+    usage: Usage = field(default_factory=Usage)
+    requests: int = 0
+    unanswered: bool = False
+    """Its last request crashed, timed out or printed nothing."""
+    ended_at: float = 0

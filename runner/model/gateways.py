@@ -1,0 +1,116 @@
+"""Keeps a gateway's address and its key together on their way from a shell to the scheduled job.
+
+The job gets no secret. With only the address, a CLI would show its stored login to the gateway.
+With neither, it would send the gateway's sessions to the vendor. So the job gets neither, and a
+note in its environment makes those sessions wait.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from hosts.base.access import Access, must_wait
+from hosts.base.agent import CallFailed
+from hosts.base.cli import Cli
+from runner.base.settings import Settings
+from runner.model.agents import host_clis
+
+LEFT_BEHIND = "SCA_LEFT_BEHIND"
+"""Set in every job: the providers that it must not call, each as `host/provider`, or `none`.
+
+`host:VARIABLE` says that the shell's sessions have a login in that variable, which the job lacks.
+"""
+
+
+@dataclass
+class Carried:
+    """What a job gets of the hosts' variables in this shell."""
+
+    env: dict[str, str] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)
+
+
+def may_hold_a_secret(value: str) -> bool:
+    """An address may carry a password before `@`, or a key after `?`.
+
+    The name of a model on Vertex ends in `@` and a date, which is no secret.
+    """
+    return "?" in value or bool(re.search(r"@(?!\d{8}$)", value))
+
+
+def _mark(name: str, access: Access) -> str:
+    return f"{name}/{access.provider}"
+
+
+def _lost(cli: Cli, shell: Mapping[str, str], kept: Mapping[str, str]) -> list[Access]:
+    """Whom a job with the `kept` variables would call, in place of each gateway that it lacks."""
+    pairs = zip(cli.every_access(shell), cli.every_access(kept), strict=True)
+    return [instead for access, instead in pairs if not access.is_vendor and instead != access]
+
+
+def carry(settings: Settings, shell: Mapping[str, str]) -> Carried:
+    carried, marks = Carried(), []
+    for cli in host_clis(settings):
+        given = {name: shell[name] for name in cli.job_variables if shell.get(name)}
+        kept = {name: value for name, value in given.items() if not may_hold_a_secret(value)}
+        secrets: list[str] = []
+        try:
+            secrets = [name for name in cli.secret_variables() if shell.get(name)]
+            login = cli.access(shell).login
+            if _lost(cli, shell, kept):
+                kept = {}
+                marks += [_mark(cli.name, access) for access in _lost(cli, shell, kept)]
+            elif login in secrets and login != cli.access(kept).login:
+                marks.append(f"{cli.name}:{login}")
+        except CallFailed:
+            # With the host's settings unreadable, nothing shows where its address leads.
+            kept = {}
+            marks += [_mark(cli.name, Access())] if given or secrets else []
+        carried.env |= kept
+        carried.left_out += [name for name in (*given, *secrets) if name not in kept]
+    carried.env[LEFT_BEHIND] = " ".join(marks) or "none"
+    return carried
+
+
+def login_left_behind(name: str, env: Mapping[str, str]) -> str:
+    """In a job, the variable that held this host's login in the shell that installed the job."""
+    marks = (mark.partition(":") for mark in env.get(LEFT_BEHIND, "").split())
+    return next((variable for host, _, variable in marks if host == name), "")
+
+
+def check_not_left_behind(name: str, access: Access, env: Mapping[str, str]) -> None:
+    """Refuse a call that would stand in for a gateway that the job could not be given."""
+    now_in_settings = access.has_key and not access.is_vendor
+    if _mark(name, access) in env.get(LEFT_BEHIND, "").split() and not now_in_settings:
+        raise must_wait(
+            f"The scheduled job may lack the key of {name}'s gateway, so it does not call {name}.",
+            f"Put the address and the key in {name}'s own settings, and run `sca schedule install` "
+            "again. Or run `sca drain` from your shell.",
+        )
+
+
+def as_installed_today(settings: Settings, env: Mapping[str, str]) -> dict[str, str]:
+    """Mend the environment of a job from sca 0.1.0, which kept an address and dropped its key."""
+    if LEFT_BEHIND in env:
+        return dict(env)
+    mended, marks = dict(env), []
+    for cli in host_clis(settings):
+        # The drain reports unreadable settings when it comes to call that CLI.
+        with suppress(CallFailed):
+            # No job was ever given a secret, so an environment that has one is the user's own.
+            if not any(map(env.get, cli.secret_variables())):
+                access = cli.access(env)
+                if access.address and not access.has_key:
+                    mended = {k: v for k, v in mended.items() if k not in cli.job_variables}
+                    marks.append(_mark(cli.name, cli.access(mended)))
+    return mended | {LEFT_BEHIND: " ".join(marks) or "none"}
+
+
+def mend_own_environment(settings: Settings) -> None:
+    """For a drain that was started in the way that the job starts it."""
+    mended = as_installed_today(settings, os.environ)
+    for name in os.environ.keys() - mended.keys():
+        del os.environ[name]
+    os.environ.update(mended)

@@ -1,0 +1,117 @@
+"""Remembers each home's route over time, since no transcript names an address or a login.
+
+A session may go by today's route if no other can have been in use while it ran, and if its
+transcript raises no doubt. Otherwise it waits, and the user is asked once.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from math import inf
+
+from hosts.base.access import WAITS, Access, Trace
+from hosts.base.errors import ScaError
+from pipeline.base import ids
+from pipeline.base.model import now
+from pipeline.storage.root import Root
+from pipeline.storage.routes import Period, RouteQuestion, Routes, changing_routes, load_routes
+
+Span = tuple[float, float]
+"""When a session started and when it last changed."""
+
+
+def _is_same(period: Period, other: Period) -> bool:
+    """A login that is not known may be any."""
+    logins = {period.login, other.login} - {""}
+    return period.provider == other.provider and len(logins) <= 1
+
+
+def _in_use_during(periods: list[Period], span: Span) -> Iterator[Period]:
+    """The periods that may overlap a session. A route can have changed at any time between two.
+
+    The first route that sca used is taken to have held all the sessions before it.
+    """
+    first_used = next((period for period in periods if period.used), None)
+    for index, period in enumerate(periods):
+        start = periods[index - 1].last_seen if index else period.first_seen
+        end = periods[index + 1].first_seen.timestamp() if periods[index + 1 :] else inf
+        if span[0] < end and (period is first_used or start.timestamp() < span[1]):
+            yield period
+
+
+def in_words(provider: str, login: str) -> str:
+    return (provider or "the host's own vendor") + f" (login: {login})" * bool(login)
+
+
+class RouteMemory:
+    def __init__(self, root: Root) -> None:
+        self._root = root
+        self._lock = threading.Lock()
+        self._changed = False
+
+    @cached_property
+    def _routes(self) -> Routes:
+        return load_routes(self._root)
+
+    def _seen_now(self, place: str, access: Access) -> list[Period]:
+        """Note that this route is set now. Return the place's periods, of which it is the last."""
+        periods = [period for period in self._routes.periods if period.place == place]
+        today = Period(
+            place=place,
+            provider=access.describe(),
+            login=access.login,
+            first_seen=now(),
+            last_seen=now(),
+        )
+        if periods and _is_same(periods[-1], today):
+            periods[-1].last_seen, periods[-1].login = now(), today.login or periods[-1].login
+            return periods
+        self._routes.periods.append(today)
+        return [*periods, today]
+
+    def check(
+        self, place: str, destination: str, access: Access, trace: Trace, span: Callable[[], Span]
+    ) -> None:
+        """Raise unless a session may go to `destination`. `span` reads it, so it is called late."""
+        with self._lock:
+            self._changed = True
+            periods = self._seen_now(place, access)
+            today, doubts = periods[-1], [trace.doubt] if trace.doubt else []
+            if trace.doubt_is_weak or len(periods) > 1:
+                during = span()
+                possible = list(_in_use_during(periods, during))
+                if trace.doubt_is_weak and any(
+                    p.first_seen.timestamp() < during[0] for p in possible
+                ):
+                    doubts = []
+                doubts += [
+                    in_words(period.provider, period.login)
+                    for period in possible
+                    if not _is_same(period, today)
+                    and (period.provider or not trace.rules_out_vendor)
+                ]
+            for doubt in doubts:
+                self._check_answer(doubt, in_words(destination, access.login))
+            today.used = True
+
+    def _check_answer(self, held_with: str, destination: str) -> None:
+        name = ids.digest_of(held_with, destination)[:8]
+        asked = next((each for each in self._routes.questions if each.id == name), None)
+        if asked is None:
+            asked = RouteQuestion(id=name, held_with=held_with, destination=destination)
+            self._routes.questions.append(asked)
+        if asked.answer != "allowed":
+            raise ScaError(
+                WAITS,
+                f"It may have been held with {held_with}, and a call would go to {destination}.",
+                f"If it may go there, run `sca routes --allow {name}`. Or drain it from a shell "
+                "that is set up as its own was, or name an agent.",
+            )
+
+    def save(self) -> None:
+        """Store what was seen. An answer that the user has given meanwhile is kept."""
+        if self._changed:
+            with changing_routes(self._root) as stored:
+                known = {each.id for each in stored.questions}
+                stored.questions += [q for q in self._routes.questions if q.id not in known]
+                stored.periods = self._routes.periods

@@ -1,0 +1,215 @@
+"""Decides where a session's text may be sent. Every model call about a session asks here first.
+
+Unless the user names an agent, a session goes only to the provider, gateway and login that held it:
+
+1. Its files show which of the host's homes it came from, and so which login.
+2. That home's CLI finds the session's provider among those that the user has set up.
+3. The call must be able to present that provider's own credential.
+4. Neither the transcript nor sca's memory of earlier routes points to another party.
+
+If a step fails the session waits, and the error says why.
+"""
+
+import os
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cache, partial
+from pathlib import Path
+
+from hosts.base.access import HeldSession, must_wait
+from hosts.base.agent import Agent, AgentCall, CallFailed, Reply
+from hosts.base.cli import Cli
+from hosts.base.errors import ScaError
+from hosts.base.host import Host
+from hosts.registry import HOSTS
+from hosts.transcripts import read_head, read_outline, stamps_of
+from pipeline.analysis.prepare import Origins
+from pipeline.base.paths import short_path
+from pipeline.sessions.history import History
+from pipeline.storage.entries import Entry
+from pipeline.storage.root import Root
+from runner.base.homes import history_for, home_of, homes_of
+from runner.base.settings import Settings
+from runner.model.agents import usual_agents
+from runner.model.gateways import check_not_left_behind, login_left_behind
+from runner.model.route_memory import RouteMemory, Span, in_words
+
+
+@dataclass(frozen=True)
+class Route:
+    agent: Agent
+    """Its `name` is the host's for the host's usual destination, and else the destination."""
+    destination: str
+    """Names who receives the text. Only sessions with one destination may share a call."""
+    held_with: str = ""
+    """The session's own provider and model, if it was traced to any but the vendor's."""
+
+    @property
+    def receiver(self) -> str:
+        """The destination without the model."""
+        return re.sub(r"(,| via) model .*", "", self.destination)
+
+
+@dataclass
+class _Elsewhere(Agent):
+    """A CLI under a name of its own, so that its failure stops no other destination's calls."""
+
+    name: str
+    cli: Agent
+
+    def ask(self, request: AgentCall) -> Reply:
+        try:
+            return self.cli.ask(request)
+        except CallFailed as error:
+            error.message = f"{self.name}: {error.message.removeprefix(f'{self.cli.name}: ')}"
+            raise
+
+
+@dataclass
+class _Nobody(Agent):
+    """The agent for a session that cannot be read. `prepare` reports that before any call."""
+
+    error: ScaError
+    name: str = "nobody"
+
+    def ask(self, request: AgentCall) -> Reply:
+        raise must_wait(f"sca cannot tell who held this session. {self.error.message}")
+
+
+class Router(Origins):
+    """Sends a session back to where it was held, unless the settings name an agent."""
+
+    def __init__(self, root: Root, settings: Settings, history: History | None = None) -> None:
+        self._settings = settings
+        self.history = history or history_for(settings)
+        self.memory = RouteMemory(root)
+        self._homes_of = cache(partial(homes_of, settings))
+        self._clis: dict[tuple[str, Path], Cli] = {}
+        self._receivers: dict[tuple[object, ...], str] = {}
+
+    def destination(self, entry: Entry) -> str:
+        """A session that has to wait gets a destination of its own, which it shares with none."""
+        key = entry.id, *entry.files
+        if key not in self._receivers:
+            self._receivers[key] = entry.id
+            with suppress(ScaError, OSError):
+                self._receivers[key] = self.route(entry).receiver
+        return self._receivers[key]
+
+    def host(self, entry: Entry) -> Host | None:
+        with suppress(ScaError, KeyError):
+            return home_of(entry, [state[0] for state in entry.files], self._homes_of(entry.host))
+        return None
+
+    def named(self) -> Route | None:
+        """The route to the agent that the user has named for all sessions, if they have."""
+        if self._settings.agent_command:
+            [agent] = usual_agents(self._settings)
+            return Route(agent, agent.name)
+        name = self._settings.agent
+        return None if name == "auto" else self.route_to(HOSTS[name])
+
+    def route(self, entry: Entry) -> Route:
+        """Raises `ScaError`, with the reason, for a session that has to wait."""
+        settings = self._settings
+        if settings.agent_command and (route := self.named()):
+            return route
+        named = settings.agent_for(entry.host) if entry.host in HOSTS else settings.agent
+        if named != "auto":
+            return self.route_to(HOSTS[named])
+        try:
+            return self._route_back(entry)
+        except ScaError as error:
+            if error.retryable or not error.code.startswith("transcript_"):
+                raise
+            return Route(_Nobody(error), _Nobody.name)
+
+    def _route_back(self, entry: Entry) -> Route:
+        known = [state[0] for state in entry.files]
+        locators = self._locators(entry, known) if entry.host in HOSTS else []
+        # Evidence in the record can outlive the transcript, and then still needs a route.
+        has_evidence = entry.host in HOSTS and (entry.episodes or entry.mentions)
+        if not (locators or has_evidence):
+            raise ScaError("transcript_missing", "It has no transcript that sca can read.", "")
+        host = home_of(entry, locators or known, self._homes_of(entry.host))
+        session = HeldSession(
+            entry.session_id, locators, entry.workspace, entry.project, entry.provider, entry.span
+        )
+        route = self.route_to(host, session)
+        if not locators and entry.held_with not in (None, route.held_with):
+            raise must_wait(f"It was held with {entry.held_with}, and its transcript is gone.")
+        return route
+
+    def route_to(self, host: Host, session: HeldSession | None = None) -> Route:
+        """The route to this home's CLI, set to the session's provider or else its default one."""
+        usual = self._cli(host)
+        is_first_home = host.home() == HOSTS[host.name].home()
+        place = f"{host.name} in {short_path(host.home())}"
+        try:
+            cli = usual.for_session(session) if session else usual
+            access = cli.checked_access()
+        except CallFailed as error:
+            # Damaged settings in the usual home are that agent's failure, as in any other call.
+            if is_first_home:
+                raise
+            raise must_wait(error.message, "Mend that file.") from None
+        check_not_left_behind(cli.name, access, os.environ)
+        if session:
+            self._check_doubts(host, cli, session, place)
+        model = cli.trace.model and f"model {cli.trace.model}"
+        provider = ", ".join(filter(None, (access.describe(), model)))
+        destination = f"{place} via {provider}" if provider else place
+        is_usual = is_first_home and not model and access == usual.access(usual.environment())
+        agent: Agent = cli if is_usual else _Elsewhere(destination, cli)
+        return Route(agent, destination, provider if session else "")
+
+    def _check_doubts(self, host: Host, cli: Cli, session: HeldSession, place: str) -> None:
+        access, trace = cli.checked_access(), cli.trace
+        # The user's own sessions may have had a key that sca withholds, or that the job lacks.
+        shells = login_left_behind(cli.name, os.environ) or cli.access(os.environ).login
+        if shells != access.login and host.home() == HOSTS[host.name].home():
+            trace = replace(trace, doubt=in_words("", shells), doubt_is_weak=False)
+        destination = f"{place} via {access.describe()}" if access.describe() else place
+        chosen = f"{place}, {trace.choice}" if trace.choice else place
+        # A hook saw this session's own environment, which is better evidence than the dates.
+        span = partial(_span_of, host.name, session)
+        self.memory.check(
+            chosen, destination, access, trace, span if session.seen_with is None else _just_now
+        )
+
+    def _cli(self, host: Host) -> Cli:
+        """The home's CLI. It is kept, since it remembers what it has learnt of its own version."""
+        if (cli := host.cli(self._settings.tuning(host.name))) is None:
+            raise must_wait(f"{host.title} has no command-line program that sca can lock down.")
+        return self._clis.setdefault((host.name, host.home()), cli)
+
+    def _locators(self, entry: Entry, known: list[str]) -> list[str]:
+        """The files that `prepare` would read. Of two copies with one name, that is the longer."""
+        moved = len(stamps_of(entry.host, known)) < len(known)
+        found = self.history.files_named(entry.host, entry.session_id, fresh=moved)
+        stamps = stamps_of(entry.host, sorted({*known, *found}))
+        stamps.sort(key=lambda stamp: (stamp[1], stamp[0] in known))
+        longest = {Path(locator).name: locator for locator, _, _ in stamps}
+        # While a host compresses a file, both forms exist.
+        return [longest[name] for name in sorted(longest.keys() - {f"{n}.zst" for n in longest})]
+
+
+def _just_now() -> Span:
+    return time.time(), time.time()
+
+
+def _span_of(host: str, session: HeldSession) -> Span:
+    """When a session started, and when it last changed on this machine."""
+    times = list(session.known_span or ())
+    for locator, _, changed in stamps_of(host, session.locators):
+        path = Path(locator)
+        # Unlike the time of modification, this one shows when a file was copied here.
+        file = path if path.exists() else Path(locator.rpartition("#")[0])
+        times += [changed / 1e9, file.stat().st_ctime]
+        for event in read_outline(path, read_head(path, host)).events:
+            with suppress(ValueError):
+                times.append(datetime.fromisoformat(event.at or "").timestamp())
+    return min(times, default=0), max(times, default=time.time())

@@ -1,0 +1,1 @@
+"""Changing rules, finding their files, and trying, proposing and installing guards."""

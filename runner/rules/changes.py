@@ -1,0 +1,105 @@
+"""Turns what the user typed after `rules --add` or `rules --edit` into a change of the ledger."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from hosts.base.errors import ScaError
+from hosts.base.files import read_text
+from pipeline.base.git import checkout_of
+from pipeline.base.paths import workspace_from
+from pipeline.decisions import rules
+from pipeline.decisions.changes import ChangeReceipt, Request
+from pipeline.storage.catalog import Catalog, open_catalog
+from pipeline.storage.ledger import Rule, load_ledger
+from pipeline.storage.records import MAX_RULE_CHARS, Scope, Wording
+from pipeline.storage.root import Root
+from runner.rules.places import project_in_view
+
+_MOST_READ = 8 * MAX_RULE_CHARS
+"""Cleaning may shorten a text, so more is read than a rule may hold."""
+
+
+def read_rule_text(name: str) -> str:
+    """The file's text, or standard input's if the name is `-`."""
+    try:
+        return read_text(Path(name), _MOST_READ).replace("\r\n", "\n")
+    except ScaError as error:
+        step = f"Give a UTF-8 text of at most {MAX_RULE_CHARS:,} characters."
+        raise ScaError("content_invalid", error.message, step) from None
+
+
+@dataclass(frozen=True)
+class Typed:
+    """The options that word a rule and say where it holds."""
+
+    content_file: str | None
+    title: str | None
+    scope: Scope | None
+    workspace: str | None
+
+    @property
+    def words_it(self) -> bool:
+        return (self.content_file, self.title, self.scope) != (None, None, None)
+
+
+def _project_at(root: Root, workspace: str | None) -> str:
+    """A folder that is neither here nor in any record is a slip, and would get an unused rule."""
+    catalog = open_catalog(root)
+    project = catalog.projects.of_folder(workspace or Path.cwd())
+    folder = workspace_from(workspace or ".")
+    if workspace and (top := checkout_of(folder)) and str(top) != folder:
+        step = f"For a rule in all of it, give --workspace {top}."
+        raise ScaError("workspace_missing", f"{folder} is only a part of its checkout.", step)
+    if not Path(project).is_dir() and project not in catalog.by_project():
+        step = "Give a checkout of the project as --workspace."
+        raise ScaError("workspace_missing", f"{project} is not a folder.", step)
+    return project
+
+
+def add_rule(
+    catalog: Catalog, text: str, typed: Typed, request: Request
+) -> tuple[Rule, ChangeReceipt]:
+    content = read_rule_text(text) if text == "-" else text
+    project = _project_at(catalog.root, typed.workspace)
+    return rules.add(catalog, project, content, request, typed.title, typed.scope)
+
+
+def _edits_in_editor(root: Root, wording: Wording) -> dict[str, str | None]:
+    """The fields that the user changes. A draft that is refused can be opened again."""
+    import typer
+
+    from runner.base.screen import Screen
+    from runner.rules.editor import Editor
+
+    editor = Editor(root)
+    while True:
+        try:
+            edited = editor.edit(wording)
+        except ScaError as error:
+            if error.code != "content_invalid":
+                raise
+            Screen().say(error.message, "yellow")
+            if not typer.confirm("Edit it again?", default=True):
+                raise
+        else:
+            return edited.changes_from(wording)
+
+
+def edit_rule(
+    catalog: Catalog, given: str, typed: Typed, request: Request
+) -> tuple[Rule, ChangeReceipt] | None:
+    """With no option that words it, open the editor. None if the user changes nothing there."""
+    if not typed.words_it:
+        rule = rules.rule_to_reword(load_ledger(catalog), given)
+        edits = _edits_in_editor(catalog.root, rule.wording)
+        return rules.edit(catalog, rule.rule_id, edits, request) if edits else None
+    content = None if typed.content_file is None else read_rule_text(typed.content_file)
+    fields = {"content": content, "title": typed.title, "scope": typed.scope}
+    edits = {name: text for name, text in fields.items() if text is not None}
+    in_a_project = (
+        typed.workspace
+        or checkout_of(str(Path.cwd()))
+        or project_in_view(open_catalog(catalog.root), None, False)
+    )
+    project = _project_at(catalog.root, typed.workspace) if in_a_project else None
+    return rules.edit(catalog, given, edits, request, project)
