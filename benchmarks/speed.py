@@ -95,7 +95,7 @@ def reading(folder: Path, source: Path) -> Iterator[Row]:
     ours, bare = _best(
         (folder, [*SCA, "inspect", *files]), (folder, [sys.executable, "-c", _BARE_LOOP, *files])
     )
-    yield _ratio("inspect 250 MB / a json.loads loop", ours, bare, 0.45)
+    yield _ratio("inspect 250 MB / a json.loads loop", ours, bare, 0.36)
 
 
 def large_root(folder: Path, source: Path) -> Iterator[Row]:

@@ -17,7 +17,7 @@ class Unschedulable(ValueError):
 
 @dataclass(frozen=True)
 class Job:
-    """The command that ticks hourly. Making one that no back end could write raises."""
+    """The command that the scheduler runs each hour. Text that no back end can write is refused."""
 
     argv: tuple[str, ...]
     env: Mapping[str, str]
@@ -39,7 +39,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Machine:
-    """Whose scheduler it is. `config_home` is the XDG configuration folder."""
+    """The user whose scheduler is used. `config_home` is their XDG configuration folder."""
 
     home: Path
     config_home: Path

@@ -25,7 +25,7 @@ class Launchd:
             "ProgramArguments": list(job.argv),
             "EnvironmentVariables": dict(job.env),
             "StartCalendarInterval": {"Minute": 0},
-            # The calendar catches up after sleep, but not after a shutdown.
+            # Also run at load: launchd makes up for runs missed in sleep, but not while shut down.
             "RunAtLoad": True,
         }
         if job.error_log:

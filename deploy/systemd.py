@@ -77,7 +77,7 @@ def _service(job: Job) -> str:
 
 
 def _description(job: Job) -> str:
-    """Carries a digest, by which `systemctl show` reveals the version that it has loaded."""
+    """Return a description with the job's digest, so `systemctl show` tells which job is loaded."""
     units = _service(job) + render(TIMER, description="")
     return f"Hourly sca tick (job {sha256(units.encode()).hexdigest()[:12]})"
 

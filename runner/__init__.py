@@ -1,3 +1,3 @@
 """The drain loop, due times, settings, logging and the command line."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -1,4 +1,4 @@
-"""`python -m runner`, which is what jobs that were installed by version 0.1.0 run."""
+"""`python -m runner`. Scheduled jobs in format 1 start sca this way."""
 
 from sca_main import main
 

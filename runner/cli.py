@@ -67,17 +67,32 @@ def sca(
         raise typer.BadParameter("before a command, --session and --cwd go only with `run`.")
 
 
+def _run_without_parsing(words: list[str]) -> bool:
+    """Run `--version`, or a piped `inspect` with no options. Return False for any other command.
+
+    Typer loads pydantic to parse even one word, which takes longer than these two do.
+    """
+    has_options = any(word.startswith("-") for word in words)
+    if words == ["--version"]:
+        typer.echo(_VERSION)
+    elif words[:1] == ["inspect"] and words[1:] and not has_options and wants_json(False):
+        from hosts.inspection import inspect_files
+
+        emit("inspect", Result({"sessions": inspect_files(list(map(Path, words[1:])))}), True)
+    else:
+        return False
+    return True
+
+
 def _run_command() -> int:
     """Run the command line, report whatever ends it early, and return the exit status."""
-    # Typer loads pydantic to parse even one flag, which would double the time that this takes.
-    if sys.argv[1:] == ["--version"]:
-        typer.echo(_VERSION)
-        return 0
     name = next((word for word in sys.argv[1:] if word in COMMANDS), None)
     stopped = ScaError("interrupted", "Stopped.", "Run it again.", retryable=True)
     try:
         if re.search("[\udc80-\udcff]", "".join(sys.argv)):
             raise typer.BadParameter("an argument is not UTF-8.")
+        if _run_without_parsing(sys.argv[1:]):
+            return 0
         status: int | None = app(prog_name="sca", standalone_mode=False)
         if status != _INTERRUPTED:
             return status or 0
@@ -100,7 +115,7 @@ def main() -> None:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
     status = _run_command()
-    # A host takes a hook's exit status for an answer, and does not need its output.
+    # `register --hook` must exit 0 even if its output is lost, or the host reports a failure.
     if (error := streams.lost_output()) and "--hook" not in sys.argv:
         result = Result(error=error)
         emit(None, result, as_json=False)

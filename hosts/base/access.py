@@ -17,7 +17,10 @@ WAITS = "route_unavailable"
 
 
 def must_wait(reason: str, remedy: str = "") -> ScaError:
-    """The reason should name no session: sessions with one reason are reported together."""
+    """Return the error for a session that cannot be routed.
+
+    Name no session in `reason`: sessions with the same reason are reported together.
+    """
     choice = "name an agent, with --agent, --agent-command or `agent` in the host's settings table."
     return ScaError(WAITS, reason, f"{remedy} Or {choice}" if remedy else f"To go on, {choice}")
 
@@ -80,14 +83,14 @@ class Trace:
     doubt: str = ""
     """Another party that may have held it. The session waits until the user lets it go."""
     doubt_is_weak: bool = False
-    """Today's route leaves the same signs, so the doubt ends if sca saw that route in use then."""
+    """The current route could have left the same signs. It is cleared if sca saw it in use then."""
     rules_out_vendor: bool = False
     """The transcript proves that the host's own vendor did not answer."""
 
 
 @dataclass(frozen=True)
 class HeldSession:
-    """What there is to show who held a session."""
+    """What is known of a session, for working out which provider held it."""
 
     session_id: str
     locators: Sequence[str]

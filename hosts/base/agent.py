@@ -25,7 +25,7 @@ class Tuning:
 
 @dataclass(frozen=True)
 class Usage:
-    """None is unknown, which is not zero."""
+    """The tokens and cost of calls. None means that the host did not report it."""
 
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -47,7 +47,7 @@ class AgentCall:
     """An empty folder for the files that a program wants by name."""
     timeout: float
     instructions: str | None
-    """They replace the host's own, and lock it down. With None it runs as the user set it up."""
+    """The system prompt for a locked-down call. With None, the CLI runs as the user set it up."""
     schema: dict[str, object] | None = None
     packet: Path | None = None
     cwd: Path | None = None
@@ -55,7 +55,7 @@ class AgentCall:
     resume: str | None = None
 
     def instructions_with_schema(self) -> str:
-        """For a CLI that has no flag for the answer's schema."""
+        """Return the system prompt with the schema appended, for a CLI that has no flag for it."""
         demand = "Answer with one JSON object and nothing else. It must match this JSON Schema:"
         schema = f"\n\n{demand}\n{json.dumps(self.schema, separators=(',', ':'))}\n"
         return (self.instructions or "") + (schema if self.schema else "")
@@ -81,7 +81,7 @@ class CallFailed(ScaError):
 
     @property
     def blames_agent(self) -> bool:
-        """Any other record would fail in the same way, so this one is not charged an attempt."""
+        """Whether the agent is at fault, so that any other call would fail too."""
         return self.code in NEEDS_USER or self.code in PASSING
 
 

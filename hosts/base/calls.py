@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -21,7 +22,7 @@ class Edit(NamedTuple):
     """The texts may start and end within a line."""
     replaces_all: bool = False
     is_incidental: bool = False
-    """A command saves its output there, or moves or removes the file. That writes no code."""
+    """The change only saves a command's output, or moves or removes the file."""
     named: str = ""
     """The path as the call gave it, where that was an argument of its own."""
 
@@ -73,6 +74,7 @@ def native(path: str) -> str:
     return path.replace("/", "\\") if path[1:2] == ":" else path
 
 
+@lru_cache(maxsize=1024)
 def full_path(path: str, folder: str = "/") -> str:
     """Resolve a path against a folder. A transcript may come from Windows, and so may both."""
     if not folder.startswith("/") or path[1:3] in (":\\", ":/"):

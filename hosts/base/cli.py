@@ -30,16 +30,16 @@ class Cli(Agent):
     """The variables, none of them secret, that choose the account and the provider."""
     secrets: tuple[str, ...] = ()
     trace = Trace()
-    """Set by `for_session`, on a copy."""
+    """What is known of the provider of the session at hand. `for_session` sets it, on a copy."""
 
     def __init__(self, home: Path, tuning: Tuning, home_variables: Mapping[str, str]) -> None:
         self.home = home
         self.tuning = tuning
         self.home_variables = home_variables
-        """Given for a home other than the one that sca's environment selects. Empty means unset."""
+        """The variables that select this home, if it is not the default. Empty means unset."""
 
     def withheld(self, env: dict[str, str]) -> set[str]:
-        """The vendor's API keys: with one of these a subscriber would be billed by the token."""
+        """Name the API keys to remove from a call, so that a subscriber pays no API prices."""
         return set()
 
     def runs_key_command(self) -> bool:

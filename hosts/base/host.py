@@ -51,7 +51,7 @@ class Host(ABC):
     session_variable = ""
     """The variable that holds the session's id inside a tool call."""
     head_lines = 0
-    """How many lines `head` reads of a foreign file. Hosts that read fewer are asked first."""
+    """The most lines that `head` reads. Hosts that read fewer get to identify a file first."""
 
     def __init__(self, home: Path | None = None) -> None:
         self._home = home
@@ -79,7 +79,7 @@ class Host(ABC):
         return [Path(locator) for locator, _, changed in stamps if changed > since]
 
     def stamps(self, locators: Iterable[str]) -> Iterable[Stamp]:
-        """The stamps of the sessions that still exist. An idle drain asks for every one."""
+        """Return the size and time of each session that still exists. Keep this quick."""
         return filter(None, map(file_stamp, locators))
 
     def labels(self, locator: str) -> Iterable[str]:

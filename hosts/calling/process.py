@@ -86,7 +86,7 @@ def run(
 
 
 def run_in_foreground(argv: Sequence[str]) -> int:
-    """For an editor, which needs the terminal and so stays in sca's own group."""
+    """Run a program that needs the terminal, such as an editor, and return its exit status."""
     return subprocess.run(argv, check=False).returncode
 
 
@@ -150,7 +150,7 @@ def _send(fd: int, unsent: memoryview) -> memoryview:
 
 
 def _end_group(process: subprocess.Popen[bytes]) -> None:
-    """Codex's npm launcher leaves its child alive when it is killed alone."""
+    """End a process and all its children. Codex's launcher would otherwise leave one running."""
     # macOS refuses to signal a group that holds only zombies.
     with suppress(ProcessLookupError, PermissionError):
         if process.poll() is None:

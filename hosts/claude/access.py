@@ -69,7 +69,7 @@ def _is_on(value: str | None) -> bool:
 
 
 def access_of(shell: Mapping[str, str], *layers: Settings) -> Access:
-    """Each settings file's `env` wins over the shell's variables and over the files before it."""
+    """Work out who answers, from the shell's variables and then each settings file's `env`."""
     env = dict(shell)
     for settings in layers:
         env |= settings.variables()
@@ -154,13 +154,13 @@ class _Replies:
     """What a session's replies show of who wrote them. No row names an address or a login."""
 
     providers: set[str] = field(default_factory=set)
-    """Those whose form of id a reply has."""
+    """The providers that the ids of the replies point to."""
     models: dict[str, None] = field(default_factory=dict)
-    """In the order of their first use."""
+    """The models that replied, in the order of their first use."""
 
 
 def _provider_of(reply_id: str) -> str | None:
-    """None for an id that only imitates the vendor's form, and so could be anyone's."""
+    """Guess the provider from the form of a reply's id. None if the form does not tell."""
     for name, cloud in _CLOUDS.items():
         if cloud.reply_prefix and reply_id.startswith(cloud.reply_prefix):
             return name
@@ -182,7 +182,7 @@ def _read_replies(session: HeldSession) -> _Replies:
 
 
 def _is_vendors(model: str) -> bool:
-    """A router puts the maker's name and a slash before a model's."""
+    """Whether a model's name is Anthropic's own. A gateway's names have a prefix and a slash."""
     return "/" not in model and any(name in model.upper() for name in ("CLAUDE", *_FAMILIES))
 
 

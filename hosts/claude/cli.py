@@ -33,7 +33,7 @@ _SIGNS = {
     "agent_misconfigured": r"input must be provided",
 }
 _KEEP_HISTORY = {"cleanupPeriodDays": 36500}
-"""Any call may start Claude Code's clean-up, which deletes transcripts after 30 days."""
+"""Settings that stop Claude Code's clean-up, which any call may otherwise start."""
 _NO_ATTACHMENTS_FEW_RETRIES = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
     "CLAUDE_CODE_MAX_RETRIES": "2",

@@ -28,7 +28,7 @@ class ClaudeHooks(Hooks):
         self.file = home / "settings.json"
 
     def trust(self, command: str) -> Trust:
-        """As in a session that starts in the current folder. A later file wins."""
+        """Whether hooks run in a session in the current folder. The innermost settings decide."""
         folders = (folder / ".claude" for folder in from_the_top(Path.cwd()))
         paths = [f / name for f in folders for name in ("settings.json", "settings.local.json")]
         managed = [read_json(Path(each, "managed-settings.json"), _Settings) for each in _MANAGED]

@@ -37,7 +37,7 @@ class Claude(Host):
         return ClaudeReader(head, options).read_file(locator)
 
     def subagent_transcripts(self) -> Iterable[str]:
-        """They are in PROJECT/SESSION/subagents, or in a workflow's folder below that."""
+        """List the files in PROJECT/SESSION/subagents, and in workflows' folders below that."""
         files = list_files(str(self.home().resolve() / "projects"), 5, self.suffixes)
         return (path for path in files if "/subagents/" in path)
 

@@ -54,7 +54,10 @@ class ClaudeInstructions(Instructions):
 
     @cached_property
     def _is_recent(self) -> bool:
-        """With no CLI to ask, the user has an app or an editor that keeps its own up to date."""
+        """Whether Claude Code is a recent version.
+
+        With no CLI, assume so: its apps update themselves.
+        """
         with suppress(ScaError):
             if found := re.search(r"(\d+)\.(\d+)\.(\d+)", self._version()):
                 return tuple(map(int, found.groups())) >= _READS_AGENTS_FROM
@@ -127,7 +130,7 @@ class ClaudeInstructions(Instructions):
         return list(found.values())
 
     def _answer_for(self, folder: Path) -> _Answer:
-        """Claude Code keeps the answer under the top of the checkout."""
+        """Find the user's answer about outside imports, which is stored by the checkout's top."""
         places = (folder, *folder.parents)
         top = next((place for place in places if (place / ".git").exists()), folder)
         return self._answers.get(str(top), _Answer())

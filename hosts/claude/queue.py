@@ -19,7 +19,7 @@ class Queue:
         self._dequeued_at = 0
 
     def enqueue(self, message: Event | None) -> None:
-        """None holds the place of an entry that no human typed."""
+        """Add an entry to the queue. None stands for one that no human typed."""
         if not self._waiting:
             self._guessed.clear()
         self._waiting.append(message)
@@ -61,9 +61,9 @@ class Queue:
         self._waiting.clear()
 
     def written(self, text: str, since: int) -> None:
-        """The message has a row of its own, which stands in for the provisional event.
+        """Drop the provisional event of a message that now has a row of its own.
 
-        One that was typed before line `since` and delivered is another message in the same words.
+        One delivered before line `since` is kept: it is an earlier message in the same words.
         """
         removed = self._removed.pop(text, None)
         guessed_wrongly = self._guessed.pop(text, None) and self._dequeued_at > since

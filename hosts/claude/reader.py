@@ -24,7 +24,7 @@ _ANSWERS = msgspec.json.Decoder(Answers)
 _EARLY_LINES = 20
 """How far a result's row may come before that of its call."""
 _NO_REPLY = ("", "No response requested.")
-"""The host writes the second in the agent's name, to close a turn that got no reply."""
+"""Texts that are no reply. Claude Code writes the second itself, to close an empty turn."""
 
 
 def _from_human(origin: Origin | None) -> bool:
@@ -32,12 +32,12 @@ def _from_human(origin: Origin | None) -> bool:
 
 
 def _over_a_channel(origin: Origin | None) -> bool:
-    """A message from a chat channel is marked `isMeta`, although a person wrote it."""
+    """Whether a person wrote this in a chat channel. Such a row is marked `isMeta` all the same."""
     return origin is not None and origin.kind == "channel"
 
 
 def _denied_automatically(row: Row) -> bool:
-    """A hook or a permission rule refused the call. Its reason may be any text at all."""
+    """Whether a hook or a permission rule refused the call, and not the user."""
     source = row.permission_decision and row.permission_decision.source
     return source in ("hook", "config") or row.tool_denial_kind not in (None, "user-rejected")
 
@@ -221,7 +221,7 @@ class ClaudeReader(Reader[Row]):
             self._queue.take_back(clip(text, self.options.message_chars))
 
     def _provisional(self, row: Row, text: str, wrapped: str) -> Event:
-        """A queued message may never be sent, so it does not show that the session was prompted."""
+        """Add a queued message, without counting the session as prompted: it may never be sent."""
         before = self.prompted, self.skimming
         message = self.add_message(text, None, row.timestamp, wrapped=wrapped)
         self.prompted, self.skimming = before

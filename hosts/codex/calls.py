@@ -38,7 +38,7 @@ def _unescaped(found: re.Match[str]) -> str:
 
 
 def _as_codex_runs_it(call: ToolCall) -> ToolCall:
-    """Codex applies a patch that is given to its shell as a patch."""
+    """Turn a shell command that runs `apply_patch` into the edits that Codex makes of it."""
     before, is_patch, _ = call.command.partition(BEGIN)
     if not (is_patch and "apply_patch" in before):
         return call
@@ -48,7 +48,7 @@ def _as_codex_runs_it(call: ToolCall) -> ToolCall:
 
 
 def _calls_in_script(code: str, cwd: str) -> Iterator[ToolCall]:
-    for part in re.split(r"\btools\.(?=exec_command\(|apply_patch\(|mcp__)", code):
+    for part in re.split(r"tools\.(?=exec_command\(|apply_patch\(|mcp__)", code):
         commands, folder = [], cwd
         if used := re.match(r"(mcp__\w+)\(", part):
             yield ToolCall(cwd, uses=used[1], subject=used[1])
@@ -67,7 +67,7 @@ def _calls_in_script(code: str, cwd: str) -> Iterator[ToolCall]:
 
 
 def arguments_of(payload: Payload) -> object:
-    """They are JSON inside a JSON string. A local shell call has an `action` instead."""
+    """Decode a call's arguments: JSON inside a JSON string, or a local shell call's `action`."""
     if payload.type == "custom_tool_call":
         return payload.input
     text = decode_or_none(_ANY, payload.arguments)
@@ -87,7 +87,7 @@ def calls_in(payload: Payload, cwd: str) -> list[ToolCall]:
 
 
 def command_reported(item: Item, cwd: str) -> ToolCall:
-    """What really ran, which a script may have computed."""
+    """Return the command that Codex reports as run. A script may have computed its text."""
     folder = full_path(unquote(item.cwd.removeprefix("file://")), full_path(cwd))
     return _as_codex_runs_it(ToolCall(folder, script_of(item.command)))
 

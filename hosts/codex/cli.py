@@ -92,7 +92,7 @@ _EVENT = msgspec.json.Decoder(_Event)
 
 
 def strict(schema: object) -> object:
-    """OpenAI's strict mode wants every property required, and takes no length limits."""
+    """Convert a schema for OpenAI's strict mode: all properties required, and no length limits."""
     if isinstance(schema, list):
         return [strict(item) for item in schema]
     if not isinstance(schema, dict):
@@ -169,7 +169,7 @@ class CodexCli(Program):
     def secret_variables(self) -> tuple[str, ...]:
         names = {*_VENDOR_KEYS, "CODEX_ACCESS_TOKEN"}
         keys = {config.provider().key_variable or "" for config in read_profiles(self.home)} - {""}
-        # Another home's settings name the keys of its own providers, so those stay with it.
+        # Keep the variables that this home's own providers name.
         return tuple(sorted(names - keys if self.home_variables else names | keys))
 
     def login(self, env: dict[str, str]) -> Login:

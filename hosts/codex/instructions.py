@@ -50,7 +50,7 @@ class CodexInstructions(Instructions):
         return next(filter(None, projects), _Project()).trust_level
 
     def _config_in(self, folders: list[Path]) -> _Config:
-        """A project's own settings count only once the user trusts it."""
+        """Return the settings in a folder, with the project's own if the user trusts it."""
         config = self._config
         for place in folders if self._trust(folders) == "trusted" else ():
             config = _overlaid(config, place / ".codex" / "config.toml")

@@ -1,4 +1,4 @@
-"""The user's models and providers, which `--ignore-user-config` would drop with the rest."""
+"""Reads the user's models and providers, to pass them to a call that ignores config.toml."""
 
 import io
 import json
@@ -53,7 +53,7 @@ def _table(parent: object, name: object) -> dict[str, object]:
 
 
 def _merged(below: dict[str, object], above: dict[str, object]) -> dict[str, object]:
-    """Codex merges its files table by table."""
+    """Merge two settings files table by table, as Codex does."""
     tables = (key for key, value in above.items() if isinstance(value, dict))
     return below | above | {key: _merged(_table(below, key), _table(above, key)) for key in tables}
 
@@ -93,7 +93,7 @@ class Config:
         return Config(_merged(self.values, other.values))
 
     def choosing(self, provider: str) -> "Config":
-        """With another provider, and without the model, which was the first provider's."""
+        """Copy these settings with another provider, and without the first provider's model."""
         kept = {key: value for key, value in self.values.items() if key != "model"}
         return Config(kept | {"model_provider": provider})
 

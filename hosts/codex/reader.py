@@ -29,7 +29,7 @@ _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _WORDLESS_PROMPTS = ("entered_review_mode", "EnteredReviewMode", "thread_goal_updated")
 _COMMONEST_UNREAD = frozenset({"token_count", "reasoning", "exec_command_end"})
 _POLLING = frozenset({"wait", "wait_agent", "write_stdin", "update_plan"})
-_TOOL_CALL = re.compile(r"\btools\.\w+\(")
+_TOOL_CALL = re.compile(r"tools\.\w+\(")
 _UUID_CHARS = 36
 _IMPORTED_TURN = "external-import-turn"
 _END_OF_IMPORT = "<EXTERNAL SESSION IMPORTED>"
@@ -141,7 +141,10 @@ class CodexReader(Reader[Row]):
             self._say(text, at, "image attached" if image else note, wrapped)
 
     def _say(self, text: str, at: Timestamp, note: str, wrapped: str = "") -> None:
-        """A prompt with no human words still takes a place in its turn, so that keys never move."""
+        """Add a message.
+
+        One with no human words is only counted, so that later keys never shift.
+        """
         self.prompted = True
         if text and not self._imported and self.head.kind != "subagent":
             key = self._turn and f"{self._turn}/{self._said_in_turn}"
@@ -149,7 +152,10 @@ class CodexReader(Reader[Row]):
         self._said_in_turn += 1
 
     def _reply(self, text: str) -> None:
-        """Each reply is written twice in a row. The longer copy has the plan, if there is one."""
+        """Add a reply.
+
+        Codex writes each twice, and the longer copy is kept, since it has any plan.
+        """
         if text == _END_OF_IMPORT:
             self._imported = False
         if self.skimming:

@@ -55,7 +55,7 @@ def _listed_access(env: Mapping[str, str], home: Path, model: str | None) -> Acc
 
 
 def access_of(env: Mapping[str, str], home: Path, model: str | None) -> Access:
-    """The variable's provider gets every model, even one from providers.json."""
+    """Work out who answers. A provider set by a variable wins, even over providers.json."""
     if address := env.get(_ADDRESS):
         return Access("", address, any(map(env.get, _KEYS)), bool(env.get(_HEADERS)))
     return _listed_access(env, home, model) or Access()
@@ -72,7 +72,7 @@ class Held:
 
     @property
     def model(self) -> str | None:
-        """Only the selected name says which provider of providers.json a model is from."""
+        """The session's model. The selected name is preferred, since it includes the provider."""
         chosen = self.selected[-1] if self.selected else None
         return chosen if chosen and chosen != "auto" else self.replied
 
@@ -118,7 +118,7 @@ def check_provider(session: HeldSession, held: Held, env: Mapping[str, str], hom
 
 
 def _fits(usage: Usage, access: Access, env: Mapping[str, str]) -> bool:
-    """A row says whether the user's own provider ran on this machine, and which API it spoke."""
+    """Whether a reply's row fits this provider, by its API and by whether it ran locally."""
     if access.is_vendor or (usage.byok_kind or "").endswith("_managed"):
         return False
     was_local = (usage.byok_kind or "").startswith("local")

@@ -11,13 +11,13 @@ from hosts.reading.rows import decode_or_none
 _REFUSALS = ("The user rejected this tool call", "Plan not approved")
 _FEEDBACK = "User feedback:"
 _TYPED = "User responded:"
-"""An answer that was picked from a plain list starts `User selected:` instead."""
+"""Starts an answer that the user typed. One picked from a list starts `User selected:`."""
 _EXIT_CODE = re.compile(r"with exit code (-?\d+)>\s*$")
 _SHELLS = ("bash", "powershell")
 
 
 class Arguments(msgspec.Struct, rename="camel"):
-    """Those of the tools that speak to the user."""
+    """The arguments of the tools that speak to the user."""
 
     summary: str = ""
     question: str = ""
@@ -34,7 +34,7 @@ def output_of(result: Data) -> str:
 
 
 def has_failed(tool: str, result: Data) -> bool:
-    """A command that exits with an error still counts as a successful call."""
+    """Whether a call failed. Copilot marks a command that exits with an error as a success."""
     if not result.success:
         return True
     if result.shell_execution:

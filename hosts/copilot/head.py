@@ -16,11 +16,11 @@ SESSIONS, EVENTS = "session-state", "events.jsonl"
 _HEADLESS = "running in non-interactive mode"
 _SDK = re.compile(rb"""^client_name: *["']?sdk\b""", re.MULTILINE)
 _OPENING_CHARS = 1000
-"""Further on, the system prompt quotes the user's instruction files, which may say anything."""
+"""How much of the system prompt is searched. The rest quotes the user's own files."""
 
 
 def _is_headless(path: Path) -> bool:
-    """Only the system prompt shows it. A person may resume the session, and then gets another."""
+    """Whether a session is headless, by its last system prompt. A person may have resumed it."""
     seen = False
     for row in rows_of(path, ROW, b'"system.message"'):
         if row.type == "system.message" and not row.agent_id:
@@ -38,7 +38,7 @@ def is_from_sdk(path: Path) -> bool:
 
 
 def _context_beside(path: Path) -> Context:
-    """For a file whose first row names no working directory."""
+    """Read the workspace from the file beside the transcript, if its first row names none."""
     # Few files need this library, and it is slow to import.
     import yaml
 

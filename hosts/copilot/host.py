@@ -44,7 +44,7 @@ class Copilot(Host):
         return CopilotCli(self.home(), tuning, self.home_variables())
 
     def labels(self, locator: str) -> Iterable[str]:
-        """The folder has the session's name."""
+        """Return the session's id, which is the name of the transcript's folder."""
         return super().labels(locator.removesuffix(f"/{EVENTS}"))
 
     def instructions(self) -> CopilotInstructions:

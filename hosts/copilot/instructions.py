@@ -17,7 +17,7 @@ _NOT_FOR_THIS_AGENT = re.compile(
 
 
 def _is_for_all_paths(text: str) -> bool:
-    """A file whose frontmatter names some paths is sent only once the agent touches them."""
+    """Whether a file loads at the start. One that names paths loads only when they are touched."""
     frontmatter = found[1] if (found := _FRONTMATTER.match(text)) else ""
     paths = _PATHS_KEY.search(frontmatter)
     everywhere = not paths or paths[1].strip(" \t\r\"'") in ("*", "**", "**/*")

@@ -24,7 +24,7 @@ def _has_image(message: Data) -> bool:
 
 
 def _is_label(text: str, sent: str | None) -> bool:
-    """A built-in command shows a label such as `Review: …`, and sends a prompt of its own."""
+    """Whether the text is a built-in command's label, such as `Review: …`, and not typed."""
     label = _LABEL.match(text)
     return bool(label and sent and label[0] not in sent)
 
@@ -88,12 +88,15 @@ class CopilotReader(Reader[Row]):
                 self.add_message(own, row.id, row.timestamp, note, text)
 
     def _hook_ended(self, row: Row, data: Data) -> None:
-        """The reason with which a hook continues a turn is then stored as a user's message."""
+        """Remember why a hook continued the turn.
+
+        Copilot stores that as the user's next message.
+        """
         if isinstance(data.output, dict) and data.output.get("decision") == "block":
             self._hook_reason = str(data.output.get("reason") or "").strip()
 
     def _own_command(self, row: Row, data: Data) -> None:
-        """A `!` command has no human words, but is a known kind of prompt."""
+        """Note a `!` command, which counts as a prompt but holds no message."""
         self.prompted = True
 
     def _reply(self, row: Row, data: Data) -> None:

@@ -94,7 +94,7 @@ class Row(msgspec.Struct, rename="camel", gc=False):
     raw_data: msgspec.Raw = msgspec.field(default=msgspec.Raw(b"{}"), name="data")
 
     def data(self) -> Data:
-        """Raises `msgspec.ValidationError` for data of an unknown shape."""
+        """Decode the event's data. Raise `msgspec.ValidationError` for an unknown shape."""
         return decode(_DATA, self.raw_data)
 
     def data_or_nothing(self) -> Data:

@@ -25,9 +25,9 @@ class _Trust(msgspec.Struct, rename="camel"):
 
 
 def _slug(path: str, project: str) -> str:
-    """A path as in a project folder's name, without what varies between versions and systems.
+    """Reduce a path to the form of Cursor's project folder names, for comparison.
 
-    If that name is ASCII, it may have lost the path's other letters.
+    Some versions drop the letters that are not ASCII.
     """
     flags = re.ASCII if project.isascii() else re.UNICODE
     return re.sub(r"[\W_]+", "-", path.lower(), flags=flags).strip("-")

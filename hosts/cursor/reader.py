@@ -41,7 +41,7 @@ _OWN_QUERIES = (
 )
 """How the prompts start that Cursor sends itself, for a button or a background task."""
 _PLAN_BUTTON = re.compile(r"(?:.*\n\s*)?Implement the plan as specified")
-"""The plan's title may come first."""
+"""The prompt that Cursor sends for its Build button. The plan's title may precede it."""
 _TIME = re.compile(r"\w+, (.+ [AP]M) \(UTC(?:([+-])(\d{1,2})(?::(\d\d))?)?\)")
 
 

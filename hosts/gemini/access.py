@@ -38,7 +38,7 @@ _ROUTE_VARIABLE = re.compile(r"GEMINI_|GOOGLE_|CODE_ASSIST_|(?i:(https?|no)_prox
 
 
 def _first_env_file(folders: Iterable[Path]) -> Path | None:
-    """The CLI loads one file of variables: the first that it finds."""
+    """Return the first `.env` file that the CLI finds, which is the only one that it loads."""
     paths = (folder / name for folder in folders for name in (".gemini/.env", ".env"))
     return next(filter(Path.is_file, paths), None)
 

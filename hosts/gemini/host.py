@@ -48,7 +48,7 @@ class Gemini(Host):
         return (str(path) for store in self._stores() for path in store.glob("tmp/*/chats/*/*"))
 
     def _sessions_in(self, chats: Path) -> Iterator[str]:
-        """The folders below hold subagents' sessions."""
+        """List the sessions in a `chats` folder, without the subagents' in its sub-folders."""
         return list_files(str(chats), 0, (".jsonl", ".json"))
 
     def _stores(self) -> list[Path]:

@@ -18,7 +18,7 @@ class GeminiInstructions(Instructions):
         self.names = {*self._users_names, _DEFAULT, ".gemini"}
 
     def _names_in(self, folder: Path | None) -> list[str]:
-        """`context.fileName` adds names. Only the starting folder's settings can set it."""
+        """List the names of instruction files, with those in the folder's `context.fileName`."""
         own = settings_or_defaults(folder / ".gemini").instruction_names if folder else []
         return list(dict.fromkeys([*(own or self._users_names), _DEFAULT]))
 

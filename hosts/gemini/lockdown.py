@@ -17,7 +17,7 @@ _LOGIN_FILES = (
     "installation_id",
 )
 _INERT_TOOL = "list_background_processes"
-"""It lists only the session's own jobs. Google's API may refuse an empty list of tools."""
+"""One harmless tool, which lists the session's jobs. Google's API may refuse an empty list."""
 
 _SETTINGS = {
     "tools": {"core": [_INERT_TOOL]},

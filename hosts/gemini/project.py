@@ -40,7 +40,7 @@ def project_folders(home: Path, workspace: Path) -> list[Path]:
 
 
 def workspace_of(session: Path, project_hash: str) -> str:
-    """Empty if no file names it, and no folder that is known or mentioned has this hash."""
+    """Find the workspace that has this hash, or return "" if no known folder has."""
     known: dict[str, str] = {}
     if folder := _project_folder(session):
         if named := text_or_nothing(folder / _ROOT_FILE).strip():

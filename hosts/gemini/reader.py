@@ -48,7 +48,7 @@ class GeminiReader(Reader[Row]):
         """The model that wrote the latest reply."""
         self.prompts = 0
         self._run: list[tuple[int, Message]] = []
-        """The message rows since the last row of another kind, which shows if they are copies."""
+        """The latest run of message rows. The row that follows shows whether they are copies."""
         self._seen: set[str] = set()
         self._text_hashes: set[int] = set()
         self._settled: set[str] = set()
@@ -64,7 +64,7 @@ class GeminiReader(Reader[Row]):
             return
         # /compress writes a summary and the recent messages under new ids, then removes the old.
         self._end_run(are_copies=bool(row.patch and row.patch.remove_ids))
-        # Some versions write the whole history instead, in which a copy has only its text to show.
+        # Some versions rewrite the whole history instead. Copies are then known by their text.
         for message in row.set.messages if row.set else ():
             texts = (part.text.strip() for part in parts_of(message.content) if part.text)
             if message.id in self._seen or self._text_hashes.isdisjoint(map(hash, texts)):
@@ -120,14 +120,14 @@ class GeminiReader(Reader[Row]):
         self.add_message(text, message.id, message.timestamp, "; ".join(notes))
 
     def _is_from_a_hook(self, message: Message) -> bool:
-        """A hook that continues a turn sends its own text, under the last prompt's as displayed."""
+        """Whether a hook wrote this prompt, which then has the previous prompt's displayed text."""
         last, shown = self._last_prompt, text_of(message.display_content)
         sent = text_of(message.content)
         is_same_prompt = shown and shown == text_of(last.display_content or last.content)
         return bool(is_same_prompt) and shown not in sent and sent != text_of(last.content)
 
     def _is_copied(self, reply: Message) -> bool:
-        """`/chat resume` writes a saved chat anew. Its replies name no model, and take no time."""
+        """Whether `/chat resume` copied these rows. Their replies have no model or duration."""
         with suppress(ValueError, TypeError):
             times = (datetime.fromisoformat(m.timestamp or "") for m in (reply, self._last_prompt))
             is_instant = abs(next(times) - next(times)) < timedelta(seconds=1)
@@ -146,7 +146,7 @@ class GeminiReader(Reader[Row]):
             self.add("assistant_text", text, REPLY_CHARS)
 
     def _interrupt(self) -> None:
-        """The CLI writes the same notice after a refusal, which has its own event."""
+        """Add an interruption, unless this notice only follows a refusal."""
         if not self._stopped:
             self._stopped = True
             self.interrupt()

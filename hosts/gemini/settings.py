@@ -65,7 +65,10 @@ class Settings(msgspec.Struct):
         return [each.strip() for each in ([named] if isinstance(named, str) else named) if each]
 
     def retention_hours(self) -> int | None:
-        """None if sessions are kept. The CLI cleans nothing if it cannot read the age."""
+        """How many hours sessions are kept.
+
+        None if they are never deleted, or the age is invalid.
+        """
         retention = self.general.session_retention
         age = re.fullmatch(r"(\d{1,9})([hdwm])", retention.max_age)
         return int(age[1]) * _HOURS[age[2]] if retention.enabled and age else None

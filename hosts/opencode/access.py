@@ -40,7 +40,8 @@ def held_with(session: HeldSession) -> str:
         # The settings may have another model write a compaction's summary.
         if message and not message.is_summary and (named := message.model or message).provider:
             last = named
-            # A provider that gave no answer does not count once another has been sent it all.
+            # Ignore an earlier provider that never answered, once another has got the whole
+            # session.
             if message.role == "assistant" and stored.parts:
                 providers.add(named.provider)
     if last is None or not last.model_id:
@@ -61,10 +62,10 @@ def last_chosen(env: Mapping[str, str]) -> str | None:
 
 
 def _check_model(provider: Provider, held: str, model: str) -> None:
-    """One model of a provider may have an address of its own."""
+    """Check that the model is still set up, since each model may have an address of its own."""
     routes = [provider.route(name) for name in (held, model)]
     if held not in provider.models:
-        # It may have been renamed, and then any other model's route may have been its own.
+        # A missing model may have been renamed, so it could have used any other model's address.
         others = map(provider.route, provider.models)
         routes += [route for route in others if "provider" in route[1]]
     if any(route != routes[0] for route in routes):

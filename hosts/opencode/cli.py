@@ -35,7 +35,7 @@ _SIGNS = {
     "agent_misconfigured": r"Config\w*Error|config file at|Provider(Init|ModelNotFound)Error",
 }
 _NO_SUCH_MODEL = r"ModelNotFoundError|model not found|provider\.no-route|model unavailable"
-"""It says this of a provider that is not logged in, too."""
+"""OpenCode's error for an unknown model, and also for a provider that is not logged in."""
 _AGENT = "sca-analysis"
 _ADDRESSES = {"anthropic": "ANTHROPIC_BASE_URL", "openai": "OPENAI_BASE_URL"}
 """The providers whose libraries take a gateway's address from a variable."""
@@ -46,7 +46,7 @@ _LOCK_DOWN = {
     "OPENCODE_DISABLE_CLAUDE_CODE": "1",
     "OPENCODE_DISABLE_EXTERNAL_SKILLS": "1",
     "OPENCODE_DISABLE_AUTOUPDATE": "1",
-    # Else it downloads its plugin library into each new settings folder.
+    # Without this, OpenCode downloads its plugin library into each new settings folder.
     "npm_config_offline": "true",
 }
 _TOOL_OUTPUT_SECONDS = 7 * 86400
@@ -153,7 +153,7 @@ class OpenCodeCli(Program):
         return {name for each in providers for name in (*each.variables(), *each.key_variables())}
 
     def withheld(self, env: dict[str, str]) -> set[str]:
-        """A key stays if the user's settings name it, or if its provider has a gateway."""
+        """Name the API keys to remove: all but those that the settings or a gateway need."""
         gateways = (each.provider for each in self.every_access(env) if each.address)
         prefixes = tuple(f"{name.upper().replace('-', '_')}_" for name in gateways)
         keys = {name for name in env if name.endswith("_API_KEY") and not name.startswith(prefixes)}
@@ -163,7 +163,7 @@ class OpenCodeCli(Program):
         names = {INLINE, "OPENCODE_AUTH_CONTENT", "GITHUB_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"}
         names |= {name for name in os.environ if name.endswith("_API_KEY")}
         named = self._named_variables(os.environ)
-        # The settings that another home is called with name these, so they stay with it.
+        # Keep the variables that this home's own settings name.
         return tuple(sorted(names - named if self.home_variables else names | named))
 
     def login(self, env: dict[str, str]) -> Login:

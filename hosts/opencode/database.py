@@ -68,9 +68,9 @@ def locators(path: str, where: str = "1") -> list[str]:
 
 
 def stamps(locators: Iterable[str]) -> Iterator[Stamp]:
-    """The file's own time is shared by all sessions, so each session's row gives its stamp.
+    """Stamp each session from its own row, since all sessions share the file's time.
 
-    Its size is its age when it last changed, so that of two copies the later one wins.
+    The size is the session's age at its last change, so the later of two copies wins.
     """
     wanted: dict[str, set[str]] = defaultdict(set)
     for locator in locators:
@@ -107,13 +107,13 @@ def head_at(locator: Path) -> Head | None:
 def read_at(locator: Path, head: Head, options: ReadOptions) -> Transcript:
     with opened(str(locator).rpartition("#")[0]) as database:
         messages = partial(_messages, database)
-        # The other readings take each subagent's session on its own.
+        # Other kinds of reading get each subagent's session separately.
         reader = OpenCodeReader(head, options, messages if options.detail == "evidence" else None)
         return reader.read_messages(messages(head.session_id))
 
 
 def is_in_database(locator: str) -> bool:
-    """A file's path may hold a `#` too, but then a folder or a suffix follows it."""
+    """Whether a locator names a session in a database, and not a file with `#` in its path."""
     _, mark, session_id = locator.rpartition("#")
     return bool(mark) and "." not in session_id and "/" not in session_id
 

@@ -44,7 +44,7 @@ def _is_export(path: Path) -> bool:
 
 
 def _is_in_tree(path: Path) -> bool:
-    """The tree has storage/session/PROJECT/ID.json, with `message` and `part` beside `session`."""
+    """Whether a file is storage/session/PROJECT/ID.json in the file tree of OpenCode 1.1."""
     return path.absolute().match("storage/session/*/ses_*.json")
 
 

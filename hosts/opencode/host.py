@@ -60,12 +60,12 @@ class OpenCode(Host):
         return (is_database(path) and database.locators(str(path))) or [str(path)]
 
     def _database(self) -> Path:
-        """The one that the program uses. A relative OPENCODE_DB is a name in the home."""
+        """Return the database that OpenCode uses. A relative OPENCODE_DB lies in the home."""
         moved = None if self._home else os.environ.get("OPENCODE_DB")
         return self.home().resolve() / (moved or "opencode.db")
 
     def _databases(self) -> list[str]:
-        """A build from another channel keeps opencode-CHANNEL.db."""
+        """List the databases. A build from another release channel has opencode-CHANNEL.db."""
         found = {self._database(), *self.home().resolve().glob("opencode*.db")}
         return sorted(str(path) for path in found if path.is_file())
 

@@ -23,12 +23,12 @@ def _is_harmless(path: Path) -> bool:
 
 
 def doubtful_plugins(settings: Settings, folders: Iterable[Path]) -> Iterator[str]:
-    """Those that the settings list, and those in these folders whose text could move a route."""
+    """List the plugins that might change a provider's address: listed ones, and suspect files."""
     for entry in (*settings.plugin, *settings.plugins):
         name = entry[0] if isinstance(entry, list) and entry else entry
         name = str(name.get("package") if isinstance(name, dict) else name)
         if not _is_harmless(Path(name.removeprefix("file://"))):
-            # A new version of a plugin is no new question.
+            # Drop the version, so that updating a plugin does not ask the user again.
             yield re.sub(r"(?<=\w)@[^/]*$", "", name)
     for folder in folders:
         paths = sorted([*folder.glob("plugin/*"), *folder.glob("plugins/*")])

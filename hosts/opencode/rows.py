@@ -38,7 +38,7 @@ class Session(Struct):
         kind: SessionKind = "interactive"
         if self.parent_id:
             kind = "subagent"
-        # `opencode run` has nobody to put a question to.
+        # Only `opencode run`, which is headless, denies the tool for asking questions.
         elif Permission("question", "deny") in (self.permission or ()):
             kind = "headless"
         return Head("opencode", self.id, self.directory, kind, parent_id=self.parent_id)
@@ -83,7 +83,7 @@ class Message(ModelName):
 
 
 class State(Struct):
-    """Of a tool call. Any tool may use any names in `input` and `metadata`."""
+    """The state of a tool call. Each tool has its own keys in `input` and `metadata`."""
 
     status: str = ""
     input: Raw = Raw(b"{}")
@@ -138,7 +138,7 @@ class Outcome(Struct, rename="camel"):
     session_id: str | None = None
     """The session of the subagent that a `task` call started."""
     second_session_id: str | None = msgspec.field(default=None, name="sessionID")
-    """The same, in OpenCode 2."""
+    """The subagent's session, as OpenCode 2 names it."""
 
 
 SESSION = msgspec.json.Decoder(Session)

@@ -64,7 +64,7 @@ _PART = msgspec.json.Decoder(_Part)
 
 
 def _error_text(error: _Error) -> str:
-    """A reason that the user typed is stored as the whole message of a refusal."""
+    """Return a call's error as OpenCode 1 words it, with any reason that the user typed."""
     if error.type == "permission.rejected" and not error.message.startswith(_DENIED_BY_A_RULE):
         return f"{REFUSALS[0]} {REFUSAL_WITH_REASON}{error.message}"
     return REFUSALS[0] if error.message.startswith(_DECLINED) else error.message
@@ -85,7 +85,7 @@ def _part(part: _Part) -> dict[str, object]:
 
 
 def translated(role: str, data: bytes, more_parts: Sequence[bytes]) -> StoredMessage:
-    """A message that cannot be read stays unreadable. `more_parts` are rows of `session_part`."""
+    """Translate one message, with its rows from `session_part`. A damaged one stays damaged."""
     try:
         message = decode(_MESSAGE, data)
         content = message.content or [decode(_PART, each) for each in more_parts]

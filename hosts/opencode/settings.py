@@ -27,7 +27,7 @@ _NO_PART_OF_ROUTE = re.compile(
     r"thinking|text_?verbosity|temperature|tool_call|attachment|family|release_date|status",
     re.IGNORECASE,
 )
-"""Any other key, even one that sca does not know, may change who gets a request."""
+"""The keys that cannot change who gets a request. Any other, known or not, may."""
 
 
 def _route_keys(table: Table) -> Table:
@@ -113,7 +113,7 @@ def reads_claudes(kind: Literal["PROMPT", "SKILLS"]) -> bool:
 
 
 def merged(lower: Table, higher: Table) -> Table:
-    """Tables merge at every depth, and the lists of instruction files and plugins add up."""
+    """Merge two settings files: tables at every depth, with instructions and plugins joined."""
     result = dict(lower)
     for key, value in higher.items():
         earlier = result.get(key)
@@ -156,7 +156,7 @@ def project_files(folders: Iterable[Path]) -> list[Path]:
 
 
 def _files(env: Mapping[str, str], of_project: Iterable[Path]) -> Iterator[Path]:
-    """In the order in which OpenCode loads them."""
+    """List the settings files in the order in which OpenCode loads them."""
     yield from (config_folder(env) / name for name in ("config.json", *_NAMES))
     if named := env.get("OPENCODE_CONFIG"):
         yield Path(named)

@@ -30,7 +30,7 @@ def held_with(session: HeldSession) -> tuple[str, str]:
                 selected = row.provider, row.model_id
             reply = row.message
             if reply and reply.role == "user" and selected:
-                # Until a reply shows that it arrived, it was only meant for this provider.
+                # A message counts as sent to this provider only once a reply follows it.
                 latest.add(selected[0])
             elif reply and reply.role == "assistant" and reply.provider and reply.model:
                 replied = selected = reply.provider, reply.model

@@ -166,7 +166,7 @@ class PiCli(Program):
         return {host_name(each.base_url) for each in named or own if each.base_url}
 
     def access(self, env: Mapping[str, str]) -> Access:
-        """pi pairs each address with its key in its own files, whatever the shell holds."""
+        """Return the session's provider. pi takes its address and key from its own files."""
         named = (self.tuning.model or "").rpartition("/")[0].partition("/")[0]
         provider = self.trace.choice or named or read_settings(self.home).default_provider or ""
         return Access(provider, self._address, has_key=True)
@@ -195,7 +195,7 @@ class PiCli(Program):
         return cli
 
     def withheld(self, env: dict[str, str]) -> set[str]:
-        """Every vendor's key, unless this home's own files name the variable."""
+        """Name the API keys to remove: all but those that this home's own files name."""
         named = b""
         for name in ("models.json", "auth.json"):
             with suppress(OSError):
@@ -203,7 +203,7 @@ class PiCli(Program):
         return {n for n in env if n.endswith("_API_KEY") and os.fsencode(n) not in named}
 
     def secret_variables(self) -> tuple[str, ...]:
-        # A variable that another home's files name stays with that home.
+        # Keep the variables that this home's own files name.
         keys = self.withheld(dict(os.environ)) if self.home_variables else os.environ
         return (*sorted(name for name in keys if name.endswith("_API_KEY")), *_TOKENS)
 
@@ -213,7 +213,7 @@ class PiCli(Program):
         return finished.stdout.decode(errors="replace").strip()
 
     def login(self, env: dict[str, str]) -> Login:
-        """pi offers only the models of providers for which it has a login or a key."""
+        """Check the login by listing models. pi lists only those for which it has a credential."""
         providers = {each.provider for each in self._ask_for_models(self.environment(env))}
         if not providers:
             return Login(

@@ -46,7 +46,7 @@ class Pi(Host):
         return [folder.resolve() for folder in folders]
 
     def _files_in(self, folders: Iterable[Path]) -> Iterator[str]:
-        """Deeper folders hold the sessions of an extension's subagents."""
+        """List the sessions in these folders, without the subagents' that lie deeper."""
         found = (path for folder in folders for path in list_files(str(folder), 1, (".jsonl",)))
         return iter(dict.fromkeys(found))
 

@@ -17,7 +17,7 @@ class PiInstructions(Instructions):
     names = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
 
     def _first_in(self, folder: Path, files: Files) -> list[Path]:
-        """The first file that exists hides the others, even if it is empty."""
+        """Return a folder's first instruction file. It hides the others, even if it is empty."""
         return files.existing(folder / name for name in self.names)[:1]
 
     def loaded(self, folder: Path | None, files: Files) -> list[Loaded]:

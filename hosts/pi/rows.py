@@ -47,7 +47,7 @@ class Message(msgspec.Struct, rename="camel", gc=False):
         return bytes(self.content).strip(b'[]" ') != b""
 
     def blocks(self) -> list[Block]:
-        """Raises `msgspec.ValidationError` for content of an unknown shape."""
+        """Decode the message's content. Raise `msgspec.ValidationError` for an unknown shape."""
         content = decode(_CONTENT, self.content)
         return [Block("text", content)] if isinstance(content, str) else content
 
@@ -70,7 +70,7 @@ class Tree:
         self._leaf: str | None = None
 
     def branches_at(self, row: Row) -> bool:
-        """Give it each row in turn. The first format has no ids, and no branches."""
+        """Whether the user went back to an earlier row here. Call it with each row, in order."""
         if row.type == "session" or row.id is None:
             return False
         leaf, self._leaf = self._leaf, row.id

@@ -49,7 +49,7 @@ def _opened(path: Path) -> Iterator[tuple[BinaryIO, int]]:
 
 @contextmanager
 def _only_growing(path: Path, file: BinaryIO, size: int) -> Iterator[None]:
-    """A file may grow while it is read. After any other change, what was read may be a mixture."""
+    """Raise `transcript_busy` if the file is rewritten while it is read. It may grow."""
 
     def last_bytes() -> bytes:
         return os.pread(file.fileno(), min(size, _TAIL_BYTES), max(size - _TAIL_BYTES, 0))

@@ -47,8 +47,11 @@ class Reader(ABC, Generic[T]):
         self.options = options
         self.keeps_calls = options.detail == "calls"
         self.skimming = self.keeps_calls
-        """Replies may now be left out. An outline needs them until the first prompt, since replies
-        in a session with no prompt show that the format has changed."""
+        """Whether the agent's replies can be skipped from here on.
+
+        An outline keeps them until the first prompt, since replies with no prompt show that the
+        format has changed.
+        """
         self.events: list[Event] = []
         self.open_calls: dict[str, list[Event]] = {}
         """The events of each call that has no result yet. A patch has one for each file."""

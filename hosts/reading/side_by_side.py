@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 MAX_WORKERS = 8
 _BATCH_BYTES = 2 << 20
 _WORTH_BYTES = {"fork": 16 << 20, "spawn": 128 << 20}
-"""Less than this is read sooner than workers start. A spawned worker imports sca again."""
+"""The fewest bytes that are worth starting workers for. A spawned one imports sca again."""
 
 
 def file_size(path: str | os.PathLike[str]) -> int:

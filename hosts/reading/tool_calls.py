@@ -16,11 +16,11 @@ _NEW = ("newstring", "newtext", "newstr", "newsource")
 _WHOLE = ("content", "contents", "filetext")
 _PATCH = ("patchtext", "patch", "input", "command")
 _USED = ("skill", "subagenttype", "agenttype", "agentname", "agent", "name", "taskname")
-_SUBJECT = ("plan", "description", "pattern", *_PATH, "url", "query", "question", "message")
+_SUBJECT = ("plan", "description", "pattern", *_PATH, "url", "query", "question", "summary")
 
 
 def _plain(arguments: object) -> dict[str, object]:
-    """A tool may be given one text in place of an object."""
+    """Normalise the names of a call's arguments. A bare text becomes the argument `input`."""
     if not isinstance(arguments, dict):
         return {"input": arguments}
     return {key.replace("_", "").lower(): value for key, value in arguments.items()}
@@ -84,7 +84,7 @@ def patch_edits(patch: str, cwd: str) -> Iterator[Edit]:
     # A line of context starts with a space, so only the whole patch may be indented.
     start = re.search(r"(?m)^([ \t]*)\*\*\* Begin Patch", patch)
     patch = patch.replace(f"\n{start[1]}", "\n") if start else patch
-    parts = re.split(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", patch)
+    parts = re.split(r"\n\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", f"\n{patch}")
     for path, diff in zip(parts[1::2], parts[2::2], strict=True):
         yield diff_edit(full_path(path.strip(), cwd), diff)
 

@@ -27,7 +27,7 @@ _FULL_NAME = re.compile("|".join(map(re.escape, _BRIEF_NAMES)))
 
 
 def brief_path(path: str) -> str:
-    """A fault's place in the full form, as its place in the brief form."""
+    """Translate the path of a fault from the full form to the brief form."""
     return _FULL_NAME.sub(lambda found: _BRIEF_NAMES[found[0]], path)
 
 
@@ -71,7 +71,7 @@ def _proposal(candidate: BriefCandidate, anchors: set[str]) -> Proposal:
 
 
 def expanded(brief: BriefSubmission, packet: Packet | None) -> Submission:
-    """A claim of rework cites the packet's hint. With no packet it cites nothing."""
+    """Convert a brief answer. Its claims of rework cite the edits in the packet's hints."""
     episodes = brief.episodes or []
     anchors = {episode.message for episode in episodes}
     return Submission(

@@ -23,7 +23,7 @@ from pipeline.storage.records import Wording
 M = TypeVar("M", bound=Model)
 
 MAX_LESSONS_OF_A_MESSAGE = 25
-"""More than a pasted list of house rules gives, and few enough to review."""
+"""The most lessons from one message: enough for a pasted list of house rules."""
 _ORDER = (
     "lease_expired",
     "packet_mismatch",
@@ -83,7 +83,7 @@ def _validate(form: type[M], text: str) -> M:
 
 
 def parse_as(form: type[M], data: bytes) -> M:
-    """Any kind of answer, held to its size and its shape."""
+    """Parse an answer of any kind. Raise `Refused` if it is too large or has the wrong shape."""
     if len(data) > MAX_BYTES:
         message = f"The submission is over the limit of {MAX_BYTES >> 10} KiB."
         raise Refused([Fault("payload_too_large", "", message)])
@@ -109,14 +109,14 @@ def _is_brief(data: bytes) -> bool:
 
 
 def parse(data: bytes, packet: Packet | None = None) -> Submission:
-    """An answer to a session packet, in either form."""
+    """Parse the answer to a session packet, in the brief form or the full one."""
     if _is_brief(data):
         return expanded(parse_as(BriefSubmission, data), packet)
     return parse_as(Submission, data)
 
 
 def accepted(data: bytes, packet: Packet) -> Submission:
-    """The answer, if it passes every check. Faults name their places in the form that it has."""
+    """Parse and check an answer. Faults are reported in the form that the model used."""
     submission = parse(data, packet)
     try:
         check(submission, packet)

@@ -89,7 +89,7 @@ class _Condenser:
             size = size * 3 // 4
 
     def around(self, index: int) -> Iterator[Piece]:
-        """The turns before and after a message, and the message that started the first."""
+        """Yield a message's context: the turns on both sides, and the messages just before it."""
         place = bisect_left(self._messages, index)
         # Messages in a row share the agent's turn that came before them all.
         first = place
@@ -134,7 +134,7 @@ class _Condenser:
 def condense(
     events: list[Event], wanted: list[int], max_bytes: int
 ) -> tuple[Extract, dict[str, int]]:
-    """The extract for the first of the wanted messages, and those messages by evidence id."""
+    """Condense as many of the wanted messages as fit. Also return their indexes by evidence id."""
     condenser = _Condenser(events)
     chosen: dict[int, Piece] = {}
     optional: dict[int, Piece] = {}

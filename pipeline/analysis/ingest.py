@@ -53,7 +53,7 @@ def ingest(root: Root, record_id: str, run_id: str, data: bytes, usage: Usage) -
         try:
             packet = read_packet(root, record_id, lease)
         except ScaError as error:
-            # No answer can ever be checked against it, so the lease would only be in the way.
+            # Without its packet no answer can be checked, so release the lease.
             record.end_lease("pending", error.code, usage, now())
             store.save(root, record)
             raise Refused([Fault(error.code, "", error.message)], error.next_step) from None
@@ -108,7 +108,7 @@ def _add(record: Record, packet: Packet, submission: Submission) -> None:
 
 
 def _masked(finding: Finding) -> Finding:
-    """A model's own text is masked too: an agent that runs the skill has seen the live session."""
+    """Mask the model's own words. An agent that runs the skill has seen the unmasked session."""
     masked = finding.model_copy(deep=True, update={"issue_anchor": mask(finding.issue_anchor)})
     masked.correction.subtype = finding.correction.subtype and mask(finding.correction.subtype)
     for label in (masked.correction, masked.intervention):
@@ -130,7 +130,7 @@ def _episode(name: str, finding: Finding, packet: Packet) -> Episode:
 def _candidate(
     name: str, proposal: Proposal, episodes: list[Episode], packet: Packet, by_title: dict[str, str]
 ) -> Candidate:
-    """`episodes` are the times that it was said, with the one that shows it best first."""
+    """Build a candidate. `episodes` are those in which it was said, the clearest first."""
     wording = wording_of(proposal)
     sources: dict[str, Quoted] = {}
     for each in episodes:

@@ -16,7 +16,7 @@ _STATE_ORDER = {"adopted": 0, "open": 1, "rejected": 2}
 
 
 def title_key(title: str) -> str:
-    """Equal for titles that differ only in case, spacing or a final full stop."""
+    """Return a key that is equal for titles that differ only in case, spacing or a full stop."""
     return ids.digest(" ".join(title.casefold().split()).rstrip(".。").encode())[:16]
 
 
@@ -28,7 +28,7 @@ class Listing:
     listed: list[KnownLesson]
     """The first of them, as many as a packet has room for."""
     unsendable: list[Lesson]
-    """The lessons, in whole, that rest on sessions which another provider held."""
+    """Lessons that rest partly or wholly on sessions held with another provider."""
 
     @property
     def omitted(self) -> int:
@@ -36,12 +36,12 @@ class Listing:
 
     @property
     def checked_against(self) -> list[str] | None:
-        """None if every adopted lesson is listed. Else those that are."""
+        """The ids of the listed lessons if an adopted one did not fit, and otherwise None."""
         complete = not self.omitted or self.lessons[len(self.listed)].state != "adopted"
         return None if complete else [each.id for each in self.listed]
 
     def by_title(self) -> dict[str, str]:
-        """Each lesson's id by the `title_key` of its titles. Its main title has the first claim."""
+        """Map the `title_key` of every title to its lesson's id. A lesson's main title wins."""
         found: dict[str, str] = {}
         lessons = [*self.lessons, *self.unsendable]
         for lesson in lessons:

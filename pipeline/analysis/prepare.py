@@ -66,7 +66,7 @@ class Prepared:
 
 
 def waiting(session: Session, done: set[str]) -> list[Said]:
-    """The messages that are worth a model call."""
+    """Return the messages that have no receipt. A lone opening message needs none."""
     said = [each for each in session.said if each.keys.isdisjoint(done)]
     if len(said) == 1 and all(e.kind == "user_text" for e in session.events[: said[0].index]):
         return []
@@ -94,7 +94,7 @@ class Preparer:
     _last: threading.local = field(default_factory=threading.local)
 
     def prepare(self, record_id: str) -> Prepared | None:
-        """None when no message needs a model call, which completes the record."""
+        """Lease a record and write its packet. If no message needs a call, complete it instead."""
         record = self.catalog.record(record_id)
         _check_free(record, self.terms)
         session = self.read(record)
@@ -120,7 +120,10 @@ class Preparer:
             return prepared
 
     def preview(self, record_id: str, planned: set[str]) -> Packet | None:
-        """The next packet after those that hold the `planned` keys, to which its own are added."""
+        """Build a record's next packet for a dry run.
+
+        It skips the messages whose keys are in `planned`, and adds its own keys to that set.
+        """
         record = self.catalog.record(record_id)
         session = self.read(record)
         said = waiting(session, self.done(record) | planned)
@@ -135,13 +138,16 @@ class Preparer:
         return self.history.locate(record)
 
     def reading(self, record: Record, files: list[FileState]) -> Callable[[], Session]:
-        """The one way in which any packet gets a session. It can be run in another process."""
+        """Return a function that reads a session without its withheld parts. It can be pickled."""
         return partial(
             read_session, record, files, withheld_in(self.catalog.root, self.terms.exclude)
         )
 
     def read(self, record: Record) -> Session:
-        """A long session takes many packets, and is read once for all of them."""
+        """Read a session.
+
+        Each thread caches its last one, since a long session takes many packets.
+        """
         files = self.locate(record)
         key = record.id, files, withheld_in(self.catalog.root, self.terms.exclude)
         if getattr(self._last, "key", None) != key:

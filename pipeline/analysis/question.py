@@ -18,7 +18,7 @@ class Question(Model):
     instructions_file: ClassVar[str]
     submission_schema: dict[str, object]
     user_coverage: list[Covered] = Field(default_factory=list)
-    """The messages that need a receipt. The manual promises agent commands this key."""
+    """The messages that the answer must list as reviewed. Agent commands rely on this key."""
 
     @abstractmethod
     def prompt(self) -> str:

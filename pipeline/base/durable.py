@@ -37,7 +37,10 @@ def move(source: Path, target: Path) -> None:
 
 @contextmanager
 def _staged(path: Path, data: bytes, mode: int | None, sync: bool) -> Iterator[Path]:
-    """The temporary name is fixed, so that the next write clears away what a killed one left."""
+    """Write data to a temporary file beside `path`.
+
+    Its name is fixed, so that the next write replaces one that a killed process left.
+    """
     temporary = path.with_name(f".{path.name}.sca-tmp")
     temporary.unlink(missing_ok=True)
     try:

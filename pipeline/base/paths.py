@@ -30,7 +30,7 @@ def workspace_from(given: str | Path) -> str:
 
 
 def comparable(path: str) -> str:
-    """The path with `/` between names, and without what its file system would ignore."""
+    """Normalise a path for comparison: its separators, and its case on Windows and macOS."""
     if _WINDOWS.match(path):
         path = path.replace("\\", "/").casefold()
     elif sys.platform == "darwin":

@@ -8,7 +8,7 @@ _UNSENT = ("title", "description", "default", "$defs")
 
 
 def compact_schema(model: type[Model]) -> dict[str, object]:
-    """In few bytes, and with no `$ref`: Codex takes `$name` for a skill."""
+    """Return a model's JSON Schema in few bytes. `$ref` is inlined: Codex reads `$x` as a skill."""
     schema = model.model_json_schema()
 
     def plain(node: Any) -> Any:

@@ -13,9 +13,8 @@ _BRAILLE_BLANK = "\u2800"
 _CODE_OR_COMMENT = re.compile(r"(`[^`\n]*`)|<!--.*?(?:-->|\Z)", re.DOTALL)
 _TERM = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]{3,}")
 _OWN_MARKER = re.compile(r"<(?=!--\s*sca:)")
-# Agents read the raw file, so code is left exactly as it is, and the rest gains only backslashes.
-# No branch may scan the same text from many starts: the search for a closing fence ends at the next
-# fence, and a run of list markers is taken in one step.
+# Finds the Markdown that must be escaped. Code is matched only to be left unchanged. Each branch
+# scans the text once, to keep the time linear.
 _MARKUP = re.compile(
     r"""
       (?P<code>

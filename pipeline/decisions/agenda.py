@@ -24,7 +24,10 @@ def _rivals_of(lesson: Lesson, lessons: Mapping[str, Lesson]) -> list[Lesson]:
 
 
 def _with_rivals(lesson: Lesson, lessons: Mapping[str, Lesson]) -> list[Lesson]:
-    """The rivals' own rivals come too, so that no choice among them has an unseen loser."""
+    """Return the lesson, those that conflict with it, and those that conflict with them.
+
+    They share one card, so that choosing one never rejects a lesson that was not shown.
+    """
     group = [lesson]
     for each in group:
         if each.state == "open":
@@ -34,7 +37,7 @@ def _with_rivals(lesson: Lesson, lessons: Mapping[str, Lesson]) -> list[Lesson]:
 
 
 def agenda_for(waiting: Sequence[Lesson], lessons: Mapping[str, Lesson]) -> Agenda:
-    """A lesson with a rival gets a card, however seldom it was said."""
+    """Give a card to each lesson that was said in several sessions, or conflicts with another."""
     cards, said_once, placed = [], [], set[str]()
     for lesson in waiting:
         if lesson.id in placed:

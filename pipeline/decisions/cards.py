@@ -78,7 +78,7 @@ def card_for(root: Root, lesson: Lesson, most: int) -> Card:
 
 
 def _request_for(root: Root, card: Card) -> Request:
-    """It is stale if the card's candidate has changed. The rest of its record may have."""
+    """Make a request that goes through only if the card's candidate is still as it was shown."""
     record = store.load(root, card.record_id)
     candidate = find_candidate(record, card.candidate_id)
     if (candidate.wording, candidate.status) == (card.shown, card.status):
@@ -87,7 +87,7 @@ def _request_for(root: Root, card: Card) -> Request:
 
 
 def request_about(catalog: Catalog, seen: Rule) -> Request:
-    """A request to change a rule, which must be as it was shown. The other rules need not be."""
+    """Make a request to change a rule. Raise if that rule has changed since it was shown."""
     ledger = load_ledger(catalog)
     if find_rule(ledger, seen.rule_id).history != seen.history:
         message = f"{seen.rule_id} has changed since it was shown."

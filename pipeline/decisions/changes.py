@@ -16,7 +16,7 @@ Result = Literal["applied", "duplicate", "stale", "rejected"]
 class Request:
     id: str = field(default_factory=lambda: ids.fresh("request"))
     expected_revision: int | None = None
-    """None takes whatever the revision is now."""
+    """With None, any revision is accepted."""
     note: str | None = None
 
 
@@ -52,7 +52,10 @@ class Change:
         return ChangeReceipt(result, self.request.id, self.action, self.subject, revision)
 
     def replayed(self, decisions: Iterable[Decision], revision: int) -> ChangeReceipt | None:
-        """The receipt of a duplicate, or None for a change that may go ahead."""
+        """Return the receipt if this request was already applied, or None if it may go ahead.
+
+        Raise if its id was used for another change, or its expected revision is stale.
+        """
         request = self.request
         earlier = next((each for each in decisions if each.request_id == request.id), None)
         if earlier and earlier.arguments_digest == self._digest:

@@ -31,7 +31,10 @@ class Lesson:
         return [member for member in self.members if member[1].status != "superseded"]
 
     def messages(self, retired: bool = False) -> dict[str, tuple[str, float]]:
-        """The record and time of each message behind it. A fork's copy counts once."""
+        """Map the key of each message that said it to its record and time.
+
+        A fork's copy counts once. `retired` includes the superseded candidates.
+        """
         found: dict[str, tuple[str, float]] = {}
         for entry, mention in self.members if retired else self.live():
             for key, at in mention.messages:
@@ -165,7 +168,7 @@ def readable_rules(catalog: Catalog) -> list[Rule]:
 
 
 def ledger_warnings(catalog: Catalog) -> list[str]:
-    """What a drain has to say if the ledger cannot be read."""
+    """Return a warning for the drain's report if the ledger cannot be read."""
     try:
         load_ledger(catalog)
     except ScaError as error:

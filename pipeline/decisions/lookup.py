@@ -38,7 +38,7 @@ def session_record(catalog: Catalog, given: str) -> str:
 
 
 def _lesson_named(catalog: Catalog, given: str) -> Lesson | None:
-    """The lesson with this id or this rule. None if the id is no such one, or is a record's."""
+    """Find a lesson by its own id or its rule's. None if the id is neither, or is a record's."""
     if ids.starting_with(given, store.record_ids(catalog.root)):
         return None
     lessons = lessons_by_name(catalog)
@@ -53,7 +53,7 @@ def _lesson_named(catalog: Catalog, given: str) -> Lesson | None:
 
 
 def _candidate_for(catalog: Catalog, lesson: Lesson, request_id: str | None) -> CandidateKey:
-    """The lesson's lead candidate. A repeated request stays with the one that it went to first."""
+    """Return the lesson's leading candidate, or the one that this request already changed."""
     if lesson.rule and not lesson.members:
         name = lesson.rule.rule_id
         message = f"{name} has no candidate: it was added by hand, or its records are gone."
@@ -70,7 +70,7 @@ def _candidate_for(catalog: Catalog, lesson: Lesson, request_id: str | None) -> 
 
 
 def _candidate_in(catalog: Catalog, record_id: str, given: str) -> str:
-    """A candidate's id as it is given, or the record's candidate of the lesson or rule given."""
+    """Resolve --candidate: a candidate's id, or the id of its lesson or rule."""
     if lesson := None if given.startswith("learning-") else _lesson_named(catalog, given):
         return next((each.id for entry, each in lesson.members if entry.id == record_id), given)
     return given

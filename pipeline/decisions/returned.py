@@ -34,7 +34,7 @@ def in_force_since(rule: Rule) -> float:
 
 
 def returned_rules(lessons: Iterable[Lesson]) -> list[Returned]:
-    """Those repeated in the most sessions first, and then the latest."""
+    """List the rules with unanswered repeats, those from the most sessions first."""
     found = []
     for lesson in lessons:
         if (rule := lesson.rule) and rule.status == "active":

@@ -76,9 +76,10 @@ def _put_in_force(rule: Rule, event: RuleEvent, project: str) -> None:
 
 
 def _rule_to_version(ledger: Ledger, lesson_id: str, subject: str) -> Rule | None:
-    """The lesson's rule. A lesson with none takes the rule that this candidate alone has made.
+    """Return the existing rule that adopting this candidate should update, if there is one.
 
-    A rule that another candidate or a person has worded too stays with its own lesson.
+    That is the lesson's rule. If the candidate was moved to a lesson with no rule, it is the rule
+    that this candidate made, provided that nothing else has reworded it.
     """
     worded = [each for each in ledger.body.receipts if each.action in _WORDING_ACTIONS]
     own_ids = {each.rule_id for each in worded if each.subject == subject}

@@ -1,4 +1,4 @@
-"""The one gate for a rule's wording, whether a model or a person wrote it."""
+"""Cleans and checks a rule's wording, whether a model or a person wrote it."""
 
 from collections.abc import Collection, Mapping
 
@@ -66,7 +66,7 @@ def title_for(content: str) -> str:
 
 
 def with_demand_of(wording: Wording, other: Wording) -> str | None:
-    """The content with the other's text added, if most of that text's words are new to it."""
+    """Join two rules' texts. Return None if the first already has half of the other's words."""
     theirs = terms_in(other.full_text)
     is_covered = 2 * len(theirs & terms_in(wording.full_text)) >= len(theirs)
     return None if is_covered else f"{wording.content}\n{other.full_text}"

@@ -99,7 +99,10 @@ def _edits(
 
 
 def plan(catalog: Catalog, place: ApplyTarget, overwrite: Collection[str] = ()) -> Plan:
-    """`overwrite` names the rules for which the ledger wins over the user's change in a file."""
+    """Plan the changes to a place's files.
+
+    Rules that the user edited by hand are kept, unless `overwrite` has their ids.
+    """
     rules = load_ledger(catalog).body.rules
     ours = [rule for rule in rules if may_be_in_a_file(rule, place)]
     active = rules_to_write(ours, place)
@@ -137,7 +140,7 @@ def plan(catalog: Catalog, place: ApplyTarget, overwrite: Collection[str] = ()) 
 
 
 def _note_places(rule: Rule, agreed: Plan) -> bool:
-    """Record which files hold the rule, to tell later that it was deleted. True if that is news."""
+    """Record which files hold the rule, to notice a later deletion. Return whether that changed."""
     deleted_from = {each.path for each in agreed.waiting if each.rule_id == rule.rule_id}
     places = {name: at for name, at in rule.applied_to.items() if Path(name).exists()}
     tag = short_id(rule.rule_id)

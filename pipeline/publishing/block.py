@@ -61,7 +61,10 @@ def _new_block(text: str, newline: str) -> Block:
 
 
 def _with_added(items: list[Item], added: list[Item], newline: str) -> list[Item]:
-    """New rules go last, but before any long tag: release 0.1.0 would take them for that rule's."""
+    """Add rules at the end, but before any format 1 rule.
+
+    A teammate's older sca would take them for part of that rule.
+    """
     place = next((n for n, item in enumerate(items) if item.has_long_tag), len(items))
     head, blank = items[:place], Item(newline)
     while head and not head[-1].text.strip():
@@ -107,7 +110,7 @@ def rewrite(
             items.append(item)
         elif rule := missing.pop(item.short_id, None):
             current, fresh = item.is_current(rule), item_for(rule, newline)
-            # A new tag alone is no reason to write the file, but comes with any other change.
+            # Update an outdated tag, but write the file only if something else changes too.
             items.append(item if current and item.hash == fresh.hash else fresh)
             changed |= not current
         elif rule_id:

@@ -22,16 +22,19 @@ from pipeline.storage.ledger import Rule
 @dataclass
 class Destinations:
     rules: dict[Path, list[Rule]] = field(default_factory=dict)
-    """Each file to look at. A rule of the user's that is not listed for a file leaves it."""
+    """The rules that each file should hold. Any other rule of this user's is removed from it."""
     warnings: list[str] = field(default_factory=list)
     obstacles: dict[HostInFolder, str] = field(default_factory=dict)
-    """Why a reader gets no rules, where its file would hide another."""
+    """For each host that gets no rules because its file would hide another, the explanation."""
 
 
 def own_file(
     rule: Rule, place: ApplyTarget, candidates: Collection[Path], files: Files
 ) -> Path | None:
-    """The usable file that a rule names. To name one host's usual file is to name every host's."""
+    """Return the file that a rule names as its own, if it can be used.
+
+    None if it names one of the hosts' usual files: the rule then goes to all of those.
+    """
     name = rule.wording.path
     if not (name and place.checkout and rule.wording.scope == "project" and is_rule_path(name)):
         return None
@@ -40,7 +43,7 @@ def own_file(
 
 
 def files_with_a_block(place: ApplyTarget, layout: Layout, ours: Sequence[Rule]) -> list[Path]:
-    """Those among the hosts' files, and among the files that a rule has ever named."""
+    """List the files that have sca's block, among the hosts' files and those that rules name."""
     paths = candidates_for(place.checkout, layout)
     paths += filter(None, [source_of(path, layout.files.text(path) or "") for path in paths])
     if checkout := place.checkout:
@@ -88,7 +91,10 @@ def _own_files(
 def destinations(
     place: ApplyTarget, layout: Layout, active: Sequence[Rule], ours: Sequence[Rule]
 ) -> Destinations:
-    """`active` are the rules to write, and `ours` all that may be changed or removed."""
+    """Decide which rules go in which file.
+
+    `active` are the rules to write. `ours` are all that `apply` may change or remove.
+    """
     in_need = {rule.rule_id: readers_in_need(rule, layout) for rule in active}
     active = [rule for rule in active if in_need[rule.rule_id] or not layout.readers]
     if place.file:

@@ -16,9 +16,9 @@ _PATH = re.compile(r"[\w./-]+\.md\b")
 
 
 def source_of(path: Path, text: str) -> Path | None:
-    """The file in which a change to this one lasts: itself, unless a notice says it is generated.
+    """Return the file to edit so that a change lasts.
 
-    Then it is the source that the notice names, or None if it names none.
+    For a generated file that is the source named in its notice, or None if it names none.
     """
     header = text.split("<!-- sca:begin", 1)[0].split("\n", _HEADER_LINES)[:_HEADER_LINES]
     notice = " ".join(line[:500] for line in header if _NOTICE.match(line[:500]))

@@ -48,7 +48,7 @@ class HandChange:
 def _was_deleted_from(path: Path, rule: Rule, is_elsewhere: bool) -> bool:
     """Whether a person has removed a missing rule from this file since its last change."""
     written = rule.applied_to.get(str(path))
-    # Release 0.1.0 noted when a rule was first written, but not where.
+    # A format 1 ledger says when a rule was first written, but not to which file.
     if not (rule.applied_to or rule.noted_line or is_elsewhere):
         written = rule.applied_at
     if written is None or written < rule.history[-1].at:
@@ -59,7 +59,10 @@ def _was_deleted_from(path: Path, rule: Rule, is_elsewhere: bool) -> bool:
 def hand_changes(
     blocks: Mapping[Path, Block], wanted: Mapping[Path, Sequence[Rule]], ours: Sequence[Rule]
 ) -> Iterator[HandChange]:
-    """A file that has lost its whole block, as after a `git restore`, has no hand changes."""
+    """Yield each rule that was edited or deleted by hand.
+
+    A file that has lost its whole block, as after a `git restore`, gives none.
+    """
     by_tag = {short_id(rule.rule_id): rule for rule in ours}
     anywhere = {item.short_id for block in blocks.values() for item in block.rules}
     for path, block in blocks.items():

@@ -16,7 +16,7 @@ _ID_DIGITS, _HASH_DIGITS = 7, 4
 _TAG = re.compile(r"<!--\s*([0-9a-f]{7}):([0-9a-f]{4})\s*-->")
 """Ends a rule: the start of its id, and a hash of its text."""
 _LONG_TAG = re.compile(r"\s*<!-- sca:rule-([0-9a-f]{16}) ([0-9a-f]{8}) -->\s*")
-"""Release 0.1.0 put this on the line before a rule."""
+"""The tag of format 1, which stands on the line before a rule."""
 _BULLET = re.compile(r"[ \t]*(?:[-+*]|\d+[.)])(?:[ \t]+|$)")
 _NEW_BLOCK = re.compile(r"#|<!--|```|~~~")
 _ENDS_IN_CODE = re.compile(r"\n(?: *(?:```|\|)| {6}).*\Z")
@@ -32,7 +32,7 @@ def short_id(rule_id: str) -> str:
 
 
 def gist(text: str) -> str:
-    """What is left of a text without all that a Markdown formatter may change."""
+    """Strip all that a Markdown formatter may change, so that two texts can be compared."""
     parts, done = [], 0
     text = text.replace("\r", "")
     for code in _CODE.finditer(text):
@@ -64,7 +64,10 @@ def _has_lookalike(rule: Rule) -> bool:
 
 
 def _tag_hash(rule: Rule) -> str:
-    """Only the tag can tell lookalike wordings apart, so theirs is made from the exact text."""
+    """Hash a rule's text for its tag, ignoring formatting.
+
+    If an earlier version differs only in formatting, hash the exact text, to tell them apart.
+    """
     body = _body(rule.wording)
     return _hash(body if _has_lookalike(rule) else gist(body))
 

@@ -12,7 +12,7 @@ from pipeline.publishing.readers import HostInFolder
 
 @lru_cache(maxsize=128)
 def _own_length(text: str) -> int:
-    """How much of a text is the user's own."""
+    """Count the characters outside sca's block."""
     return sum(len(line) for _, line in lines_outside_block(text))
 
 
@@ -53,7 +53,7 @@ class Layout:
 
 
 def candidates_for(checkout: Path | None, layout: Layout) -> list[Path]:
-    """Every host's candidates, each host's first choice before any host's second."""
+    """List the files that could take rules: each host's first choice, then each one's second."""
     ranks: dict[Path, int] = {}
     for reader in layout.readers:
         if reader.folder == checkout:

@@ -42,7 +42,10 @@ def _sub_folders(checkout: Path) -> Iterator[tuple[Path, list[str]]]:
 
 
 def _starts(checkout: Path, known: Sequence[Path], names: Collection[str]) -> list[Path]:
-    """The top, the folders that the user works in, and those with instructions of their own."""
+    """List the folders in which a session may start.
+
+    They are the checkout's top, the known folders, and those with instruction files.
+    """
     starts = [checkout, *known]
     # Searching the home folder would be slow, and on macOS it asks for permissions.
     if (checkout / ".git").exists() and checkout != Path.home().resolve():
@@ -52,7 +55,7 @@ def _starts(checkout: Path, known: Sequence[Path], names: Collection[str]) -> li
 
 
 def readers_of(place: ApplyTarget) -> list[HostInFolder]:
-    """Each host that has instruction files, at the top of the checkout first."""
+    """Pair each host with each folder that it may start in, the checkout's top first."""
     models = [(host, model) for host in place.hosts if (model := host.instructions())]
     if place.checkout is None:
         return [HostInFolder(host, model, None) for host, model in models]

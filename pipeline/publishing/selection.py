@@ -50,7 +50,7 @@ def may_be_in_a_file(rule: Rule, place: ApplyTarget) -> bool:
 
 
 def why_withheld(rule: Rule) -> str | None:
-    """Why a rule that an earlier release accepted must stay out of a shared file."""
+    """Return why a stored rule must not be written to a shared file, or None if it may be."""
     if mask(rule.wording.full_text) != rule.wording.full_text:
         return "it holds what looks like a secret"
     line = rule.noted_line

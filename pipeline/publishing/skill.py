@@ -19,7 +19,7 @@ def _folders_by_host(names: Iterable[str]) -> dict[str, list[Path]]:
 
 
 def _distinct(folders: Iterable[Path]) -> list[Path]:
-    """Users often link one host's skills folder to another's."""
+    """Drop folders that are symlinks to one already listed."""
     by_real: dict[Path, Path] = {}
     for folder in folders:
         by_real.setdefault(folder.resolve(), folder)

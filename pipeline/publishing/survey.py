@@ -28,7 +28,7 @@ class TeammateRule:
 
 
 def teammates_rules(place: ApplyTarget, ledger: Sequence[Rule]) -> list[TeammateRule]:
-    """Each one once, in the files' order. A damaged block is passed over: `apply` reports it."""
+    """List the rules in the files that are not in this ledger. A damaged block is skipped."""
     seen, files, found = {short_id(rule.rule_id) for rule in ledger}, Files(), []
     for path in candidates_for(place.checkout, Layout(readers_of(place), files)):
         try:

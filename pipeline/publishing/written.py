@@ -36,7 +36,10 @@ class AlreadyWritten:
 
 @lru_cache(maxsize=32)
 def _lines_by_gist(path: Path, text: str) -> dict[str, list[tuple[int, str]]]:
-    """The number of each of the user's lines and of each rule, with the rule's short id."""
+    """Map the `gist` of each line and rule in a file to its line numbers and short rule ids.
+
+    The id is empty for a line outside sca's block.
+    """
     found = defaultdict(list)
     for number, line in shown_lines(text):
         found[gist(line)].append((number, ""))
@@ -51,9 +54,9 @@ def _lines_by_gist(path: Path, text: str) -> dict[str, list[tuple[int, str]]]:
 
 
 def line_for(rule: Rule, reader: HostInFolder, layout: Layout) -> tuple[Path, int] | None:
-    """Where this reader loads the rule's noted line, or a line or teammate's rule in its words.
+    """Find a line or a teammate's rule that this host loads, and that already says this rule.
 
-    The text decides, not the place: a worktree has it at another path, and editing moves it.
+    Lines are found by their text, since editing moves them and a worktree has another path.
     """
     own = short_id(rule.rule_id)
     wanted = [gist_of(rule.wording), *([gist(rule.noted_line.text)] if rule.noted_line else [])]
@@ -69,7 +72,7 @@ def line_for(rule: Rule, reader: HostInFolder, layout: Layout) -> tuple[Path, in
 
 
 def readers_in_need(rule: Rule, layout: Layout) -> set[HostInFolder]:
-    """Those that get the rule only if `apply` writes it."""
+    """Return the hosts that load no line which already says this rule."""
     return {reader for reader in layout.readers if not line_for(rule, reader, layout)}
 
 

@@ -21,7 +21,7 @@ def project_to_forget(catalog: Catalog, folder: str) -> list[str]:
 
 
 def _message_keys(root: Root, history: History, record_id: str) -> set[str]:
-    """Of the messages that were analysed, and of all that the transcript holds if it is there."""
+    """Collect the keys of a record's messages, from its receipts and from its transcript."""
     keys: set[str] = set()
     with suppress(ScaError):
         record = store.load(root, record_id)

@@ -12,7 +12,7 @@ from pipeline.base.paths import is_present, last_name
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import Rule, load_ledger
 from pipeline.storage.projects.joining import Projects
-from pipeline.storage.projects.notes import Merge, changing_notes
+from pipeline.storage.projects.notes import NOTES, Merge
 from pipeline.storage.projects.places import Place
 
 
@@ -82,7 +82,7 @@ def _place(projects: Projects, given: str, known: set[str]) -> Place:
 def merge(catalog: Catalog, source: str, target: str) -> MergeOutcome:
     """Make one project part of another, for its past and its later sessions."""
     known = set(_rule_counts(catalog))
-    with changing_notes(catalog.root) as notes:
+    with NOTES.changing(catalog.root) as notes:
         projects = Projects(catalog.entries(), notes)
         places = _place(projects, source, known), _place(projects, target, known)
         names = projects.of_place(places[0]), projects.of_place(places[1])
@@ -93,7 +93,7 @@ def merge(catalog: Catalog, source: str, target: str) -> MergeOutcome:
 
 def unmerge(catalog: Catalog, source: str) -> MergeOutcome:
     """Undo the merge of this project into another. Its records and rules go back with it."""
-    with changing_notes(catalog.root) as notes:
+    with NOTES.changing(catalog.root) as notes:
         apart = _without_merges(catalog, notes.merges)
         name = apart.of_folder(source)
         undone = [each for each in notes.merges if apart.of_place(each.source) == name]
@@ -108,7 +108,7 @@ def remember_checkouts(catalog: Catalog) -> None:
     """Store what git says now and no record holds, for when those folders are gone."""
     places, worktrees = catalog.projects.unrecorded()
     if (places or worktrees) and not catalog.projects_problem:
-        with changing_notes(catalog.root) as notes:
+        with NOTES.changing(catalog.root) as notes:
             notes.places += [place for place in places if place not in notes.places]
             # A path that is used again belongs to its latest repository.
             notes.worktrees = list({w.path: w for w in (*notes.worktrees, *worktrees)}.values())

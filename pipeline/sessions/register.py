@@ -33,7 +33,7 @@ def is_at_rest(state: FileState, idle: float) -> bool:
 
 
 def is_storable(path: str) -> bool:
-    """A record is UTF-8 text, so it cannot name a file whose path is not."""
+    """Whether a path is valid UTF-8, as all text in a record must be."""
     return path == printable(path)
 
 
@@ -107,7 +107,7 @@ class Drafter:
 
 
 def register(root: Root, draft: Record, move_project: bool = False) -> tuple[Record, bool]:
-    """The stored record, and whether it is new."""
+    """Create a record from a draft, or update the existing one. Also return whether it is new."""
     with store.writing(root, draft.id):
         if draft.id in load_forgotten(root).record_ids:
             step = f"To analyse it after all, delete its line in {root.forgotten}."
@@ -152,7 +152,7 @@ def _note_files(record: Record, seen: Sequence[FileState]) -> None:
     header, files = record.header, {state[0]: state for state in record.analysis.files}
     changed = [state for state in seen if files.get(state[0]) != state]
     if header.analysis_status == "running":
-        # What was read stays on record, so that growth since then shows once the run is over.
+        # Keep the sizes that the run has read, so that any growth makes the record stale later.
         files = {state[0]: (state[0], 0, 0) for state in changed} | files
     else:
         files |= {state[0]: state for state in changed}

@@ -20,7 +20,7 @@ from pipeline.storage.records import FileState, Message, Record
 _MESSAGE_CHARS = 20_000
 _KEY_DIGITS = 16
 _TEMPLATE_CHARS = 200
-"""Nobody types this much twice, letter for letter: a button, template or plugin has written it."""
+"""A message this long that recurs letter for letter came from a template, so it counts once."""
 _CLOCK_SKEW = timedelta(minutes=5)
 
 
@@ -43,7 +43,7 @@ class Session:
 
 
 def _own_files(record: Record, located: list[FileState]) -> list[tuple[FileState, Head]]:
-    """The files that are this session's. Discovery reports the others, or gives them a record."""
+    """Keep the located files that really belong to this session. Raise if none does."""
     header = record.header
     known = {header.transcript_path, *(state[0] for state in record.analysis.files)}
     own, problem = [], None
@@ -82,7 +82,7 @@ def read_session(record: Record, located: list[FileState], withheld: Withheld = 
 
 
 def _without(withheld: Withheld, session: Session) -> Session:
-    """Keys are made before the cut, so a message's key does not depend on what is withheld."""
+    """Cut the withheld parts out of a session. The remaining messages keep their keys."""
     if not (cut := withheld.indexes(session.events, {e.index: e.keys for e in session.said})):
         return session
     events, moved = cut_out(session.events, cut)
@@ -164,8 +164,8 @@ def _said(head: Head, events: list[Event], modified: datetime) -> list[Said]:
             continue
         text = ids.digest((event.wrapped or event.text).encode())
         occurrences[text] += 1
-        # The host's own key comes first. The other also finds a receipt from before the host gave
-        # the message a key. A fork uses its parent's id, so that copies match either way round.
+        # A message is known by the host's key, if it has one, and also by its text, since older
+        # receipts may use that. A fork hashes its parent's id, so that both copies get one key.
         by_text = head.parent_id or head.session_id, text, occurrences[text]
         names: list[object] = [event.key, by_text] if event.key else [by_text]
         identity = ids.digest_of(names[0])

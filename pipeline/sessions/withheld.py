@@ -27,7 +27,7 @@ class Withheld:
     exclude: Sequence[str] = ()
     """Globs of the folders in which nothing said or done may be sent."""
     message_keys: frozenset[str] = frozenset()
-    """Of the messages of forgotten sessions, which a fork has copied."""
+    """The keys of the messages of forgotten sessions. A fork may hold copies of them."""
 
     def __bool__(self) -> bool:
         return bool(self.exclude or self.message_keys)
@@ -114,7 +114,7 @@ NOTHING = Withheld()
 
 
 def withheld_in(root: Root, exclude: Sequence[str]) -> Withheld:
-    """What is to be kept back at this moment."""
+    """Return what must be withheld, by the `exclude` setting and by `sca forget`."""
     return Withheld(tuple(exclude), load_forgotten(root).message_keys)
 
 

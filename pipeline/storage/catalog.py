@@ -23,7 +23,7 @@ from pipeline.storage import store
 from pipeline.storage.entries import Entry, entry_of
 from pipeline.storage.forgotten import NOTHING, Forgotten, load_forgotten
 from pipeline.storage.projects.joining import Projects
-from pipeline.storage.projects.notes import ProjectNotes, load_notes
+from pipeline.storage.projects.notes import NOTES, ProjectNotes
 from pipeline.storage.recap_journal import finish_recap
 from pipeline.storage.records import Record
 from pipeline.storage.root import Root
@@ -40,7 +40,7 @@ def _code_version() -> int:
 
 
 def _checksum(data: bytes | memoryview) -> bytes:
-    """It covers the code's version too, so that no version of sca reads another's cache."""
+    """Checksum the cache together with the code's version, so that an upgrade discards it."""
     return zlib.crc32(data, _code_version()).to_bytes(4)
 
 
@@ -90,7 +90,7 @@ class Catalog:
 
     def _read_notes(self) -> None:
         try:
-            notes, self.projects_problem = load_notes(self.root), None
+            notes, self.projects_problem = NOTES.load(self.root), None
         except ScaError as error:
             notes, self.projects_problem = ProjectNotes(), error
         if notes != self._notes:
@@ -194,14 +194,17 @@ class Catalog:
 
 
 def _forgotten(root: Root) -> Forgotten:
-    """A damaged list hides no record here. It stops whatever would send a session."""
+    """Load the list of forgotten records, or an empty one if it is damaged.
+
+    Code that sends a session loads the list itself, and stops on the damage.
+    """
     with suppress(ScaError, OSError):
         return load_forgotten(root)
     return NOTHING
 
 
 def _stamp(folder: int, record_id: str, settled: int) -> int:
-    """A number that changes with either file. Zero means that the record must be read."""
+    """Return a number that changes with either file of a record, or 0 if it must be reread."""
     try:
         a = os.stat(f"{record_id}/{store.ANALYZE_FILE}", dir_fd=folder)
         b = os.stat(f"{record_id}/{store.CANDIDATES_FILE}", dir_fd=folder)
@@ -213,7 +216,7 @@ def _stamp(folder: int, record_id: str, settled: int) -> int:
 
 
 def open_catalog(root: Root) -> Catalog:
-    """The catalog for a command that only reads, kept for the next one."""
+    """Open the catalog, after finishing any interrupted recap, and save its cache."""
     # Half of a recap would show a lesson with too few sessions. `validate` reports a failure here.
     with suppress(ScaError, OSError):
         finish_recap(root)

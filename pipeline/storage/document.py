@@ -5,6 +5,8 @@ from it at each change. Whatever follows the data block is the user's, and is ke
 """
 
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -15,9 +17,10 @@ from frontmatter.default_handlers import YAMLHandler
 from pydantic import ValidationError
 
 from hosts.base.errors import ScaError
-from pipeline.base import ids
+from pipeline.base import durable, ids
 from pipeline.base.model import Model, first_fault
 from pipeline.storage.migrations import KINDS, Fields
+from pipeline.storage.root import Root
 
 H = TypeVar("H", bound=Model)
 B = TypeVar("B", bound=Model)
@@ -45,7 +48,7 @@ def _fingerprint(summary: str) -> str:
 
 
 def _data_block(body: Model) -> str:
-    """One item on each line, so that a diff or a search shows whole items."""
+    """Write the body as JSON with one list item on each line, for diffs and searches."""
     fields = []
     for name, value in body.model_dump(mode="json", exclude_defaults=True).items():
         if isinstance(value, list) and value:
@@ -97,6 +100,9 @@ class Format(Generic[H, B]):
         except OSError as error:
             raise self.damaged(path, str(error.strerror).lower()) from None
 
+    def load(self, path: Path) -> Document[H, B]:
+        return self.parse(path, self.read(path))
+
     def parse(self, path: Path, text: str) -> Document[H, B]:
         frontmatter = _FRONTMATTER.match(text, 0, _MAX_HEADER_CHARS)
         if not frontmatter:
@@ -138,3 +144,41 @@ class Format(Generic[H, B]):
     def damaged(self, path: Path, cause: str) -> ScaError:
         step = "Mend the file or restore it from a backup. sca will not change it."
         return ScaError(self.damage_code, f"{path} is damaged: {cause}.", step)
+
+
+class NoHeader(Model):
+    """The frontmatter of a file that has only its `schema` there."""
+
+
+@dataclass(frozen=True)
+class SideFile(Generic[B]):
+    """A small Markdown file in the data root, named after its kind. A missing one is empty."""
+
+    kind: str
+    body: type[B]
+    summary: Callable[[B], str]
+
+    @property
+    def _format(self) -> Format[NoHeader, B]:
+        return Format(self.kind, NoHeader, self.body, f"{self.kind}_damaged")
+
+    def path(self, root: Root) -> Path:
+        return root.path / f"{self.kind}.md"
+
+    def _read(self, root: Root) -> Document[NoHeader, B]:
+        path = self.path(root)
+        return self._format.load(path) if path.exists() else Document(NoHeader(), self.body())
+
+    def load(self, root: Root) -> B:
+        return self._read(root).body
+
+    @contextmanager
+    def changing(self, root: Root) -> Iterator[B]:
+        """Lock and load the file, and save any change. Take every other lock before this one."""
+        with root.lock(self.kind):
+            document = self._read(root)
+            before = document.body.model_copy(deep=True)
+            yield document.body
+            if document.body != before:
+                text = self._format.dump(document, self.summary(document.body))
+                durable.write(self.path(root), text)

@@ -39,7 +39,7 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     error: tuple[str, str, str] | None
     files: list[FileState]
     keys: str
-    """Of its receipts, joined by spaces: one string decodes faster than a list."""
+    """The keys of its receipts, joined by spaces: one string decodes faster than a list."""
     span: tuple[float, float] | None
     """The times of its first and last message that a packet or a recap has read."""
     days: list[tuple[int, int]]
@@ -51,7 +51,7 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     stored_project: str = ""
     project_given: bool = False
     recap_keys: str = ""
-    """Of the messages that recaps have read, joined by spaces."""
+    """The keys of the messages that recaps have read, joined by spaces."""
     recap_stamp: int | None = None
     checked_against: list[str] | None = None
     episodes: int = 0

@@ -16,14 +16,14 @@ from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.forgotten import add_forgotten, load_forgotten
 from pipeline.storage.ledger import load_ledger, stored_ledger
-from pipeline.storage.projects.notes import changing_notes
+from pipeline.storage.projects.notes import NOTES
 from pipeline.storage.projects.places import Place
 from pipeline.storage.recap_journal import finish_recap
 from pipeline.storage.records import ANALYZE, CANDIDATES
 from pipeline.storage.root import Root
 
 _KEPT = {"locks", "logs", "state.json", "accepted_rules.md", "guards", "conversations"}
-"""The parts of runtime/ that hold no text from a record. Any other part is taken to hold some."""
+"""What `forget` keeps of runtime/: the parts that hold no text from any record."""
 _KEY_OR_LESSON = re.compile(r"\b(?:[0-9a-f]{16}|lesson-[0-9a-f]+)\b")
 
 
@@ -32,7 +32,7 @@ def check_ours(root: Root, record_id: str) -> None:
     for form, name in ((ANALYZE, store.ANALYZE_FILE), (CANDIDATES, store.CANDIDATES_FILE)):
         path = root.records / record_id / name
         try:
-            form.parse(path, form.read(path))
+            form.load(path)
         except ScaError as error:
             if error.code in ("schema_foreign", "schema_newer"):
                 raise
@@ -41,7 +41,10 @@ def check_ours(root: Root, record_id: str) -> None:
 def forget(
     root: Root, record_ids: list[str], message_keys: Mapping[str, Collection[str]] | None = None
 ) -> None:
-    """`message_keys` has, for each record, the messages that a fork must not send either."""
+    """Forget these records.
+
+    `message_keys` has the keys of each one's messages, so that a fork's copies are withheld too.
+    """
     for record_id in record_ids:
         check_ours(root, record_id)
     _note_places_of_rules(root)
@@ -106,18 +109,18 @@ def _drop_packets_with(root: Root, traces: Collection[str]) -> None:
 
 
 def _note_places_of_rules(root: Root) -> None:
-    """Rules stay, so their projects must still be known when no record names them."""
+    """Copy the remotes of rules' projects to projects.md, since their records may be deleted."""
     with suppress(ScaError):
         remotes = {rule.rule_id: rule.remote for rule in load_ledger(Catalog(root)).body.rules}
         stored = stored_ledger(root).body.rules
         places = {Place(r.project, remotes[r.rule_id]) for r in stored if remotes.get(r.rule_id)}
-        with changing_notes(root) as notes:
+        with NOTES.changing(root) as notes:
             notes.places += sorted(places.difference(notes.places))
 
 
 def _drop_unused_places(root: Root) -> None:
-    """The user's merges stay, since they also hold for later sessions."""
-    with suppress(ScaError), changing_notes(root) as notes:
+    """Remove from projects.md the folders that no record or rule needs. Merges are kept."""
+    with suppress(ScaError), NOTES.changing(root) as notes:
         if notes.places or notes.worktrees:
             catalog = Catalog(root)
             project_of = catalog.projects.of_place

@@ -49,7 +49,7 @@ def _read(path: Path, *stamp: int) -> Forgotten:
 
 
 def load_forgotten(root: Root) -> Forgotten:
-    """The very same object for as long as the file is unchanged, so it is cheap to ask often."""
+    """Load forgotten.md. The result is cached until the file changes."""
     if not root.forgotten.exists():
         return NOTHING
     status = root.forgotten.stat()

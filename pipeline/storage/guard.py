@@ -30,4 +30,4 @@ class ApprovedGuard(Model):
     guard: Guard
     at: AwareDatetime
     events: int
-    """How many events the rule's history had then."""
+    """The length of the rule's history at the approval. A later revocation ends the guard."""

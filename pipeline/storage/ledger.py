@@ -19,7 +19,7 @@ from pipeline.storage.entries import Entry
 from pipeline.storage.guard import ApprovedGuard, Guard
 from pipeline.storage.instruction_lines import as_it_stands
 from pipeline.storage.projects.joining import stored_place_of
-from pipeline.storage.projects.notes import changing_notes
+from pipeline.storage.projects.notes import NOTES
 from pipeline.storage.projects.places import Place
 from pipeline.storage.records import Decision, InstructionLine, Wording
 from pipeline.storage.root import Root
@@ -45,7 +45,7 @@ class Rule(Model):
     rule_id: str
     lesson_id: str
     project: str
-    """In the file, the place where it was adopted. Once loaded, the project that this joined."""
+    """The rule's project. The file stores the folder where it was adopted, before any merge."""
     remote: str | None = None
     applied_at: AwareDatetime | None = None
     """Its first `apply`, or its adoption if a line of the user's demanded it already."""
@@ -107,7 +107,7 @@ _FORMAT = Format("accepted_rules", LedgerHeader, Rules, "ledger_damaged")
 
 
 def _read(path: Path) -> Ledger:
-    ledger = _FORMAT.parse(path, _FORMAT.read(path))
+    ledger = _FORMAT.load(path)
     if len(ledger.body.receipts) != ledger.header.revision:
         raise _FORMAT.damaged(path, "its revision does not match its receipts")
     return ledger
@@ -118,7 +118,10 @@ def _entry_behind(rule: Rule, catalog: Catalog) -> Entry | None:
 
 
 def _place_to_store(rule: Rule, catalog: Catalog) -> Place:
-    """The place that it was loaded with. For a new or moved rule, its record's if that fits."""
+    """Return the folder and remote to store for a rule.
+
+    An unmoved rule keeps its own. A new or moved one takes its record's, or else its project's.
+    """
     if rule._place and rule.project == rule._joined:
         return rule._place
     entry = _entry_behind(rule, catalog)
@@ -183,7 +186,7 @@ def _summary(rule: Rule) -> str:
 
 
 def _as_stored(rules: list[Rule], catalog: Catalog) -> list[Rule]:
-    """Copies that hold each rule's own place, so that undoing a merge takes the rule back."""
+    """Copy the rules with their unmerged folders, so that `projects unmerge` can part them."""
     places = [_place_to_store(rule, catalog) for rule in rules]
     pairs = list(zip(rules, places, strict=True))
     for rule, place in pairs:
@@ -191,7 +194,7 @@ def _as_stored(rules: list[Rule], catalog: Catalog) -> list[Rule]:
     # A project that has rules but no record must be known too, for its other clones to find them.
     unknown = {place for place in places if place.remote and not catalog.projects.has(place)}
     if unknown and not catalog.projects_problem:
-        with changing_notes(catalog.root) as notes:
+        with NOTES.changing(catalog.root) as notes:
             notes.places += sorted(unknown.difference(notes.places))
     return [rule.model_copy(update={"project": place.path}) for rule, place in pairs]
 

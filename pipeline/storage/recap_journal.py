@@ -32,7 +32,7 @@ class CandidateUpdate(Model):
 class RecordChange(Model):
     record_id: str
     added: list[Candidate] = Field(default_factory=list)
-    """They are numbered as the record takes them."""
+    """New candidates. They get their ids when the record is written."""
     updates: list[CandidateUpdate] = Field(default_factory=list)
     read: list[Message] = Field(default_factory=list)
     files_stamp: int | None = None
@@ -40,7 +40,7 @@ class RecordChange(Model):
 
 class JournalHeader(Model):
     run: Run
-    """Its cost is booked to the first record."""
+    """The recap's call. Its cost is added to the first record."""
 
 
 class RecapChanges(Model):
@@ -69,7 +69,7 @@ def finish_recap(root: Root) -> None:
 
 def _finish(root: Root) -> None:
     if root.recap_journal.exists():
-        journal = _FORMAT.parse(root.recap_journal, _FORMAT.read(root.recap_journal))
+        journal = _FORMAT.load(root.recap_journal)
         _apply(root, journal.header.run, journal.body)
 
 
@@ -103,7 +103,7 @@ def _mark_read(record: Record, change: RecordChange, checked_against: list[str] 
 
 
 def _change_candidates(record: Record, run_id: str, change: RecordChange) -> bool:
-    """Return False if there is nothing to change, or this recap has changed it already."""
+    """Apply a recap's changes to a record's candidates, once. Return whether any changed."""
     recaps = record.candidates_file.body.recaps
     if run_id in recaps or not (change.added or change.updates):
         return False

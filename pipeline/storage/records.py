@@ -37,7 +37,7 @@ class Lease(Model):
     expires_at: AwareDatetime
     packet_digest: str
     source_digest: str
-    """Of the transcript's bytes, as far as `prepare` read them."""
+    """The digest of the transcript's bytes, as far as `prepare` read them."""
 
 
 class Failure(Model):
@@ -85,7 +85,7 @@ class Evidence(Model):
 
 
 class Message(Model):
-    """A human message, by the name that outlives moves and forks, and by its time."""
+    """A human message: its time, and a key that stays the same if its file is moved or forked."""
 
     key: str
     at: AwareDatetime
@@ -126,13 +126,13 @@ class Recapped(Model):
     """What recaps have read of the session."""
 
     keys: list[str] = Field(default_factory=list)
-    """Of its messages, so that none is paid for twice."""
+    """The keys of the messages read, so that none is paid for twice."""
     span: tuple[AwareDatetime, AwareDatetime] | None = None
     """The times of the first and the last of them."""
     files_stamp: int | None = None
     """The `stamp_of` its files when no message was left unread."""
     checked_against: list[str] | None = None
-    """As in `Analysis`."""
+    """See `Analysis.checked_against`."""
 
 
 def stamp_of(files: Iterable[FileState]) -> int:
@@ -141,7 +141,7 @@ def stamp_of(files: Iterable[FileState]) -> int:
 
 
 def narrowed(earlier: list[str] | None, now: list[str] | None) -> list[str] | None:
-    """The lessons that a session has been checked against after one more packet. None is all."""
+    """Intersect two lists of lesson ids, where None stands for all lessons."""
     if earlier is None or now is None:
         return now if earlier is None else earlier
     return sorted(set(earlier) & set(now))
@@ -261,7 +261,7 @@ class Candidate(Model):
 
     @model_validator(mode="after")
     def _clean_stored_wording(self) -> Self:
-        """Earlier releases stored hidden text. An approval was of the part that could be seen."""
+        """Remove hidden characters, which format 1 could store, and keep the approval."""
         clean = self.wording.cleaned()
         if clean != self.wording:
             if self.approved_digest == self.wording.digest:
@@ -271,7 +271,7 @@ class Candidate(Model):
 
     @property
     def status(self) -> CandidateStatus:
-        """An approval holds only for the text that was approved, however the text was changed."""
+        """The candidate's status. An approval is void once the text has changed."""
         void = self.decided == "approved" and self.approved_digest != self.wording.digest
         return "proposed" if void else self.decided
 
@@ -340,7 +340,7 @@ class Record:
         return [episode for episode in self.analysis.episodes if episode.id in names]
 
     def evidence_of(self, candidate: Candidate) -> list[Evidence]:
-        """All that it and its episodes cite. They share a packet, so an id means one thing."""
+        """Return the evidence that a candidate and its episodes cite, each item once."""
         cited = [item for episode in self.episodes_of(candidate) for item in episode.evidence]
         return list({item.id: item for item in (*cited, *candidate.evidence)}.values())
 

@@ -34,8 +34,7 @@ class Root:
             if folder != self.path:
                 self.make(folder.parent)
             folder.mkdir(0o700, parents=True, exist_ok=True)
-        # The user may have made the root themselves, to hold config.toml. A folder that holds
-        # other things is not sca's to close, and sca's own files in it are private anyway.
+        # Make a root that the user created private too, unless it holds files that are not sca's.
         is_open = folder == self.path and folder.stat().st_mode & 0o077
         if is_open and set(folder.iterdir()) <= set(vars(self).values()):
             folder.chmod(0o700)
@@ -43,7 +42,10 @@ class Root:
 
     @contextmanager
     def lock(self, name: str, wait: float = _LOCK_SECONDS) -> Iterator[None]:
-        """Lock files are never tidied: replacing one would admit a second holder."""
+        """Hold the lock of this name.
+
+        Lock files are never deleted, since a new file would let a second process take the lock.
+        """
         from filelock import FileLock, Timeout
 
         self.make(self.path)

@@ -65,7 +65,7 @@ def _assemble(folder: Path, text: str) -> Record:
     if header.pending_commit:
         candidates = CANDIDATES.parse(path, _journalled(folder, header.pending_commit))
     else:
-        candidates = CANDIDATES.parse(path, CANDIDATES.read(path))
+        candidates = CANDIDATES.load(path)
     identity = ids.digest_of(header.source, header.workspace, header.session_id)
     if not folder.name == header.record_id == candidates.header.record_id == identity:
         raise ANALYZE.damaged(folder, "its id does not match its host, workspace and session")
@@ -93,7 +93,7 @@ def _journalled(folder: Path, digest: str) -> str:
 
 @contextmanager
 def writing(root: Root, record_id: str) -> Iterator[None]:
-    """Hold a record's lock. A fault of this record's own files is told apart from a full disk."""
+    """Hold a record's lock. A permission error on its files is raised as `record_unwritable`."""
     try:
         with root.lock(record_id):
             yield
@@ -156,7 +156,7 @@ def _candidates_bytes(record: Record) -> bytes:
 
 
 def _aside(root: Root, record_id: str) -> Path:
-    """An empty place for a folder on its way in or out, where no reader looks."""
+    """Return a cleared, hidden path for a record's folder while it is created or deleted."""
     folder = root.make(root.records) / f".{record_id}"
     shutil.rmtree(folder, ignore_errors=True)
     return folder

@@ -9,10 +9,10 @@ from pipeline.base.text import folded
 from pipeline.storage import store
 from pipeline.storage.forgotten import load_forgotten
 from pipeline.storage.ledger import stored_ledger
-from pipeline.storage.projects.notes import load_notes
+from pipeline.storage.projects.notes import NOTES
 from pipeline.storage.records import Record
 from pipeline.storage.root import Root
-from pipeline.storage.routes import load_routes
+from pipeline.storage.routes import ROUTES
 
 _RESTORE = "Mend the file or restore it from a backup."
 _EDITED = "The summary was edited by hand. sca reads only the data block below it."
@@ -81,8 +81,8 @@ def record_problems(root: Root, record_id: str) -> Iterator[Problem]:
 
 
 def shared_problems(root: Root) -> Iterator[Problem]:
-    """In the files that belong to no record."""
-    for read in (stored_ledger, load_forgotten, load_notes, load_routes):
+    """Yield the problems of the files that belong to no record, such as the ledger."""
+    for read in (stored_ledger, load_forgotten, NOTES.load, ROUTES.load):
         try:
             read(root)
         except ScaError as error:

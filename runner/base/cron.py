@@ -92,7 +92,7 @@ class Schedule:
         # Datetimes that share a zone compare by wall clock, which is wrong in a repeated hour.
         moment = moment.astimezone(UTC)
         local = datetime.fromtimestamp(moment.timestamp(), self.zone)
-        # If the clock is about to go back, readings that have passed will come round again.
+        # Just before the clock goes back, times that have passed will be shown again.
         setback = local.replace(fold=1).astimezone(UTC) - moment
         reading = local.replace(tzinfo=UTC) - setback
         ahead: list[datetime] = []
@@ -105,7 +105,7 @@ class Schedule:
         raise ValueError("it never fires, because no such date or time exists")
 
     def is_due(self, last: datetime | None, now: datetime) -> bool:
-        """Whether a firing lies in (last, now], or there is no `last` to be believed."""
+        """Whether the schedule has fired after `last`, up to `now`. With no `last`, it is due."""
         now = now.astimezone(UTC)
         # A run dated in the future, by a wrong clock, must not hold up the runs before that date.
         return last is None or last > now or self.next_after(last) <= now
@@ -152,7 +152,11 @@ class Schedule:
         return match
 
     def _firings(self, reading: datetime) -> list[datetime]:
-        """A fixed time fires once whatever the clock does; a starred one follows the clock."""
+        """Return when a matching clock time fires.
+
+        Around a change of the clock, a fixed time fires exactly once. An expression with `*` as its
+        minute or hour fires each time that the clock shows a match.
+        """
         if not self._fixed_time:
             return self._instants(reading)
         while not (instants := self._instants(reading)):

@@ -28,7 +28,7 @@ def homes_of(settings: Settings, name: str) -> list[Host]:
 
 
 def _matching(folder: Path) -> list[Path]:
-    """A `*` stands for any name, since an app may make a home for each session."""
+    """Expand each `*` in a listed home. Some apps make a new home for each session."""
     if "*" not in str(folder):
         return [folder]
     pattern = glob.escape(str(folder)).replace("[*]", "*")
@@ -36,7 +36,10 @@ def _matching(folder: Path) -> list[Path]:
 
 
 def not_read(settings: Settings, also_on: str | None = None) -> Iterator[tuple[str, str]]:
-    """Each history that a drain passes over, as its host and a notice. `also_on` is --host."""
+    """Yield the host and a notice for each history that a drain does not read.
+
+    `also_on` is the host that --host turns on for this run.
+    """
     turned_on = {*settings.hosts, also_on or ""} - {""}
     homes = {host.home().resolve() for name in turned_on for host in homes_of(settings, name)}
     for name, host in HOSTS.items():
@@ -49,7 +52,7 @@ def not_read(settings: Settings, also_on: str | None = None) -> Iterator[tuple[s
 
 
 def history_for(settings: Settings) -> History:
-    """Finds sessions in every home."""
+    """Return a `History` that searches every home of each host."""
 
     def listing(name: str) -> Iterator[str]:
         for host in homes_of(settings, name):
@@ -76,7 +79,10 @@ def home_of(entry: Entry, locators: Sequence[str], homes: list[Host]) -> Host:
 
 
 def _unlisted_home(host: Host, locator: str, entry: Entry) -> list[Host]:
-    """The home around a file that was found under another environment, or that a hook queued."""
+    """Return the home of a transcript that lies in none of the configured homes.
+
+    The list is empty if the file belongs to no home.
+    """
     around = host.around(locator)
     if around is None or (entry.trigger == "explicit_import" and not around.looks_like_a_home()):
         return []
@@ -96,7 +102,7 @@ def note_origin(draft: Record) -> None:
         return
     if host.holds(header.transcript_path):
         header.home = str(host.home())
-        # An agent's tools may be given fewer variables than its hooks are.
+        # Only a hook is sure to see the session's provider variables. The skill may not.
         if header.trigger == "session_end" and (cli := host.cli(Tuning())):
             with suppress(CallFailed):
                 header.provider = cli.access(os.environ).describe()

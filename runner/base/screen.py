@@ -25,7 +25,7 @@ def styled(text: str, style: str = "") -> Text:
 
 
 def wrapped(text: str, width: int, style: str = "") -> Text:
-    """Rich breaks lines only at spaces, which Chinese and Japanese do not have."""
+    """Wrap text to a width, also between Chinese or Japanese characters, which Rich cannot."""
     lines = []
     for paragraph in printable(text).expandtabs(4).split("\n"):
         lines.append("")
@@ -53,13 +53,13 @@ class Screen:
             self.console.print(line)
 
     def verbatim(self, text: str, style: str = "") -> None:
-        """For text that may be copied, so that sca breaks none of its lines."""
+        """Print text without wrapping it, so that it can be copied."""
         self.console.print(styled(text, style), soft_wrap=True)
 
     def table(
         self, headings: Sequence[str], rows: Iterable[Sequence[Cell]], wraps: str = ""
     ) -> None:
-        """Only the column named by `wraps` gives way on a narrow screen."""
+        """Print a table. On a narrow screen, only the column headed `wraps` is wrapped."""
         table = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headings))
         for heading in headings:
             table.add_column(heading, no_wrap=heading != wraps, overflow="fold")

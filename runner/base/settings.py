@@ -34,12 +34,12 @@ def _host(name: str) -> str:
 
 
 def argv_of(command: str) -> list[str]:
-    """A command's words. No shell runs it, but a leading `~` is the user's home."""
+    """Split a command into words, and expand a leading `~` in each. No shell runs it."""
     return [os.path.expanduser(word) for word in shlex.split(command)]  # noqa: PTH111
 
 
 def _command(text: str) -> str:
-    """An empty one switches off a command that a lower source sets."""
+    """Turn a blank command into "", which overrides one from a variable or config.toml."""
     return text if shlex.split(text) else ""
 
 
@@ -59,7 +59,7 @@ AgentName = Annotated[str, AfterValidator(lambda name: name if name == "auto" el
 
 
 def _written(default: str, description: str) -> Any:
-    """A default in the form that a person writes, which is how the help page shows it."""
+    """Return a field whose default is written as a user would type it, such as `30m`."""
     return Field(default, description=description)
 
 
@@ -188,5 +188,5 @@ def load_settings(root: Root, flags: Mapping[str, object] | None = None) -> Sett
 
 
 def default_settings(**changes: object) -> Settings:
-    """With nothing from the user's file or variables."""
+    """Return the default settings with these changes, ignoring config.toml and variables."""
     return _WithHosts(**changes)

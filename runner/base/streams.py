@@ -18,7 +18,7 @@ _ASCII_SYMBOLS = str.maketrans(
 
 
 class _Outlet(io.FileIO):
-    """An output that drops all that follows a failed write, and keeps the failure."""
+    """A stream that remembers its first write error, and discards all output after it."""
 
     failure: OSError | None = None
 
@@ -53,7 +53,7 @@ class Streams:
         for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
             stream = getattr(sys, name)
             if stream is None:
-                # This takes the closed descriptor, which one of sca's own files would get next.
+                # Fill the closed descriptor, or the next file that sca opens would get its number.
                 stream = open(os.devnull, mode, encoding="utf-8")  # noqa: SIM115, PTH123
                 os.set_inheritable(stream.fileno(), True)
             elif mode == "w" and stream is getattr(sys, f"__{name}__"):
@@ -61,7 +61,10 @@ class Streams:
             setattr(sys, name, stream)
 
     def lost_output(self) -> ScaError | None:
-        """Why stdout is incomplete. A reader that left early, as `head` does, is no error."""
+        """Return the error if stdout could not be written.
+
+        A closed pipe, as with `head`, is none.
+        """
         sys.stdout.flush()
         outlet = self._outlets.get("stdout")
         if not (outlet and outlet.failure) or outlet.failure.errno == errno.EPIPE:

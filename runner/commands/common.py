@@ -142,7 +142,11 @@ def _refreshing_compiled_file(root: Root) -> Iterator[None]:
 
 
 def command(app: typer.Typer, name: str | None = None) -> Callable[[F], F]:
-    """The function's first parameter gets the `Invocation`. It returns None if it printed."""
+    """Register a function as a command, and print the `Result` that it returns.
+
+    The function gets the `Invocation` as its first argument. It returns None if it has printed its
+    own output.
+    """
 
     def register(function: F) -> F:
         def run(

@@ -1,5 +1,6 @@
 """The list of commands, and how help pages show them."""
 
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -48,6 +49,11 @@ MENU = {
 COMMANDS = {name: module for section in MENU.values() for name, module in section.items()}
 
 
+@cache
+def commands_in(module: str) -> TyperGroup:
+    return typer.main.get_group(import_module(f"runner.commands.{module}").app)
+
+
 class Menu(TyperGroup):
     """The `sca` command. It imports a subcommand's module only when that one is asked for."""
 
@@ -55,10 +61,7 @@ class Menu(TyperGroup):
         return list(COMMANDS)
 
     def get_command(self, ctx: object, cmd_name: str) -> Any:
-        if cmd_name not in COMMANDS:
-            return None
-        module = import_module(f"runner.commands.{COMMANDS[cmd_name]}")
-        return typer.main.get_group(module.app).commands[cmd_name]
+        return commands_in(COMMANDS[cmd_name]).commands[cmd_name] if cmd_name in COMMANDS else None
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         """The commands come before the options."""

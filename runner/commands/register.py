@@ -67,7 +67,7 @@ def _register(
 
 
 def _from_hook(root: Root) -> Result:
-    """Whatever goes wrong, the user's session must not hear of it."""
+    """Register the session that a SessionEnd hook names. Errors go in the result, with exit 0."""
     try:
         if os.environ.get(OWN_SESSION):
             raise ScaError("own_session", "sca started this session.", "Nothing to do.")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pipeline.storage.root import Root
-from pipeline.storage.routes import answer_question, load_routes
+from pipeline.storage.routes import ROUTES, answer_question
 from runner.base.output import Result
 from runner.base.screen import Screen
 from runner.commands.common import Invocation, command, group
@@ -14,9 +14,9 @@ app = group()
 
 
 def ask_open_questions(root: Root) -> bool:
-    """Put each unanswered question to the user. Return True if they let any sessions go."""
+    """Ask the user each open routing question. Return True if they allowed any."""
     allowed = False
-    for question in load_routes(root).questions:
+    for question in ROUTES.load(root).questions:
         if question.answer == "open":
             Screen().say(question.text, "yellow")
             is_yes = typer.confirm("Your answer is remembered. Send them?")
@@ -41,7 +41,7 @@ def routes(
         answer_question(call.root, refuse, "refused")
     if call.can_ask and not (allow or refuse):
         ask_open_questions(call.root)
-    questions = load_routes(call.root).questions
+    questions = ROUTES.load(call.root).questions
 
     def show(screen: Screen) -> None:
         if not questions:

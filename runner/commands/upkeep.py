@@ -50,7 +50,7 @@ def validate(
 
 
 def _record_to_forget(catalog: Catalog, given: str) -> str:
-    """A record that is already forgotten is taken too, so that a retry succeeds."""
+    """Resolve a record's id. That of a forgotten record is accepted, so a retry succeeds."""
     try:
         record_id = session_record(catalog, given)
     except ScaError as error:

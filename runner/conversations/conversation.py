@@ -92,7 +92,7 @@ def _agent(asked: Asked, thread: _Thread, record: Record | None, settings: Setti
 def _route_record(
     root: Root, settings: Settings, name: str, thread: _Thread, record_id: str
 ) -> Route:
-    """Where a record's quotes may go. A conversation that has begun must be held there too."""
+    """Return the route for a record's quotes. Refuse it if the conversation is held elsewhere."""
     entry = entry_of(store.load(root, record_id))
     named = entry.host in HOSTS and settings.agent_for(entry.host) != "auto"
     if settings.agent_command and not (named or thread.destination):
@@ -115,9 +115,9 @@ def _route_record(
 def _route(
     root: Root, settings: Settings, name: str, thread: _Thread, unaddressed: str | None
 ) -> Route | None:
-    """Where a turn about a record goes, or None for the usual CLI of the agent that was named.
+    """Return the route for a turn about a record, or None to use the named agent's usual CLI.
 
-    `unaddressed` is a record that this turn brings, and for which the user named no agent.
+    `unaddressed` is the id of a record that this turn adds, if the user named no agent for it.
     """
     if record_id := unaddressed or (thread.destination and thread.record):
         return _route_record(root, settings, name, thread, record_id)
@@ -129,7 +129,7 @@ def _route(
 
 
 def take_turn(catalog: Catalog, settings: Settings, asked: Asked) -> tuple[str, Reply]:
-    """The agent's name and its reply."""
+    """Send one prompt. Return the name of the agent that answered, and its reply."""
     alias = load_alias(catalog.root, asked.name) if asked.name else None
     thread = _thread(catalog.root, asked.resume, alias)
     record = store.load(catalog.root, find_record(catalog, asked.record)) if asked.record else None

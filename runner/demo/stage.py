@@ -60,7 +60,7 @@ class Stage:
         host, start = name.partition("-")[0], now() - timedelta(days=days)
         text = resources.files(__package__).joinpath("sessions", f"{name}.jsonl").read_text("utf-8")
         rows = text.replace("{workspace}", json.dumps(str(self.project))[1:-1]).splitlines(True)
-        # The rows need an order in time, and those of a session of today must not lie ahead.
+        # Give the rows increasing times, close enough that today's session has none in the future.
         times = ((start + timedelta(milliseconds=n)).isoformat() for n in range(len(rows)))
         path = self.home / _HISTORY[host].format(name=name, day=start)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -70,7 +70,7 @@ class Stage:
         return path
 
     def become_home(self) -> None:
-        """From now on, this process finds none of the user's own history or instruction files."""
+        """Make the demo's folder this process's home, which hides the user's own files from it."""
         os.environ["HOME"] = str(self.home)
         for name in _HOME_VARIABLES:
             os.environ.pop(name, None)

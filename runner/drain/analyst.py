@@ -108,7 +108,7 @@ class Analyst:
             self._report.skipped.append(Setback.of(record_id, error))
 
     def settle_unexplained(self) -> None:
-        """Charge the records that got no answer, but only if their agent works for others."""
+        """Count an attempt for each record that got no answer, if its agent works for others."""
         for record_id, error, outcome in self._unexplained:
             working = self._loop.is_working(outcome)
             if working:
@@ -116,7 +116,8 @@ class Analyst:
                 self._preparer.catalog.update(record_id)
                 continue
             error.next_step += " No attempt was counted."
-            # An agent's failure is retried every hour, and a call that times out may cost quota.
+            # Report this as the record's failure. As the agent's, it would be retried every hour,
+            # and each timeout may cost quota.
             if working is None or error.code == "agent_timeout":
                 self._report.failed.append(Setback.of(record_id, error))
             else:
@@ -133,7 +134,7 @@ class Analyst:
 
 @contextmanager
 def _lease_may_stay(record_id: str) -> Iterator[None]:
-    """If a record cannot be written now, its lease stays, and the next drain takes it over."""
+    """Log a failure to write a record. Its lease then stays, until the next drain takes it over."""
     try:
         yield
     except (ScaError, OSError) as error:

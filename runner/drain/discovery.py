@@ -25,14 +25,14 @@ from runner.model.tally import Setback
 @dataclass
 class Discovered:
     drafts: list[Record] = field(default_factory=list)
-    """Oldest first. A draft of a known record brings it a new file."""
+    """New records, oldest first. One for a known session only adds a file to its record."""
     unreadable: list[Setback] = field(default_factory=list)
     left: set[str] = field(default_factory=set)
     until: dict[str, int] = field(default_factory=dict)
     entries: dict[str, Entry] = field(default_factory=dict)
-    """For each draft, by its id: its entry, in the project that it will join."""
+    """The catalog entry that each draft will get, by the record's id."""
     too_old: list[FileState] = field(default_factory=list)
-    """The files with no record that lie before the window."""
+    """Transcripts that have no record and are older than --since."""
 
     def keep_in_window(self, host: str, file: FileState) -> None:
         """Make the next discovery look back as far as this session, however late it runs."""
@@ -97,7 +97,7 @@ def discover(
             found.pass_over(file[0], error)
         else:
             drafts.append((file, head, draft, entry_of(draft)))
-    # A removed worktree is placed by what all the other sessions show, the new ones too.
+    # Include the new sessions here: they may show which repository a removed worktree was in.
     projects = Projects([*catalog.entries(), *(e for *_, e in drafts)], catalog.projects.notes)
     exclusion = Exclusion(settings.exclude)
     unwanted = load_forgotten(catalog.root).record_ids | catalog.unreadable.keys()

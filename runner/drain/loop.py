@@ -50,7 +50,7 @@ class Drain:
     report: Report = field(default_factory=Report)
 
     def run(self, finish: Callable[[State], None] = lambda state: None) -> None:
-        """`finish` may add to the state while the lock is still held."""
+        """Run the drain. `finish` is called with its state before that is saved, under the lock."""
         report = self.report
         if report.dry_run:
             return self._price()
@@ -128,7 +128,10 @@ class Drain:
             self._analyse(Analyst(preparer, loop, report, Limit(settings.limit)), queue)
 
     def _analyse(self, analyst: Analyst, queue: list[Entry]) -> None:
-        """Projects run side by side. A project's records go in turn, to share its lessons."""
+        """Analyse the queue. Projects run in parallel, and each one's records run in order.
+
+        That way each record is shown the lessons of those before it.
+        """
         jobs, turns = 1 if self.report.dry_run else self.settings.jobs, Turns(queue)
 
         def work() -> None:
@@ -147,7 +150,7 @@ class Drain:
         report = self.report
         waiting = filter(is_waiting, self.selection.entries(catalog))
         report.queued = len(included(catalog, waiting, self.settings.exclude))
-        # With nothing left to do, no agent's failure is in anyone's way.
+        # Clear the stored failure of each agent that answered, or of all if the queue is empty.
         idle = self.selection.is_whole and not report.queued
         for agent in list(state.agent_failures) if idle else report.answered:
             state.agent_failures.pop(agent, None)

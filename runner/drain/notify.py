@@ -24,7 +24,7 @@ def _first_of(titles: list[str]) -> str:
 
 
 def news(report: Report, state: State) -> list[str]:
-    """What the user has not been told yet. It notes in the state that they now have."""
+    """Return the lines to notify, leaving out those already sent. Record them in `state`."""
     lines = []
     returned = {f"returned:{e.rule_id}:{e.last_said.isoformat()}": e for e in report.returned}
     if again := [each.title for cause, each in returned.items() if cause not in state.notified]:
@@ -46,7 +46,7 @@ def news(report: Report, state: State) -> list[str]:
         if each.code == WAITS:
             causes[f"waiting:{each.reason}"] = f"A session waits. {each.reason} {each.next_step}"
     lines += [text for cause, text in causes.items() if cause not in state.notified]
-    # Records that fail for one cause are one piece of news, until a drain goes well again.
+    # Report a cause of failed records only once, until a drain has had no failure.
     mended = report.answered and not report.failed
     lasting = [cause for cause in state.notified if cause.startswith("record:") and not mended]
     # Only a drain that went through the whole queue knows that a session no longer waits.
@@ -60,7 +60,7 @@ def news(report: Report, state: State) -> list[str]:
 
 
 def send(lines: list[str], command: str | None) -> bool:
-    """True if it was delivered. The text goes as an argument or on stdin, never through a shell."""
+    """Show a notification, and return whether that worked. No shell ever sees the text."""
     text = printable("\n".join(lines))
     if command:
         argv = argv_of(command)

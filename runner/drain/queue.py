@@ -46,7 +46,7 @@ def _of_hosts(entries: list[Entry], hosts: list[str], report: Report) -> list[En
 def make_queue(
     catalog: Catalog, settings: Settings, selection: Selection, state: State, report: Report
 ) -> Queue:
-    """What is left out of the queue goes into the report, with the reason."""
+    """Build the queue. Each session that is left out is added to the report, with the reason."""
     found = discover(catalog, settings, selection, state) if selection.discovers else Discovered()
     report.skipped += found.unreadable
     report.undiscovered = len(found.left)
@@ -73,7 +73,7 @@ def make_queue(
             report.skipped.append(Setback(entry.id, "lease_active", "It is leased.", step))
     for draft in found.drafts:
         known = catalog.get(draft.id)
-        # A draft of a completed record brings it a new file, which makes it stale.
+        # A draft of a completed record means that the session has a new file to analyse.
         if known is None or known.status == "completed":
             queued.setdefault(draft.id, known or found.entries[draft.id])
     # A record that the user names stays, so that they are told why it is not analysed.

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pipeline.decisions.returned import Returned
 
 Progress = Callable[[int, int], None]
-"""Told how many records or projects are done, and how many there are."""
+"""A callback that is given how many records or projects are done, and their total."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Report(Tally):
     new_lessons: int = 0
     """The lessons that recaps found. `new_candidates` includes them."""
     returned: list[CameBack] = field(default_factory=list)
-    """If it found any repeat, the rules that wait in the inbox because they came back."""
+    """The rules that the user has had to say again. Set only if this drain found a repeat."""
     recap_only: bool = False
 
     def add(self, found: Found) -> None:

@@ -43,7 +43,10 @@ class Selection:
         return is_inside and self.host in (None, entry.host)
 
     def grown(self, entries: list[Entry], idle: float) -> Iterator[Entry]:
-        """Completed sessions whose files have changed and come to rest, or that were named."""
+        """Yield the completed sessions whose files have changed since, and are now idle.
+
+        A session named by --record need not be idle.
+        """
         idle = 0 if self.record_ids else idle
         by_host: dict[str, list[Entry]] = defaultdict(list)
         for entry in entries:
@@ -74,12 +77,15 @@ class Selection:
 
 
 def is_waiting(entry: Entry) -> bool:
-    """As the holder of the drain lock sees it: any other drain's lease is abandoned."""
+    """Whether a record awaits analysis. The caller holds the drain lock.
+
+    So a lease that a drain took belongs to a drain that has died.
+    """
     if entry.status == "running":
         return entry.leased_by_drain or entry.leased_until <= time.time()
     return entry.status in ("pending", "stale")
 
 
 def in_order(entries: list[Entry]) -> list[Entry]:
-    """Oldest first, since the host deletes those first. Earlier failures go last."""
+    """Sort the queue oldest first, since hosts delete old sessions. Failed records go last."""
     return sorted(entries, key=lambda entry: (entry.attempts > 0, entry.modified, entry.id))

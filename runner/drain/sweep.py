@@ -13,7 +13,7 @@ _DAY = 86400
 
 
 def sweep(catalog: Catalog) -> None:
-    """The caller holds the drain lock."""
+    """Delete leftover packets and call folders. The caller holds the drain lock."""
     root = catalog.root
     # `forget` has reported a record that cannot be deleted. That must not fail each drain too.
     with suppress(ScaError, OSError):
@@ -23,7 +23,7 @@ def sweep(catalog: Catalog) -> None:
             with suppress(ScaError), store.locked(root, entry.id) as record:
                 if record.header.lease is None:
                     store.drop_packets(root, entry.id)
-    # `forget` leaves call folders alone while a drain runs, and an older one may hold its text.
+    # Also delete those made before the last `forget`, which may hold a forgotten session's text.
     forgot_at = root.forgotten.stat().st_mtime if root.forgotten.exists() else 0
     too_old = max(time.time() - _DAY, forgot_at)
     for folder in (*root.runtime.glob("calls/*"), *root.packets.glob("*")):

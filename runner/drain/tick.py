@@ -16,7 +16,7 @@ from runner.drain.state import State, is_due, load_state, save_state
 
 @contextmanager
 def stopped_by_signals() -> Iterator[None]:
-    """A signal ends the agents, and the drain then gives its leases back and reports."""
+    """Make a signal end the running agents, so that the drain releases its leases and reports."""
     numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
     before = {number: signal.signal(number, lambda *_: stopping.set()) for number in heeded}
@@ -47,13 +47,14 @@ class Tick:
         self.news = notify.news(self.drain.report, state)
         if self.news and settings.notify and not self.watched:
             delivered = notify.send(self.news, settings.notify_command)
-            # A machine may have no desktop at all, but the user's own command is tried again.
+            # If the user's own command failed, notify again next time. A missing desktop is not
+            # retried.
             if settings.notify_command and not delivered:
                 state.notified = before
 
 
 def tell_once(root: Root, error: Exception, settings: Settings | None) -> str | None:
-    """Notify of an error that stops a scheduled drain altogether. None if it is old news."""
+    """Notify of an error that stops a scheduled drain. Return the text, or None if sent before."""
     problem, state = classify(error), load_state(root)
     cause, line = f"drain:{problem.code}", f"{problem.message} {problem.next_step}"
     if cause in state.notified:

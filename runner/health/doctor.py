@@ -36,7 +36,7 @@ from runner.schedule.job import load_installed
 
 _SHORT_RETENTION_DAYS = 7
 _SESSIONS_ROUTED = 200
-"""Routing reads a session's transcript, and a backfill may have queued thousands."""
+"""Only this many queued sessions are checked, since routing reads each one's transcript."""
 
 
 def _check(name: str, look: Callable[[], tuple[Level, str]], on_error: Level = "fail") -> Check:
@@ -84,7 +84,7 @@ def _retention(host: Host) -> tuple[Level, str]:
 
 
 def login_checks(settings: Settings, job_env: dict[str, str] | None = None) -> Iterator[Check]:
-    """For each installed CLI that a drain would call, in this shell or in the scheduled job."""
+    """Check the login of each CLI that a drain would call, in this shell or with `job_env`."""
     env = job_env or dict(os.environ)
     if settings.agent_command:
         yield Check("agent", "ok", "agent_command answers, and no host's login is used")
@@ -222,7 +222,7 @@ def examine(root: Root, live: bool) -> Iterator[Check]:
         yield Check(
             "agent", "fail", "No agent can answer a drain. Install a host's CLI, and log in."
         )
-    # The check of the data root reports one that cannot be read.
+    # An unreadable data root has already been reported above.
     with suppress(OSError):
         yield from _queue_checks(Catalog(root), settings)
     yield from _rule_checks(root)

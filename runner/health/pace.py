@@ -18,7 +18,7 @@ _TICKS_A_WEEK = 168
 
 
 def pace_check(settings: Settings, cron: str) -> Check:
-    """Does the limit keep up with the sessions of the last week?"""
+    """Check that the schedule and `limit` could handle as many sessions as last week had."""
     since, sessions = time.time_ns() - _WEEK_NS, set()
     history = history_for(settings)
     for host in settings.hosts:

@@ -17,7 +17,7 @@ from runner.rules.places import place_for
 @dataclass(frozen=True)
 class WaitingForApply:
     project: str | None
-    """None is the user's own files."""
+    """None stands for the user-wide instruction files."""
     command: str
 
 
@@ -36,7 +36,7 @@ def _waiting(catalog: Catalog) -> Iterator[WaitingForApply]:
 
 
 def waiting_for_apply(catalog: Catalog) -> list[WaitingForApply]:
-    """Each place in which `apply` has something to do. A damaged ledger is reported elsewhere."""
+    """List the places in which `apply` has something to do. Empty if the ledger is damaged."""
     try:
         return list(_waiting(catalog))
     except (ScaError, OSError):

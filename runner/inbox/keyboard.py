@@ -61,5 +61,5 @@ def read_key() -> str:
 
 
 def drop_typed_keys() -> None:
-    """A key that was pressed during a wait must not answer a question that was not yet shown."""
+    """Discard keys pressed during a wait, so that they cannot answer the next question."""
     termios.tcflush(sys.stdin, termios.TCIFLUSH)

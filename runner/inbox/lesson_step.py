@@ -87,7 +87,10 @@ class LessonStep(InboxScreen):
             yield enable_guard(self._desk.catalog, rule.rule_id, guard)[0]
 
     def _merged_text(self, into: Lesson) -> str | None:
-        """Both texts, if they differ. A waiting lesson's card will show it. For a rule, ask now."""
+        """Return the text for the merged lesson, or None to keep the text of `into`.
+
+        It joins both texts if they differ. The user is asked first if that would reword a rule.
+        """
         both = with_demand_of(wording_of(self._desk.root, into), self.card.wording)
         if both and into.state == "adopted":
             self._desk.screen.say(
@@ -97,7 +100,7 @@ class LessonStep(InboxScreen):
         return both if into.state == "open" else None
 
     def _choose(self) -> Lesson | None:
-        """The lesson to merge this one into."""
+        """Ask the user which lesson to merge this one into."""
         self._desk.save()
         card, lessons = self.card, self._desk.lessons().values()
         others = [e for e in lessons if e.id != card.lesson.id and e.belongs_to(card.project)]

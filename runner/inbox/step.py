@@ -1,4 +1,4 @@
-"""What the walk's screens have in common, and the desk that they share."""
+"""The base class of the inbox's screens, and the state that they share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -28,7 +28,7 @@ class Choice:
     """Such as `Accepted`."""
     title: str
     save: Callable[[], Iterable[Rule] | None]
-    """Gives the rules that it made or changed."""
+    """Saves the decision, and returns the rules that it made or changed."""
     settles: Sequence["InboxScreen"]
     rewords: str = ""
     """The id of another lesson whose text it changes."""
@@ -38,29 +38,29 @@ class InboxScreen(ABC):
     """One screen of the walk."""
 
     outcome = ""
-    """That of the verdict which settled it."""
+    """The outcome of the user's choice here, such as `Accepted`. Empty while undecided."""
 
     @abstractmethod
     def keys(self) -> Sequence[Key]:
-        """Its own keys, while it is undecided."""
+        """Return the keys that this screen offers while it is undecided."""
 
     @abstractmethod
     def sheet(self, place: str, room: int) -> Sheet: ...
 
     @abstractmethod
     def evidence(self) -> list[tuple[str, list[Saying]]]:
-        """Each lesson's title, and every time that it was said."""
+        """Return the title of each lesson on this screen, with every time that it was said."""
 
     @abstractmethod
     def press(self, key: str) -> Choice | None:
-        """Act on one of its own keys."""
+        """Handle one of the keys from `keys`. Return the choice, if the key made one."""
 
     def move(self, key: str) -> bool:
-        """Return True if the key moved within this screen, and so is not the walk's."""
+        """Handle a key that moves the cursor within this screen. Return whether it was one."""
         return False
 
     def is_done(self) -> bool:
-        """Called after each verdict on this screen. True takes the walk to the next."""
+        """Whether the inbox should go on to the next screen, after a choice on this one."""
         return True
 
     def keep_edits(self) -> None:  # noqa: B027
@@ -68,7 +68,10 @@ class InboxScreen(ABC):
 
 
 class Desk:
-    """Holds the last verdict back, so that it can be undone without a trace."""
+    """The state that the inbox's screens share.
+
+    It saves a choice only when the next is made, so that the last one can be undone.
+    """
 
     def __init__(self, root: Root, screen: Screen, settings: Settings | None) -> None:
         self.root = root
@@ -84,7 +87,7 @@ class Desk:
 
     @property
     def catalog(self) -> Catalog:
-        """A new one each time, since each decision changes records."""
+        """Open the catalog afresh, since each saved choice changes records."""
         return Catalog(self.root)
 
     def lessons(self) -> dict[str, Lesson]:
@@ -104,7 +107,7 @@ class Desk:
         self.notice += f"{verdict.outcome}: {verdict.title}"
 
     def save_change_to(self, lesson: Lesson) -> None:
-        """Save the last verdict if it rewords this lesson, so that its card shows the new text."""
+        """Save the last choice if it rewords this lesson, so that its card shows the new text."""
         if self._pending and self._pending.rewords == lesson.id:
             self.save()
 

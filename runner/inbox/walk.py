@@ -115,7 +115,7 @@ class Walk:
         return show_page(screen, sheet, keys, notice, first_line)
 
     def _navigate(self, key: str, may_go_on: bool) -> bool:
-        """Return False if this is no key for getting about."""
+        """Handle undo, back and forward. Return whether the key was one of those."""
         if key == "u":
             self._place = self._decided_at if self._desk.undo() else self._place
         elif key in _BACK:

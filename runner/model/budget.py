@@ -13,7 +13,10 @@ _FAILURES_IN_A_ROW = 3
 
 
 class Limit:
-    """A number of calls, shared among threads. `flag` names it if it ends a command's calls."""
+    """A cap on the number of calls, shared among threads.
+
+    `flag` is the option to name in the report when the cap is reached.
+    """
 
     def __init__(self, calls: float, flag: str | None = "--limit") -> None:
         self.flag = flag
@@ -22,7 +25,7 @@ class Limit:
         self._changed = threading.Condition()
 
     def reserve(self) -> bool:
-        """Take a place, to be settled once it is known whether a call is needed."""
+        """Reserve one call, or return False if none is left. Follow each with `settle`."""
         with self._changed:
             self._changed.wait_for(lambda: self.left > 0 or not self._unsettled)
             has_room = self.left > 0

@@ -27,7 +27,7 @@ class Call(Generic[T]):
 
 class Blame(Enum):
     CALL = auto()
-    """Another call may well succeed."""
+    """This call's own content is at fault, and other calls may succeed."""
     AGENT = auto()
     """Any other call would fail too, so this agent gets no more in this run."""
     UNKNOWN = auto()

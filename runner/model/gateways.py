@@ -18,9 +18,10 @@ from runner.base.settings import Settings
 from runner.model.agents import host_clis
 
 LEFT_BEHIND = "SCA_LEFT_BEHIND"
-"""Set in every job: the providers that it must not call, each as `host/provider`, or `none`.
+"""A variable that is set in every job, to a list of marks or to `none`.
 
-`host:VARIABLE` says that the shell's sessions have a login in that variable, which the job lacks.
+The mark `host/provider` forbids calls to that provider. `host:VARIABLE` says that the installing
+shell had a login in that variable, which the job lacks.
 """
 
 
@@ -33,9 +34,9 @@ class Carried:
 
 
 def may_hold_a_secret(value: str) -> bool:
-    """An address may carry a password before `@`, or a key after `?`.
+    """Whether an address may hold a password (before `@`) or a key (after `?`).
 
-    The name of a model on Vertex ends in `@` and a date, which is no secret.
+    A model's name on Vertex ends in `@` and a date, which is no secret.
     """
     return "?" in value or bool(re.search(r"@(?!\d{8}$)", value))
 
@@ -45,7 +46,7 @@ def _mark(name: str, access: Access) -> str:
 
 
 def _lost(cli: Cli, shell: Mapping[str, str], kept: Mapping[str, str]) -> list[Access]:
-    """Whom a job with the `kept` variables would call, in place of each gateway that it lacks."""
+    """Return the providers that a job would wrongly call, for lack of a gateway's variables."""
     pairs = zip(cli.every_access(shell), cli.every_access(kept), strict=True)
     return [instead for access, instead in pairs if not access.is_vendor and instead != access]
 
@@ -81,7 +82,7 @@ def login_left_behind(name: str, env: Mapping[str, str]) -> str:
 
 
 def check_not_left_behind(name: str, access: Access, env: Mapping[str, str]) -> None:
-    """Refuse a call that would stand in for a gateway that the job could not be given."""
+    """Refuse a call by the job to a provider that is marked in `LEFT_BEHIND`."""
     now_in_settings = access.has_key and not access.is_vendor
     if _mark(name, access) in env.get(LEFT_BEHIND, "").split() and not now_in_settings:
         raise must_wait(
@@ -92,7 +93,7 @@ def check_not_left_behind(name: str, access: Access, env: Mapping[str, str]) -> 
 
 
 def as_installed_today(settings: Settings, env: Mapping[str, str]) -> dict[str, str]:
-    """Mend the environment of a job from sca 0.1.0, which kept an address and dropped its key."""
+    """Migrate the environment of a format 1 job, which has a gateway's address without its key."""
     if LEFT_BEHIND in env:
         return dict(env)
     mended, marks = dict(env), []
@@ -109,7 +110,7 @@ def as_installed_today(settings: Settings, env: Mapping[str, str]) -> dict[str, 
 
 
 def mend_own_environment(settings: Settings) -> None:
-    """For a drain that was started in the way that the job starts it."""
+    """Apply `as_installed_today` to this process, which a scheduled job has started."""
     mended = as_installed_today(settings, os.environ)
     for name in os.environ.keys() - mended.keys():
         del os.environ[name]

@@ -14,22 +14,23 @@ from hosts.base.errors import ScaError
 from pipeline.base import ids
 from pipeline.base.model import now
 from pipeline.storage.root import Root
-from pipeline.storage.routes import Period, RouteQuestion, Routes, changing_routes, load_routes
+from pipeline.storage.routes import ROUTES, Period, RouteQuestion, Routes
 
 Span = tuple[float, float]
 """When a session started and when it last changed."""
 
 
 def _is_same(period: Period, other: Period) -> bool:
-    """A login that is not known may be any."""
+    """Whether two periods have the same provider and login. An unknown login matches any."""
     logins = {period.login, other.login} - {""}
     return period.provider == other.provider and len(logins) <= 1
 
 
 def _in_use_during(periods: list[Period], span: Span) -> Iterator[Period]:
-    """The periods that may overlap a session. A route can have changed at any time between two.
+    """Yield the periods whose route may have held a session that ran during `span`.
 
-    The first route that sca used is taken to have held all the sessions before it.
+    A route may have changed at any time between two periods. The first route that sca used is
+    assumed to have held all earlier sessions.
     """
     first_used = next((period for period in periods if period.used), None)
     for index, period in enumerate(periods):
@@ -51,7 +52,7 @@ class RouteMemory:
 
     @cached_property
     def _routes(self) -> Routes:
-        return load_routes(self._root)
+        return ROUTES.load(self._root)
 
     def _seen_now(self, place: str, access: Access) -> list[Period]:
         """Note that this route is set now. Return the place's periods, of which it is the last."""
@@ -72,7 +73,10 @@ class RouteMemory:
     def check(
         self, place: str, destination: str, access: Access, trace: Trace, span: Callable[[], Span]
     ) -> None:
-        """Raise unless a session may go to `destination`. `span` reads it, so it is called late."""
+        """Raise unless a session may go to `destination`.
+
+        `span` reads the transcript, so it is called only if the dates matter.
+        """
         with self._lock:
             self._changed = True
             periods = self._seen_now(place, access)
@@ -109,9 +113,9 @@ class RouteMemory:
             )
 
     def save(self) -> None:
-        """Store what was seen. An answer that the user has given meanwhile is kept."""
+        """Save the periods and new questions, keeping any answers given in the meantime."""
         if self._changed:
-            with changing_routes(self._root) as stored:
+            with ROUTES.changing(self._root) as stored:
                 known = {each.id for each in stored.questions}
                 stored.questions += [q for q in self._routes.questions if q.id not in known]
                 stored.periods = self._routes.periods

@@ -41,7 +41,7 @@ from runner.model.route_memory import RouteMemory, Span, in_words
 @dataclass(frozen=True)
 class Route:
     agent: Agent
-    """Its `name` is the host's for the host's usual destination, and else the destination."""
+    """Its `name` is the host's name, or the destination if that is not the host's usual one."""
     destination: str
     """Names who receives the text. Only sessions with one destination may share a call."""
     held_with: str = ""
@@ -70,7 +70,7 @@ class _Elsewhere(Agent):
 
 @dataclass
 class _Nobody(Agent):
-    """The agent for a session that cannot be read. `prepare` reports that before any call."""
+    """Stands in as the agent of a session that cannot be read. `prepare` fails before any call."""
 
     error: ScaError
     name: str = "nobody"
@@ -91,7 +91,7 @@ class Router(Origins):
         self._receivers: dict[tuple[object, ...], str] = {}
 
     def destination(self, entry: Entry) -> str:
-        """A session that has to wait gets a destination of its own, which it shares with none."""
+        """Return who receives a session's text. One that must wait gets its own id instead."""
         key = entry.id, *entry.files
         if key not in self._receivers:
             self._receivers[key] = entry.id
@@ -113,7 +113,7 @@ class Router(Origins):
         return None if name == "auto" else self.route_to(HOSTS[name])
 
     def route(self, entry: Entry) -> Route:
-        """Raises `ScaError`, with the reason, for a session that has to wait."""
+        """Return a session's route. Raise `ScaError`, with the reason, if it has to wait."""
         settings = self._settings
         if settings.agent_command and (route := self.named()):
             return route
@@ -181,13 +181,13 @@ class Router(Origins):
         )
 
     def _cli(self, host: Host) -> Cli:
-        """The home's CLI. It is kept, since it remembers what it has learnt of its own version."""
+        """Return the CLI for a home. It is cached, since it remembers its version."""
         if (cli := host.cli(self._settings.tuning(host.name))) is None:
             raise must_wait(f"{host.title} has no command-line program that sca can lock down.")
         return self._clis.setdefault((host.name, host.home()), cli)
 
     def _locators(self, entry: Entry, known: list[str]) -> list[str]:
-        """The files that `prepare` would read. Of two copies with one name, that is the longer."""
+        """Return the session's files. Of two copies with one name, `prepare` reads the longer."""
         moved = len(stamps_of(entry.host, known)) < len(known)
         found = self.history.files_named(entry.host, entry.session_id, fresh=moved)
         stamps = stamps_of(entry.host, sorted({*known, *found}))

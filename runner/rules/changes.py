@@ -16,7 +16,7 @@ from pipeline.storage.root import Root
 from runner.rules.places import project_in_view
 
 _MOST_READ = 8 * MAX_RULE_CHARS
-"""Cleaning may shorten a text, so more is read than a rule may hold."""
+"""The limit on a rule's file. It is above a rule's own, since cleaning shortens the text."""
 
 
 def read_rule_text(name: str) -> str:
@@ -43,7 +43,7 @@ class Typed:
 
 
 def _project_at(root: Root, workspace: str | None) -> str:
-    """A folder that is neither here nor in any record is a slip, and would get an unused rule."""
+    """Return the project of --workspace. Refuse an unknown folder, which is probably a typo."""
     catalog = open_catalog(root)
     project = catalog.projects.of_folder(workspace or Path.cwd())
     folder = workspace_from(workspace or ".")
@@ -65,7 +65,7 @@ def add_rule(
 
 
 def _edits_in_editor(root: Root, wording: Wording) -> dict[str, str | None]:
-    """The fields that the user changes. A draft that is refused can be opened again."""
+    """Open the editor, and return the changed fields. Offer a refused draft for another edit."""
     import typer
 
     from runner.base.screen import Screen
@@ -88,7 +88,7 @@ def _edits_in_editor(root: Root, wording: Wording) -> dict[str, str | None]:
 def edit_rule(
     catalog: Catalog, given: str, typed: Typed, request: Request
 ) -> tuple[Rule, ChangeReceipt] | None:
-    """With no option that words it, open the editor. None if the user changes nothing there."""
+    """Reword a rule from the options, or else in the editor. None if nothing was changed there."""
     if not typed.words_it:
         rule = rules.rule_to_reword(load_ledger(catalog), given)
         edits = _edits_in_editor(catalog.root, rule.wording)

@@ -17,7 +17,7 @@ class Editor:
     def __init__(self, root: Root) -> None:
         self._root = root
         self._refused: dict[str, str] = {}
-        """Drafts that could not be taken, to be opened again rather than lost."""
+        """Each refused draft, by the text that it started from. The next edit reopens it."""
 
     def edit(self, wording: Wording) -> Wording:
         shown = f"{wording.title}\n\n{wording.full_text}\n"
@@ -27,7 +27,7 @@ class Editor:
         title, _, content = text.strip().partition("\n")
         if not content.strip() or len(title) > MAX_TITLE_CHARS:
             title, content = wording.title, text
-        # The limits were shown as part of the text, so now they are in it.
+        # The editor showed the scope, trigger and exceptions as part of the text, so clear them.
         limits = dict.fromkeys(("applicable_scope", "trigger_condition", "exceptions"))
         try:
             return reworded(wording, {"title": title, "content": content, **limits})

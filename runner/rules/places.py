@@ -33,7 +33,7 @@ def _usual_folders(catalog: Catalog, checkout: Path) -> list[Path]:
 
 
 def place_for(catalog: Catalog, workspace: Path | None, file: Path | None = None) -> ApplyTarget:
-    """The checkout that holds a folder, or with None the user's own files."""
+    """Return where `apply` writes for a folder: its checkout, or with None the user's own files."""
     if workspace is None:
         return ApplyTarget(None, "", hosts_in_use(catalog), file)
     folder = workspace_from(workspace)
@@ -48,7 +48,10 @@ def place_for(catalog: Catalog, workspace: Path | None, file: Path | None = None
 
 
 def project_in_view(catalog: Catalog, workspace: str | None, everything: bool) -> str | None:
-    """The one named, else the one that the user is in, if it has records. None is all of them."""
+    """Return the project that a command is about, or None for all projects.
+
+    That is --workspace, or else the current folder's project if it has records.
+    """
     entries = catalog.entries()
     if workspace:
         return catalog.projects.of_folder(workspace)

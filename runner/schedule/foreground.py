@@ -37,7 +37,8 @@ def drain_when_due(
             else:
                 if drain.report.due:
                     yield drain.report
-            # Short naps by the wall clock, since a timer stands still while the machine sleeps.
+            # Sleep in short steps and check the clock, since a timer stops while the machine
+            # sleeps.
             wake = min(times.next_after(started), started + _RETRY)
             while now() < wake and not stopping.is_set():
                 time.sleep(0.5)

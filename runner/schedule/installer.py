@@ -59,7 +59,7 @@ def _ask(backend: Backend) -> tuple[int, bytes, bytes]:
 
 
 def _lets_go(backend: Backend) -> bool:
-    """Whether the scheduler drops the job soon. It first waits for a running drain to stop."""
+    """Wait a few seconds for the scheduler to drop the job, and return whether it did."""
     for attempt in range(_UNLOAD_CHECKS):
         time.sleep(attempt > 0)
         status, stdout, _ = _ask(backend)

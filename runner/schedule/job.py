@@ -32,7 +32,7 @@ class Installed(Model):
     argv: list[str]
     env: dict[str, str]
     error_log: str | None = None
-    """A file name in the data root. Jobs that version 0.1.0 installed have none."""
+    """The name of the error log in the data root. A format 1 job has none."""
 
     def job(self, root: Root) -> Job:
         error_log = root.path / self.error_log if self.error_log else None
@@ -50,7 +50,7 @@ _PER_SHELL = "fnm_multishells"
 
 
 def _lasting(folder: Path) -> Iterator[Path]:
-    """A link follows upgrades, so it comes first. Its target serves if the link goes away."""
+    """Yield a PATH folder as given, and then its target, in case a symlink is later removed."""
     if _PER_SHELL not in folder.parts:
         yield folder.absolute()
     yield folder.resolve()
@@ -75,14 +75,14 @@ def search_path(settings: Settings) -> str:
     first = [str(each) for folder in own if folder in needed for each in _lasting(folder)]
     folders = [*first, *_SYSTEM]
     if _may_run_a_key_command(settings):
-        # It is often a script, which may start any program. At the end, these folders hide nothing.
+        # A key command may start any program, so add the rest of PATH, after the other folders.
         rest = (folder for folder in own if folder.is_absolute() and os.access(folder, os.X_OK))
         folders += [str(each) for folder in rest for each in _lasting(folder)]
     return ":".join(dict.fromkeys(folders))
 
 
 def job_environment(settings: Settings) -> tuple[dict[str, str], list[str]]:
-    """What the hosts need, and the names of what was left out because it may be secret."""
+    """Return the job's variables, and the names of those left out because they may be secret."""
     shared = {name: os.environ[name] for name in (*_SHARED, *_PROXIES) if os.environ.get(name)}
     left_out = [name for name, value in shared.items() if may_hold_a_secret(value)]
     hosts = carry(settings, os.environ)

@@ -30,7 +30,7 @@ _COLUMN_GAP = 4
 
 
 def folder_name(path: str) -> str:
-    # This flavour splits at both kinds of slash.
+    # PureWindowsPath splits at both kinds of slash.
     return PureWindowsPath(path).name or path
 
 
@@ -70,7 +70,7 @@ def _notes(card: Card) -> list[str]:
 
 
 def rule_part(card: Card, width: int) -> list[RenderableType]:
-    """All that accepting a card approves."""
+    """Render the part of a card that the user approves: the text, its scope and any notes."""
     return [
         *_wording(card.wording, width),
         wrapped(f"For {destination(card.wording, card.project)}", width, "cyan"),
@@ -107,7 +107,7 @@ def lesson_sheet(screen: Screen, card: Card, place: str, room: int) -> Sheet:
 
 
 def _standing(rule: Rule) -> str:
-    """Whether agents have been told the rule at all, which is the first thing to mend."""
+    """Say since when a rule has held, and whether it has reached an instruction file."""
     since = day_of(in_force_since(rule))
     if written := rule.written:
         return f"Tracked since {since}, and written at {_line_name(written, rule.project)}."

@@ -39,7 +39,7 @@ def _end_of(text: str, chars: int) -> str:
 
 
 def _agent_did(saying: Saying, width: int) -> str:
-    """A message that a drain has not judged has only the agent's own last words."""
+    """Say what the agent had done: in the model's words, or else with the end of its reply."""
     if saying.issue:
         return f"The agent: {shorten(saying.issue, _ISSUE_CHARS)}"
     replies = [each.excerpt for each in saying.before if each.kind == "assistant_text"]

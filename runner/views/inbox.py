@@ -16,7 +16,7 @@ from runner.views.pager import Sheet, show_page
 
 
 def likeness(one: str, other: str) -> float:
-    """Shared words count the most, a long one more than a short one. Spelling breaks a tie."""
+    """Score how alike two titles are: by the length of their shared words, then by spelling."""
     shared = sum(map(len, terms_in(one) & terms_in(other)))
     return shared + SequenceMatcher(None, one.lower(), other.lower()).ratio()
 

@@ -18,7 +18,7 @@ class Key:
     label: str
     help: str = ""
     approves: bool = False
-    """It works only once the whole of what it approves has been on the screen."""
+    """The key works only after the whole rule has been on the screen."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def _key_text(key: Key) -> Text:
 
 
 def _key_lines(screen: Screen, keys: Sequence[Key]) -> list[Text]:
-    """No key's label is broken across lines."""
+    """Lay out the keys in lines, without breaking any label."""
     lines: list[Text] = []
     for text in map(_key_text, keys):
         if lines and lines[-1].cell_len + 2 + text.cell_len <= screen.console.width:

@@ -43,7 +43,7 @@ def _line(row: Row, is_current: bool, names_project: bool, width: int) -> Text:
 def list_sheet(
     screen: Screen, rows: Sequence[Row], cursor: int, card: Card, place: str, room: int
 ) -> Sheet:
-    """The page of the list that holds the cursor. `card` is the cursor's."""
+    """Render the page of the list that holds the cursor, with `card` as its preview."""
     width, size = inner_width(screen), rows_that_fit(room)
     first = cursor - cursor % size
     shown = range(first, min(first + size, len(rows)))

@@ -57,8 +57,8 @@ def test_calls_have_their_outcomes(sca):
     session.agent([{"type": "toolCall", "name": "write", "arguments": {"path": "d.py"}}], "error")
     session.run("sleep 9", "zz\n\nCommand aborted", True).agent([], "aborted")
     assert [(e.path, e.text, e.succeeded, e.stopped) for e in events_of(session)[1:]] == [
-        ("a.py", "+ x = 1", True, False),
-        ("b.py", "- 1\n+ 2", False, False),
+        ("a.py", "", True, False),
+        ("b.py", "", False, False),
         (None, "No match", None, False),
         ("c.py", "", True, False),
         ("d.py", "", False, False),

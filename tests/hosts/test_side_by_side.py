@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from hosts.base.errors import ScaError
+from hosts.reading import side_by_side as module
 from hosts.reading.side_by_side import side_by_side
-from hosts.reading.side_by_side import side_by_side as module
 
 
 def large(item):

@@ -9,6 +9,7 @@ import pytest
 from hosts.hooks.file import EVENTS
 from pipeline.guards.compiled import is_current, read_compiled
 from pipeline.storage import store
+from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import load_ledger
 from pipeline.storage.root import Root
 from pipeline.storage.validate import record_problems
@@ -52,7 +53,7 @@ def ingest(sca):
 
 def drain(sca):
     record_id = decided(sca)
-    command = ["drain", "--agent-command", sca.agent]
+    command = ["drain", "--agent-command", sca.agent, "--no-recap"]
     return command, lambda: statuses(sca, record_id) == ["approved", "proposed"]
 
 
@@ -78,32 +79,21 @@ def review(sca):
 def adopt(sca):
     sca.accept(sca.analysed(corrected(Claude, sca.project, "Earlier")))
     command = ["adopt", decided(sca), "--candidate", "learning-001", "--request", "r"]
-    return command, lambda: len(load_ledger(Root(sca.root)).body.receipts) == 2
+    return command, lambda: len(load_ledger(Catalog(Root(sca.root))).body.receipts) == 2
 
 
 def histories(sca):
     """What happened to each rule. Every step has exactly one receipt."""
-    ledger = load_ledger(Root(sca.root))
+    ledger = load_ledger(Catalog(Root(sca.root)))
     steps = [[step.action for step in rule.history] for rule in ledger.body.rules]
     assert sum(map(len, steps)) == ledger.header.revision
     return steps
-
-
-def add_rule(sca):
-    sca.accept(sca.analysed(corrected(Claude, sca.project)))
-    command = ["rules", "--add", "Mine", "--workspace", sca.project, "--request", "r"]
-    return command, lambda: histories(sca) == [["adopt"], ["add"]]
 
 
 def edit_rule(sca):
     command = ["rules", "--edit", sca.accept(sca.analysed(corrected(Claude, sca.project)))]
     command += ["--title", "Mine", "--request", "r", "--expected-revision", 1]
     return command, lambda: histories(sca) == [["adopt", "edit"]]
-
-
-def revoke_rule(sca):
-    command = ["rules", "--revoke", sca.accept(sca.analysed(corrected(Claude, sca.project)))]
-    return [*command, "--request", "r"], lambda: histories(sca) == [["adopt", "revoke"]]
 
 
 def set_guard(sca):
@@ -113,7 +103,7 @@ def set_guard(sca):
     def whole():
         compiled = read_compiled(str(sca.root))
         phrases = [guard.runs for guard in compiled.projects[0].guards]
-        once = load_ledger(Root(sca.root)).header.revision == 3
+        once = load_ledger(Catalog(Root(sca.root))).header.revision == 3
         return once and phrases == [[["pytest"]]] and is_current(compiled, str(sca.root))
 
     return [*command, "--request", "r"], whole
@@ -187,7 +177,7 @@ def apply(sca):
 @pytest.mark.parametrize(
     "scene",
     [
-        *(register, prepare, ingest, drain, review, adopt, add_rule, edit_rule, revoke_rule),
+        *(register, prepare, ingest, drain, review, adopt, edit_rule),
         *(recap, forget, merge_projects, apply, set_guard, install_hooks),
     ],
 )

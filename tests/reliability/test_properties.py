@@ -16,6 +16,7 @@ from pipeline.decisions import rules
 from pipeline.decisions.changes import Request
 from pipeline.decisions.review import review
 from pipeline.storage import store
+from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import load_ledger
 from pipeline.storage.validate import record_problems
 from tests.support.agent import answer
@@ -62,8 +63,8 @@ def test_any_text_survives_the_round_trip(text):
     with scratch_root() as root:
         record_id = analysed(root, corrected(Claude, "/w", rule, session_id="s"), title=text)
         review(root, record_id, "learning-001", "approve", Request(f"id{text}", note=text))
-        rules.adopt(root, record_id, "learning-001", Request(note=text))
-        record, ledger = store.load(root, record_id), load_ledger(root)
+        rules.adopt(Catalog(root), record_id, "learning-001", Request(note=text))
+        record, ledger = store.load(root, record_id), load_ledger(Catalog(root))
         assert (record.header.title, record.decisions[0].note) == (text, text)
         assert rule in record.candidates[0].sources[0].quote
         stored = record.candidates[0].wording, ledger.body.rules[0].wording

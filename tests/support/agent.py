@@ -123,6 +123,7 @@ def text_for(prompt, step):
 PROBES = {
     "--version": "9.9.9",
     "doctor": "No problems.",
+    "app-server": "sca-hooks",
     "--help": "--safe-mode --thread-source",
     "list": "shell_tool stable true\nhooks stable true",
     "status": '{"loggedIn": true, "authMethod": "claude.ai", "email": "dev@example.com"}',

@@ -11,6 +11,7 @@ import json
 import os
 import re
 import runpy
+import signal
 import socket
 import sys
 import termios
@@ -40,6 +41,14 @@ def build_models(base):
         build_models(model)
 
 
+def build_parsers(command):
+    """Typer would otherwise build each option's parser in each process."""
+    for parameter in command.params:
+        parameter.get_runtime_param()
+    for each in getattr(command, "commands", {}).values():
+        build_parsers(each)
+
+
 def preload():
     for name in module_names():
         # A broken module fails again in the command that needs it, where a test can see why.
@@ -47,43 +56,43 @@ def preload():
             import_module(name)
     build_models(import_module("pydantic").BaseModel)
     import_module("pipeline.base.secrets").mask("curl password=to-compile-the-patterns")
+    menu = import_module("runner.commands.menu")
+    for module in menu.COMMANDS.values():
+        with suppress(Exception):
+            build_parsers(menu.commands_in(module))
     gc.freeze()
 
 
-def reap():
-    """Collect the processes that have ended, so that `time` counts what they used."""
-    with suppress(ChildProcessError):
-        while os.waitpid(-1, os.WNOHANG)[0]:
-            pass
-
-
 def serve(requests):
-    """Returns only in a command's process, with its request."""
+    """Fork for each request, and report how each process ends. Returns only in such a process."""
+    clients = {}
+
+    def report_ended(*_):
+        with suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                with clients.pop(ended[0]) as client, suppress(ConnectionError):
+                    client.sendall(b"%d\n" % os.waitstatus_to_exitcode(ended[1]))
+
+    signal.signal(signal.SIGCHLD, report_ended)
     while descriptors := socket.recv_fds(requests, 1, 4)[1]:
-        if os.fork() == 0:
-            requests.close()
-            return fork_and_watch(*descriptors)
-        for descriptor in descriptors:
-            os.close(descriptor)
-        reap()
-    reap()
-    os._exit(0)
-
-
-def fork_and_watch(channel, *streams):
-    """Returns only in the command's process. Its parent reports how it ends."""
-    with socket.socket(fileno=channel) as client, client.makefile("rb") as lines:
-        request = json.loads(lines.readline())
-        if (pid := os.fork()) == 0:
+        client, streams = socket.socket(fileno=descriptors[0]), descriptors[1:]
+        with client.makefile("rb") as lines:
+            request = json.loads(lines.readline())
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+        if pid := os.fork():
+            clients[pid] = client
+            client.sendall(b"%d\n" % pid)
+        else:
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            for each in (requests, client, *clients.values()):
+                each.close()
             for number, stream in enumerate(streams):
                 os.dup2(stream, number)
-                os.close(stream)
-            return request
         for stream in streams:
             os.close(stream)
-        with suppress(ConnectionError):
-            client.sendall(b"%d\n" % pid)
-            client.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+        if not pid:
+            return request
     os._exit(0)
 
 

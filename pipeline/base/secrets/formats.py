@@ -55,7 +55,7 @@ _UNKNOWN_TOKEN = re.compile(
 )
 _NOT_SECRET = re.compile(r"(?i:id|hash|sum|sha\d*|nonce|address|digest|etag|cursor|base64)\W+\Z")
 _LONG_RUN = re.compile(r"[\w+/=.-]{16}", re.ASCII)
-"""Every format has one, and most text has none."""
+"""A long run of token characters. Text without one cannot hold any of these formats."""
 
 
 @cache

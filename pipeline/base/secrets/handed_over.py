@@ -24,7 +24,7 @@ _NO_WALLET_WORD = re.compile(
     r"\b(?:the|and|for|with|not|but|are|was|from|should|would|could|has|its|your|please|our|der|"
     r"die|und|que|les|des|por|con|una|\w{3,}(?:[^e]ed|[^sauiw]s))\b"
 )
-"""The standard list of a wallet's words has no such word, and nearly every sentence has."""
+"""Common words that are in no wallet's recovery phrase. They mark text as ordinary prose."""
 _NAMES_A_WALLET = re.compile(r"wallet|seed|mnemonic|recovery|phrase|metamask|助记词", re.IGNORECASE)
 _WORD_COUNTS = (12, 15, 18, 21, 24)
 

@@ -14,7 +14,7 @@ from pipeline.base.secrets.values import (
 
 _NAME_START = re.compile(r"(?:(?i:api|access|secret|private|license) )?[\w.-]*+\Z", re.ASCII)
 _ORDINARY_WORDS = ("pass", "pwd")
-"""These names are more often a verb and the working directory."""
+"""Names that seldom announce a password: `pass` is a verb, and `pwd` a folder."""
 _CLOSE = r"""[\\"'`*\])]{0,4}+"""
 _WRAPPER = r"(?:\[\]byte|[\w.]{0,12}(?:Secret|[sS]tr|from|of|Some)[\w:]{0,12})"
 _ASSIGN = r"(?:[:?|]{0,2}=>?|[:：]|->|<-)"
@@ -89,13 +89,13 @@ def _secret_after(text: str, name: Span) -> Span | None:
 
 
 def _whole(text: str, span: Span) -> Span:
-    """Only the start of a long value was judged. All of it is masked."""
+    """Return the span of the whole value, of which only the start was judged."""
     rest = _REST_OF_LONG_VALUE.match(text, span[1])
     return (span[0], rest.end()) if rest and span[1] - span[0] > 190 else span
 
 
 def named_secrets(text: str) -> Iterator[Span]:
-    # Only this one letter would change the length of the text.
+    # Lower-casing `İ` would add a character, and shift every later position.
     position, lower = 0, text.replace("İ", "I").lower()
     while mention := MENTION.search(lower, position):
         start = _NAME_START.search(text, max(mention.start() - 40, 0), mention.start())

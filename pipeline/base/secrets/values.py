@@ -108,7 +108,7 @@ def is_made_up(value: str) -> bool:
 
 @lru_cache(1024)
 def is_secret(value: str, kind: Kind, literal: bool) -> bool:
-    """`literal` says that the value cannot be code or prose, as when it is quoted."""
+    """Whether a value is a secret. `literal` says that it is data, as when it is quoted."""
     if len(value) < (4 if literal and kind is Kind.PASSWORD else 6) or stands_in(value):
         return False
     if kind is Kind.VAGUE:

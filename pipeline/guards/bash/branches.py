@@ -14,7 +14,7 @@ _COMMIT = re.compile(r"[0-9a-f]{7,40}|-|HEAD.*|.*[~^$].*")
 
 
 def is_on_branch(patterns: Sequence[str], branch: str | None) -> bool:
-    """The last pattern that matches decides. One that starts with `!` excepts its branches."""
+    """Whether a branch matches these patterns. The last match decides, and `!` negates one."""
     if not patterns or branch is None:
         return not patterns
     matching = [each for each in patterns if fnmatchcase(branch, each.removeprefix("!"))]
@@ -22,7 +22,7 @@ def is_on_branch(patterns: Sequence[str], branch: str | None) -> bool:
 
 
 def branch_change(command: Command) -> tuple[str, str | None] | None:
-    """The folder that a git command puts on a branch, and that branch. None is an unknown one."""
+    """Return the folder and its new branch, if a git command switches one. None is unknown."""
     if command.program != "git":
         return None
     flags, operands = parts_of(command)

@@ -21,7 +21,7 @@ def printed_by(words: Sequence[str], standard_input: str) -> str:
 
 
 def _edited_in_place(command: Command, operands: list[str]) -> Iterator[Edit]:
-    """The replacements of `s/old/new/` stand for the text that is added."""
+    """Yield the edits of `sed -i` or `perl -i`. The `new` of `s/old/new/` is the added text."""
     flags = parts_of(command).flags
     scripts = [value or "" for name, value in flags if name in ("-e", "--expression", "-f")]
     # The sed of macOS takes an empty word after -i.
@@ -32,12 +32,12 @@ def _edited_in_place(command: Command, operands: list[str]) -> Iterator[Edit]:
 
 
 def _and_all_inside(name: str) -> list[Edit]:
-    """A name may be a folder's, and then the files in it change too."""
+    """Return edits of a path and of all below it, since the path may be a folder."""
     return [Edit(path, is_incidental=True) for path in (name, f"{name}/*")]
 
 
 def edits_by(command: Command, standard_input: str) -> Iterator[Edit]:
-    """The paths are as the command gives them."""
+    """Return the edits that a command makes, with its paths unresolved."""
     program = command.program
     if program not in (
         "tee",

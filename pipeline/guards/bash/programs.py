@@ -4,7 +4,7 @@ import re
 
 TAKE_SEVERAL_TARGETS = frozenset({"make", "just", "rake", "gradle", "gradlew", "mvn"})
 PASS_FLAGS_ON = frozenset({"npm", "pnpm", "yarn", "bun", "cargo", "mise", "turbo"})
-"""These give the flags after `--` to the script that they run. For others, `--` ends the flags."""
+"""Programs that pass the flags after `--` to a script. For others, `--` ends the flags."""
 LONG_FLAGS_WITH_ONE_DASH = frozenset({"find", "go", "java", "terraform", "tofu", "xcodebuild"})
 
 FLAGS_WITH_VALUE = {
@@ -22,9 +22,9 @@ FLAGS_WITH_VALUE = {
     "touch": "-d -r -t",
     "truncate": "-s -r",
 }
-"""The value is the rest of the word, or else the next word."""
+"""Flags that take a value, either attached or as the next word."""
 FLAGS_WITH_SUFFIX = {"sed": "-i", "perl": "-i", "git commit": "-u -S"}
-"""The value, if there is one, is the rest of the word."""
+"""Flags that take an optional value, which must be attached."""
 
 SAME_FLAGS = {
     "gh": {"--draft": "-d", "--base": "-B", "--fill": "-f"},
@@ -53,7 +53,7 @@ RUN_IS_OPTIONAL = {"yarn": ".*", "pnpm": "(?!install|add).*", "npm": "test|start
 """The scripts for which `PROGRAM NAME` is `PROGRAM run NAME`."""
 
 DOES_NOTHING = {"make": ("-n", "-q", "-t"), "just": ("-n",), "pytest": ("--co", "--collect-only")}
-"""With one of these flags a check is only listed. `--dry-run` does that for every program."""
+"""Flags that make a program only show what it would do, as `--dry-run` does for any."""
 
 _VERSIONED = re.compile(r"(python|pip|pypy)(\d)?(\.\d+)?")
 

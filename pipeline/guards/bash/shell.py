@@ -150,7 +150,7 @@ class _Shell:
             raise TooComplex
         program, arguments = program_name(words[0]), words[1:]
         if not under and (body := self._functions.pop(words[0], None)) is not None:
-            # While it runs it is no function, so that one which calls itself comes to an end.
+            # Hide the function while it runs, so that a recursive one ends.
             self._nested(body, _positional(arguments), in_subshell=False)
             self._functions[words[0]] = body
             return
@@ -174,9 +174,9 @@ class _Shell:
                 self._nested(script, own, in_subshell=program != "eval")
 
     def _resolve(self, target: str, folder: str, is_folder: bool = True) -> str:
-        """A folder that only the shell can work out counts as the session's.
+        """Resolve a path. Return None if only a running shell could.
 
-        So does the folder of a file that follows a substitution. Other such files are unknown.
+        An unknown folder is taken to be the session's folder.
         """
         if not target.startswith(("$", "`")):
             return full_path(target, folder)

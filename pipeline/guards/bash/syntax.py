@@ -50,7 +50,7 @@ class Redirect(NamedTuple):
     descriptor: str
     operator: str
     target: Word
-    """For a heredoc, its body."""
+    """The file, or the body of a heredoc."""
 
 
 class Simple(NamedTuple):
@@ -187,7 +187,7 @@ class Parser:
         return Group([node], redirects=redirects) if redirects else node
 
     def _skip_arithmetic(self, opening: str) -> bool:
-        """Pass over `((…))`. Two subshells that open together do not close together."""
+        """Skip an arithmetic `((…))`, but not two subshells that happen to open together."""
         if not self._text.startswith(opening, self._at):
             return False
         depth = 1

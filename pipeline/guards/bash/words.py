@@ -39,7 +39,7 @@ class Command(NamedTuple):
 
     @property
     def text(self) -> str:
-        """For a person to read. A shell would need more quoting."""
+        """The command as text for a person. It is not quoted for a shell."""
         words = (f'"{word}"' if isinstance(word, Argument) else word for word in self.arguments)
         return " ".join([self.program, *words])
 
@@ -158,7 +158,7 @@ def _is_path_or_pattern(word: str) -> bool:
 
 
 def may_be_run_by(script: str, phrase: Sequence[str]) -> bool:
-    """A quick test of a script that has had its quotes removed. False is certain."""
+    """Whether a script's unquoted text might run this phrase. It may say yes wrongly, never no."""
     has_aliases = phrase[0] in (*programs.SAME_SUBCOMMANDS, *programs.RUN_IS_OPTIONAL)
     plain = (
         w
@@ -204,7 +204,7 @@ def is_run_of(command: Command, phrase: Sequence[str], top: str = "") -> bool:
     program, *words = phrase
     if program not in programs.names_of(command.program) or _only_explains(command, phrase):
         return False
-    # A guard on the bare interpreter asks for one of these runners, so they cannot break it.
+    # `uv run python` does not match a guard on `python`: such a rule asks for these runners.
     if (
         not words
         and program.startswith("python")

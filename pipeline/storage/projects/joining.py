@@ -72,7 +72,7 @@ class Projects:
         return place in self._sessions or place in self.notes.places
 
     def as_of(self, place: Place, seen_at: float) -> Place:
-        """The place as it was at that time, before any other repository took its folder."""
+        """Return the place, renamed if another repository has taken its folder since `seen_at`."""
         return place.earlier() if self._disk.is_replaced(place, seen_at) else place
 
     def of_place(self, place: Place) -> str:
@@ -83,7 +83,7 @@ class Projects:
         return self.of_place(self.place_meant(given))
 
     def place_meant(self, given: str | Path) -> Place:
-        """The place that the user means by a folder, whatever `register --project` made of it."""
+        """Return the place that a folder or a project's name stands for."""
         folder = workspace_from(given)
         if named := self._named.get(folder):
             return named

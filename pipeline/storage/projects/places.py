@@ -30,7 +30,7 @@ class Folder(NamedTuple):
 
 
 class Disk:
-    """Looks at each path once."""
+    """A cache of what the disk shows at each path."""
 
     def __init__(self) -> None:
         self._folders: dict[str, Folder] = {}

@@ -97,7 +97,7 @@ class Repositories:
     def _by_evidence(self, place: Place) -> Key | None:
         """The place's key, or None if only its layout can tell."""
         if place not in self._settled:
-            # This first value ends the search if two folders are each said to be in the other.
+            # Store a provisional key, to end the recursion if two folders each claim the other.
             self._settled[place] = self._disk[place.path].identity
             self._settled[place] = self._settle(place)
         return self._settled[place]

@@ -23,7 +23,7 @@ def decide(root, month):
     lessons = {each.title: each for each in all_lessons(Catalog(root)).values()}
     for number in range(ADOPTED_EACH_MONTH + 1):
         card = cards.card_for(root, lessons[title(month, number)], 1)
-        (cards.accept if number < ADOPTED_EACH_MONTH else cards.reject)(root, card)
+        (cards.accept if number < ADOPTED_EACH_MONTH else cards.reject)(Catalog(root), card)
 
 
 def test_no_rule_is_proposed_again_and_no_unchecked_session_counts_for_one(sca):

@@ -19,18 +19,18 @@ def test_a_packet_shows_what_a_message_responds_to(sca):
     _, packet = sca.prepare(sca.register(session))
     evidence = packet["evidence"]
     assert [item["kind"] for item in evidence] == [
-        *("user_text", "tool_call", "tool_call", "tool_result", "file_edit", "assistant_text"),
+        *("user_text", "tool_call", "tool_call", "file_edit", "assistant_text"),
         *("tool_call", "approval", "user_text", "file_edit"),
     ]
-    assert evidence[4]["excerpt"] == "a.py\n- before\n+ after"
-    assert evidence[5]["excerpt"].endswith("the end") and "[…cut…]" in evidence[5]["excerpt"]
-    assert (evidence[6]["note"], evidence[8]["note"]) == ("stopped by the user", "image attached")
+    assert evidence[3]["excerpt"] == "a.py"
+    assert evidence[4]["excerpt"].endswith("the end") and "[…cut…]" in evidence[4]["excerpt"]
+    assert (evidence[5]["note"], evidence[7]["note"]) == ("stopped by the user", "image attached")
     assert "successful output" not in json.dumps(packet)
     hint = {
         "anchor": "u2",
         "path": "/w/a.py",
-        "before": evidence[4]["id"],
-        "after": evidence[9]["id"],
+        "before": evidence[3]["id"],
+        "after": evidence[8]["id"],
     }
     assert packet["rework_hints"] == [hint]
 
@@ -49,7 +49,7 @@ def test_only_the_middle_of_a_long_paste_is_cut(sca):
     assert "[…cut…]" in text and len(text) < 9000
 
 
-@pytest.mark.parametrize(("options", "calls"), [((), 3), (("--max-bytes", "4k"), 10)])
+@pytest.mark.parametrize(("options", "calls"), [((), 3), (("--max-bytes", "4k"), 6)])
 def test_a_long_session_takes_several_packets_and_each_message_is_in_one(sca, options, calls):
     messages = [f"Message {number}" for number in range(130)]
     Claude("/w").talk(*messages).save()

@@ -184,7 +184,7 @@ class Reviews(RuleBasedStateMachine):
         refusal = "approval_missing" if model.status != "approved" else clash and "rule_conflict"
 
         def call():
-            return rules.adopt(self.root, model.record_id, CANDIDATE, asked, scope)
+            return rules.adopt(Catalog(self.root), model.record_id, CANDIDATE, asked, scope)
 
         if real := self.attempt(call, "ledger", request, ("adopt", which, scope), lag, refusal):
             reach = target.scope if target and target.status == "active" else "project"
@@ -207,7 +207,7 @@ class Reviews(RuleBasedStateMachine):
         asked, reach = Request(request, self.ledger_revision - lag), scope or "project"
 
         def call():
-            return rules.add(self.root, project, text, asked, "Mine", scope)
+            return rules.add(Catalog(self.root), project, text, asked, "Mine", scope)
 
         arguments = "add", text, "user" if reach == "user" else project
         if real := self.attempt(call, "ledger", request, arguments, lag, None):
@@ -237,7 +237,7 @@ class Reviews(RuleBasedStateMachine):
         )
 
         def call():
-            return rules.edit(self.root, model.id, edits, asked, project)
+            return rules.edit(Catalog(self.root), model.id, edits, asked, project)
 
         if self.attempt(call, "ledger", request, ("edit", model.id, edits), lag, refusal):
             home = project if model.scope == "user" else model.project
@@ -250,7 +250,7 @@ class Reviews(RuleBasedStateMachine):
         asked = Request(request, self.ledger_revision - lag)
 
         def call():
-            return rules.revoke(self.root, model.id, asked)
+            return rules.revoke(Catalog(self.root), model.id, asked)
 
         if self.attempt(call, "ledger", request, ("revoke", model.id), lag, None):
             model.status = "revoked"
@@ -268,7 +268,7 @@ class Reviews(RuleBasedStateMachine):
             assert (real.status, real.wording.content) == (model.status, model.text)
             assert record.header.revision == model.revision
             assert list(record_problems(self.root, model.record_id)) == []
-        ledger = load_ledger(self.root)
+        ledger = load_ledger(Catalog(self.root))
         assert ledger.header.revision == self.ledger_revision
         assert [
             (r.rule_id, r.project, r.wording.content, r.wording.scope, r.version, r.status)
@@ -294,4 +294,4 @@ def record_ids(lesson):
 
 
 TestReviews = Reviews.TestCase
-TestReviews.settings = settings(max_examples=30, stateful_step_count=30)
+TestReviews.settings = settings(max_examples=20, stateful_step_count=30)

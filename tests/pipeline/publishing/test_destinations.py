@@ -2,14 +2,14 @@
 
 import json
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 
-from hosts.base.instructions import Instructions, Loaded
+from hosts.base.instructions import Loaded
 from hosts.registry import HOSTS
 from pipeline.publishing.apply import plan
-from pipeline.storage.projects.places import Place
+from pipeline.publishing.selection import ApplyTarget
+from pipeline.storage.catalog import Catalog
 from pipeline.storage.root import Root
 from tests.support.agent import answer
 from tests.support.publishing import FILLER, LAYOUTS, OWN_RULES, RULE, Layout, apply, holders
@@ -78,7 +78,7 @@ class FirstOf:
     names: tuple[str, ...]
     title = "Another host"
 
-    def instruction_files(self):
+    def instructions(self):
         return self
 
     def loaded(self, folder, files):
@@ -89,26 +89,15 @@ class FirstOf:
         return [checkout / name for name in self.names]
 
 
-class NamesOneFile:
-    name = title = "one"
-
-    def instructions(self, checkout, shared):
-        return Instructions((checkout or Path.home()) / "ONE.md")
-
-
 def planned_for(sca, *hosts):
-    planned = plan(Root(sca.root), Place(sca.project, str(sca.project), hosts))
+    planned = plan(Catalog(Root(sca.root)), ApplyTarget(sca.project, str(sca.project), hosts))
     return [edit.path.name for edit in planned.edits], [each.host for each in planned.not_loaded]
 
 
 def test_any_set_of_hosts_is_reached_and_nothing_is_hidden_from_one(sca, rule_id):
     either, own = FirstOf("either", ("AGENTS.md", "CLAUDE.md")), FirstOf("own", ("OWN.md",))
-    everyone = (HOSTS["claude"], HOSTS["codex"], either, own, NamesOneFile(), object())
-    assert planned_for(sca, *everyone) == (
-        ["AGENTS.md", "ONE.md", "OWN.md"],
-        [],
-    )
-    assert planned_for(sca, object()) == ([], [])
+    everyone = (HOSTS["claude"], HOSTS["codex"], either, own)
+    assert planned_for(sca, *everyone) == (["AGENTS.md", "OWN.md"], [])
     (sca.project / "CLAUDE.md").write_text("Mine")
     assert planned_for(sca, HOSTS["claude"], either) == (["CLAUDE.md"], [])
     assert planned_for(sca, HOSTS["codex"], either) == (["CLAUDE.md"], ["codex"])

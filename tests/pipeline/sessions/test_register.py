@@ -29,7 +29,7 @@ def test_the_id_comes_from_host_resolved_workspace_and_session(sca, home):
     assert (first["created"], first["analysis_status"]) == (True, "pending")
     assert sca("register", "--transcript", session.path)["created"] is False
     header = sca.header(first["record_id"])
-    assert (header["schema"], header["trigger"]) == ("sca-py/analyze/v2", "explicit_import")
+    assert (header["schema"], header["trigger"]) == ("sca-py/analyze/v3", "explicit_import")
     assert all(path.stat().st_mode & 0o077 == 0 for path in (sca.root, *sca.root.rglob("*")))
 
 

@@ -60,8 +60,8 @@ def test_a_rule_edited_in_the_data_block_loses_its_approval(sca, record_id):
         ("revision: 1", "revision: 7", "record_damaged"),
         ('"receipts": [', '"receipts": ', "record_damaged"),
         ("pending_commit: null", "pending_commit: abc", "commit_unverified"),
-        ("analyze/v2", "analyze/v3", "schema_newer"),
-        ("sca-py/analyze/v2", "session-correction-analysis/analyze/v1", "schema_foreign"),
+        ("analyze/v3", "analyze/v9", "schema_newer"),
+        ("sca-py/analyze/v3", "session-correction-analysis/analyze/v1", "schema_foreign"),
     ],
     ids=lambda value: value[:24],
 )

@@ -151,12 +151,12 @@ def test_odd_payloads_and_huge_commands_go_through_and_leave_a_trace(sca, hook):
     guarded_rule(sca, NO_PYTEST)
     for data in (b"", b"\xff", b"[]", b'{"hook_event_name": "PreToolUse"}', b"[" * 100_000):
         assert hook.send(data) is None
-    assert not hook.call("Bash", {"command": ["pytest"]}) and not hook.call("Bash", "pytest")
+    assert not hook.call("Bash", {"command": 7}) and not hook.call("Bash", None)
     assert not hook.run("pytest " + "x" * 2_000_000)
     assert not hook.call("Read", {"file_path": "pytest"})
-    assert faults(sca) == {"odd_payload": 7, "command_too_large": 1}
+    assert faults(sca) == {"odd_payload": 5, "command_too_large": 1}
     checks = json.loads(sca.raw("doctor")[1])["checks"]
-    assert any(c["status"] == "warn" and "odd_payload (7)" in c["detail"] for c in checks)
+    assert any(c["status"] == "warn" and "odd_payload (5)" in c["detail"] for c in checks)
 
 
 @pytest.mark.parametrize("damage", [b"", b"\0\xff", b"[1, [1, 2, 3, 4]]"])

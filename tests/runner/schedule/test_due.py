@@ -8,6 +8,7 @@ from cronsim import CronSim, CronSimError
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from hosts.base.errors import ScaError
 from runner.base.cron import Schedule
 
 NEW_YORK = ZoneInfo("America/New_York")
@@ -147,7 +148,7 @@ def test_a_posix_rule_changes_the_clock_as_its_zone_does(set_tz, expression, sta
     ],
 )
 def test_a_bad_expression_is_named_with_its_fault(expression, fault):
-    with pytest.raises(ValueError) as refusal:
+    with pytest.raises(ScaError) as refusal:
         Schedule(expression, NEW_YORK)
     assert repr(expression) in str(refusal.value)
     assert fault in str(refusal.value)
@@ -223,7 +224,7 @@ def test_firings_agree_with_cronsim(expression, moment):
     try:
         oracle = CronSim(expression, moment)
     except CronSimError:
-        with pytest.raises(ValueError, match="never fires"):
+        with pytest.raises(ScaError, match="never fires"):
             Schedule(expression, moment.tzinfo)
         return
     schedule = Schedule(expression, moment.tzinfo)
