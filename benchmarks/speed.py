@@ -24,6 +24,9 @@ from tests.support.opencode import agent, save_sessions, user
 Row = tuple[str, float, float, str]
 """What was measured, the figure, the most that it should be, and the raw numbers."""
 
+Run = tuple[Path, list[str | Path]]
+"""A home folder, and a command to run in it."""
+
 _MB = 1_000_000
 _REPEATS = 7
 _EVERY_SESSION = ("--idle", "0", "--agent-command", AGENT)
@@ -57,10 +60,14 @@ def _seconds(home: Path, *argv: str | Path, stdin: bytes = b"") -> float:
     return time.perf_counter() - started
 
 
-def _best(*runs: tuple[Path, list[str | Path]]) -> list[float]:
-    """The best time of each. They take turns, so that a busy moment hits them alike."""
-    rounds = [[_seconds(home, *argv) for home, argv in runs] for _ in range(_REPEATS)]
-    return [min(times) for times in zip(*rounds, strict=True)]
+def _paired(one: Run, other: Run) -> tuple[float, float]:
+    """Time two commands in turns, and return the round with the median ratio.
+
+    A shared machine changes its speed, so the best times of the two may not be comparable.
+    """
+    rounds = [[_seconds(home, *argv) for home, argv in (one, other)] for _ in range(_REPEATS)]
+    first, second = sorted(rounds, key=lambda times: times[0] / times[1])[_REPEATS // 2]
+    return first, second
 
 
 def _ratio(name: str, time: float, base: float, target: float) -> Row:
@@ -92,7 +99,7 @@ def start_up(folder: Path, source: Path) -> Iterator[Row]:
 
 def reading(folder: Path, source: Path) -> Iterator[Row]:
     files = workloads.transcripts(source, folder / "copies", 250 * _MB)
-    ours, bare = _best(
+    ours, bare = _paired(
         (folder, [*SCA, "inspect", *files]), (folder, [sys.executable, "-c", _BARE_LOOP, *files])
     )
     yield _ratio("inspect 250 MB / a json.loads loop", ours, bare, 0.36)
@@ -104,7 +111,7 @@ def large_root(folder: Path, source: Path) -> Iterator[Row]:
         workloads.finished_records(full, made, size)
         made = size
         for name, target in targets.items():
-            large, small = _best((full, [*SCA, name]), (empty, [*SCA, name]))
+            large, small = _paired((full, [*SCA, name]), (empty, [*SCA, name]))
             yield _ratio(f"idle {name}, {size:,} records / none", large, small, target)
     shutil.rmtree(full / ".session-correction-analysis" / "runtime")
     yield "the same drain with no cache, seconds", _seconds(full, *SCA, "drain"), float("inf"), ""
@@ -113,7 +120,7 @@ def large_root(folder: Path, source: Path) -> Iterator[Row]:
 def many_rules(folder: Path, source: Path) -> Iterator[Row]:
     workloads.finished_records(folder, 0, 5000)
     workloads.adopted_rules(folder, 1000)
-    stats, inbox = _best((folder, [*SCA, "stats"]), (folder, [*SCA, "inbox"]))
+    stats, inbox = _paired((folder, [*SCA, "stats"]), (folder, [*SCA, "inbox"]))
     yield _ratio("stats / inbox, 5,000 sessions, 1,000 rules", stats, inbox, 2)
 
 
@@ -125,7 +132,7 @@ def large_database(folder: Path, source: Path) -> Iterator[Row]:
         save_sessions(sessions, "/shop", home / ".local/share/opencode", age)
         _run(home, *SCA, *_DRAIN, "--host", "opencode")
     run: list[str | Path] = [*SCA, "drain", "--no-recap", "--host", "opencode"]
-    large, small = _best((full, run), (empty, run))
+    large, small = _paired((full, run), (empty, run))
     yield _ratio("idle drain, 10,000 OpenCode sessions / none", large, small, 2)
 
 
@@ -202,7 +209,7 @@ def back_test(folder: Path, source: Path) -> Iterator[Row]:
     files = workloads.in_homes(folder, workloads.transcripts(source, folder / "copies", 100 * _MB))
     test: list[str | Path] = [*SCA, "guard", "test", "--file", "guard.json", "--rule", rule_id]
     assert json.loads(_run(folder, *test))["calls"]
-    ours, inspecting = _best((folder, test), (folder, [*SCA, "inspect", *files]))
+    ours, inspecting = _paired((folder, test), (folder, [*SCA, "inspect", *files]))
     yield _ratio("guard test / inspect, 100 MB", ours, inspecting, 2)
 
 

@@ -3,8 +3,9 @@
 import re
 import signal
 import sys
+from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -67,6 +68,11 @@ def sca(
         raise typer.BadParameter("before a command, --session and --cwd go only with `run`.")
 
 
+@cache
+def parser() -> Any:
+    return typer.main.get_command(app)
+
+
 def _run_without_parsing(words: list[str]) -> bool:
     """Run `--version`, or a piped `inspect` with no options. Return False for any other command.
 
@@ -93,7 +99,7 @@ def _run_command() -> int:
             raise typer.BadParameter("an argument is not UTF-8.")
         if _run_without_parsing(sys.argv[1:]):
             return 0
-        status: int | None = app(prog_name="sca", standalone_mode=False)
+        status: int | None = parser().main(prog_name="sca", standalone_mode=False)
         if status != _INTERRUPTED:
             return status or 0
         result = Result(error=stopped)

@@ -154,20 +154,15 @@ class NoHeader(Model):
 class SideFile(Generic[B]):
     """A small Markdown file in the data root, named after its kind. A missing one is empty."""
 
-    kind: str
-    body: type[B]
+    form: Format[NoHeader, B]
     summary: Callable[[B], str]
 
-    @property
-    def _format(self) -> Format[NoHeader, B]:
-        return Format(self.kind, NoHeader, self.body, f"{self.kind}_damaged")
-
     def path(self, root: Root) -> Path:
-        return root.path / f"{self.kind}.md"
+        return root.path / f"{self.form.kind}.md"
 
     def _read(self, root: Root) -> Document[NoHeader, B]:
         path = self.path(root)
-        return self._format.load(path) if path.exists() else Document(NoHeader(), self.body())
+        return self.form.load(path) if path.exists() else Document(NoHeader(), self.form.body())
 
     def load(self, root: Root) -> B:
         return self._read(root).body
@@ -175,10 +170,10 @@ class SideFile(Generic[B]):
     @contextmanager
     def changing(self, root: Root) -> Iterator[B]:
         """Lock and load the file, and save any change. Take every other lock before this one."""
-        with root.lock(self.kind):
+        with root.lock(self.form.kind):
             document = self._read(root)
-            before = document.body.model_copy(deep=True)
+            before = document.body.model_dump_json()
             yield document.body
-            if document.body != before:
-                text = self._format.dump(document, self.summary(document.body))
+            if document.body.model_dump_json() != before:
+                text = self.form.dump(document, self.summary(document.body))
                 durable.write(self.path(root), text)

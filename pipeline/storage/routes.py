@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, Field
 from pipeline.base import ids
 from pipeline.base.model import Model
 from pipeline.base.text import markdown_line
-from pipeline.storage.document import SideFile
+from pipeline.storage.document import Format, NoHeader, SideFile
 from pipeline.storage.root import Root
 
 Answer = Literal["open", "allowed", "refused"]
@@ -51,7 +51,7 @@ def _summary(routes: Routes) -> str:
     return "\n".join(["# Routes", "", "See and change the answers with `sca routes`.", "", *asked])
 
 
-ROUTES = SideFile("routes", Routes, _summary)
+ROUTES = SideFile(Format("routes", NoHeader, Routes, "routes_damaged"), _summary)
 
 
 def answer_question(root: Root, given: str, answer: Answer) -> None:

@@ -54,7 +54,9 @@ def test_calls_have_their_outcomes(sca):
     session = Pi(sca.project).user("Go").call("write", {"path": "a.py", "content": "x = 1"})
     session.call("edit", {"path": "b.py", "oldText": "1", "newText": "2"}, "No match", True)
     session.call("edit", {"path": "c.py", "edits": "[…]"})
-    session.agent([{"type": "toolCall", "name": "write", "arguments": {"path": "d.py"}}], "error")
+    session.agent(
+        [{"type": "toolCall", "id": "d", "name": "write", "arguments": {"path": "d.py"}}], "error"
+    )
     session.run("sleep 9", "zz\n\nCommand aborted", True).agent([], "aborted")
     assert [(e.path, e.text, e.succeeded, e.stopped) for e in events_of(session)[1:]] == [
         ("a.py", "", True, False),

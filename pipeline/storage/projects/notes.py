@@ -4,7 +4,7 @@ from pydantic import Field
 
 from pipeline.base.model import Model
 from pipeline.base.text import markdown_line
-from pipeline.storage.document import SideFile
+from pipeline.storage.document import Format, NoHeader, SideFile
 from pipeline.storage.projects.places import Place
 
 
@@ -34,4 +34,4 @@ def _summary(notes: ProjectNotes) -> str:
     return "\n".join(["# Projects", "", advice, "", *merges])
 
 
-NOTES = SideFile("projects", ProjectNotes, _summary)
+NOTES = SideFile(Format("projects", NoHeader, ProjectNotes, "projects_damaged"), _summary)
