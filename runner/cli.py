@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from hosts.base.errors import ScaError
+from pipeline.storage.root import Root
 from runner import __version__
 from runner.base.output import Result, emit, wants_json
 from runner.base.streams import Streams
@@ -58,11 +59,12 @@ def sca(
 ) -> None:
     """Turn what you keep telling your coding agents into rules that hold.
 
-    Try `sca demo`. Then `sca recap` reads your recent sessions, and `sca inbox` shows what it
-    found.
+    New here? `sca setup` takes you through the first run, and `sca demo` shows it on made-up data.
     """
     if ctx.invoked_subcommand is None:
         typer.echo(ctx.get_help())
+        if not Root.choose(data_root).path.exists():
+            typer.echo("\nsca is not set up on this machine yet. Start with `sca setup`.")
         raise typer.Exit(3)
     if (session or cwd) and ctx.invoked_subcommand != "run":
         raise typer.BadParameter("before a command, --session and --cwd go only with `run`.")

@@ -1,1 +1,1 @@
-"""Has a model propose guards for labelled lessons, and lists their hits to be read."""
+"""Has a model propose guards for labelled lessons, and measures their reach and their price."""

@@ -1,94 +1,118 @@
+import math
 import os
 import sys
-import tempfile
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from benchmarks.guards.histories import LabelledHistory, Lesson, load_histories
 from benchmarks.judgement import answer_folder
-from hosts.base.errors import ScaError
+from benchmarks.judgement.history import Replay
+from benchmarks.judgement.lesson_labels import Labels
+from benchmarks.judgement.score import share
 from hosts.registry import HOSTS
-from pipeline.analysis.proposal.answer import accept_proposal
-from pipeline.analysis.proposal.packet import guard_packet
+from pipeline.analysis.proposal.packet import Subject
 from pipeline.base.text import printable
-from pipeline.guards.backtest import back_test
-from pipeline.guards.checks import compiled
-from pipeline.guards.plain_words import describe
-from pipeline.storage.guard import Guard
+from pipeline.guards.backtest import late
+from pipeline.sessions.withheld import NOTHING
+from pipeline.storage.catalog import Catalog
 from pipeline.storage.root import Root
 from runner.base.settings import Settings, default_settings
-from runner.model.call import Call
-from runner.model.loop import CallLoop
-from runner.model.routing import Router
-from runner.model.tally import Tally
-from runner.rules.trial import trial_on
+from runner.model.loop import new_loop
+from runner.rules.history import PastSessions, past_sessions
+from runner.rules.propose import Proposed, Proposer, activity_in
+from runner.rules.trial import Trial, run_trials
+
+_PARTS = ("turns", "interruptions", "reminders")
 
 
 def _say(text: str) -> None:
     typer.echo(printable(text))
 
 
-def _check_matcher(labelled: LabelledHistory) -> None:
-    """Put every real command through the parser. A failure raises, and one given up is counted."""
-    history = labelled.history
-    # The matcher parses only a command whose text holds one of the guard's programs.
-    every_command = compiled(Guard(runs=["git"]))._replace(runs=[[""]])
-    result = back_test(every_command, history.sessions, lambda path: "/", examples=0)
-    commands = sum(bool(c.past.call.command) for each in history.sessions for c in each.calls)
-    _say(f"# {labelled.name}: {commands:,} commands parsed, {result.unchecked} given up")
+def _propose(
+    root: Root, settings: Settings, labels: Labels, history: PastSessions
+) -> list[Proposed]:
+    """Ask about each clear lesson that these sessions repeat. The model sees only these."""
+    sessions, subjects = {each.session_id for each in history.sessions}, []
+    for label in labels.clear:
+        own = [each for each in labels.sayings[label.name] if each.said.session_id in sessions]
+        if len({each.said.session_id for each in own}) > 1:
+            quotes = [(each.said, each.text) for each in own]
+            subjects.append(Subject(label.name, label.rule, "", [e.said for e in own], quotes))
+    loop, allowed = new_loop(root, settings), {each.entry.id for each in history.sessions}
+    route = loop.router.named()
+    assert route
+    activity = activity_in(history, allowed, NOTHING)
+    proposer = Proposer(loop, route, history, activity, settings.max_bytes)
+    proposer.propose(subjects)
+    return proposer.proposed
 
 
-def _try_lesson(root: Root, labelled: LabelledHistory, lesson: Lesson, settings: Settings) -> str:
-    """Print the lesson's guard and every hit. Return what became of the lesson."""
-    history, occasions = labelled.history, list(labelled.occasions(lesson))
-    calls = [call for session in history.sessions for call in session.calls]
-    packet = guard_packet(lesson.rule, [quote for quote, _ in occasions], calls, history.top_of)
-    loop = CallLoop(root, settings, Router(root, settings), Tally())
-    try:
-        route = loop.router.named()
-        answer = route and loop.ask(route, Call(packet, lambda data, _: accept_proposal(data)))
-        assert answer
-    except ScaError as error:
-        _say(f"\n## {lesson.name}: refused. {error.message}")
-        return "refused"
-    _say(f"\n## {lesson.name}\nRule: {lesson.rule}\nModel: {answer.explanation}")
-    if answer.guard is None:
-        return "no guard fits"
-    corrections = [correction for _, correction in occasions]
-    result = trial_on(history, answer.guard, corrections, sys.maxsize).back_test
-    _say(f"Guard: {answer.guard.model_dump_json(exclude_none=True)}\n{describe(answer.guard)}")
-    _say(
-        f"{result.hits} hits in {result.sessions} sessions, {result.refusals} refusals; before "
-        f"{result.corrections_preceded} of {result.corrections} times said"
+def _measure(labels: Labels, proposed: Sequence[Proposed], history: PastSessions) -> Counter[str]:
+    """Print each guard's figures in these sessions, and every hit of those that interrupt."""
+    said = {name: [each.said for each in own] for name, own in labels.sayings.items()}
+    trials = [Trial(e.trial.guard, e.rule_id, "", said[e.rule_id]) for e in proposed if e.trial]
+    together = run_trials(history, trials, sys.maxsize)
+    total = Counter({key: getattr(together, key) for key in _PARTS})
+    sessions = {each.session_id for each in history.sessions}
+    for each in proposed:
+        total.update(lessons=1, guarded=bool(each.trial))
+        total["late"] += sum(e.session_id in sessions for e in late(said[each.rule_id]))
+        if each.trial is None:
+            _say(f"- {each.rule_id}: no guard. {each.explanation}")
+    for trial in trials:
+        result = trial.back_test
+        total["reached"] += result.reached
+        _say(
+            f"- {trial.rule_id}: reaches {result.reached} of {result.late_sayings}, acts in "
+            f"{share(result.turns_acted_in, result.turns)} of turns. {trial.guard.public()}"
+        )
+        for hit in reversed(result.examples) if result.interruptions else ():
+            _say(f"    {hit.session_id[:13]}:{hit.line} {hit.text}")
+    return total
+
+
+def _summary(total: Counter[str]) -> str:
+    return (
+        f"guarded {share(total['guarded'], total['lessons'])}, late sayings reached "
+        f"{share(total['reached'], total['late'])}; for each turn, interruptions "
+        f"{share(total['interruptions'], total['turns'])} and reminders "
+        f"{share(total['reminders'], total['turns'])}"
     )
-    for line in result.warnings:
-        _say(line)
-    for hit in reversed(result.examples):
-        _say(f"- {hit.session_id[:13]}:{hit.line} {hit.text}")
-    return "got a guard"
 
 
 def main(
-    folder: Annotated[Path, typer.Argument(help="Histories, each with its lessons.json.")],
-    answers: Annotated[Path, typer.Option(help="A folder of prompts and answers.")],
+    histories: Annotated[list[Path], typer.Argument(help="Folders, each with a lessons.json.")],
+    answers: Annotated[Path, typer.Option(help="A folder of prompts and answers. It waits.")],
+    halves: Annotated[bool, typer.Option(help="Propose from one half, test on the next.")] = False,
 ) -> None:
-    """Print each proposed guard with its hits. Whether a hit is true is for a reader to judge."""
-    outcomes: Counter[str] = Counter()
-    settings = default_settings(agent_command=answer_folder.agent_command(answers))
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["HOME"] = scratch
+    """Print each proposed guard's reach and price. A reader must judge whether a hit is true."""
+    total: Counter[str] = Counter()
+    agent = answer_folder.agent_command(answers, waits=True)
+    settings = default_settings(agent_command=agent, timeout="6h")
+    for source in map(Path.resolve, histories):
+        replay = Replay(source, answers.resolve() / source.name)
+        replay.add(replay.transcripts)
+        os.environ["HOME"] = str(replay.home)
         for host in HOSTS.values():
             os.environ.pop(host.home_variable, None)
-        root = Root(Path(scratch, "root"))
-        for labelled in load_histories(folder, root):
-            _check_matcher(labelled)
-            for lesson in labelled.lessons:
-                outcomes[_try_lesson(root, labelled, lesson, settings)] += 1
-    _say("\n" + "; ".join(f"{name}: {count}" for name, count in outcomes.items()))
-    answer_folder.exit_if_unanswered(answers)
+        catalog = Catalog(Root(replay.root))
+        labels = Labels(source, catalog)
+        first = second = past_sessions(catalog, settings, None, math.inf)
+        if halves:
+            ordered = sorted(first.sessions, key=lambda each: each.entry.modified)
+            middle = len(ordered) // 2
+            first, second = (
+                PastSessions(each, first.projects) for each in (ordered[:middle], ordered[middle:])
+            )
+        _say(f"\n# {source.name}")
+        own = _measure(labels, _propose(catalog.root, settings, labels, first), second)
+        _say(_summary(own))
+        total += own
+    _say(f"\nIn all: {_summary(total)}")
 
 
 typer.run(main)

@@ -25,6 +25,7 @@ class Edit(NamedTuple):
     """The change only saves a command's output, or moves or removes the file."""
     named: str = ""
     """The path as the call gave it, where that was an argument of its own."""
+    is_by_command: bool = False
 
     def within(self, file_text: str) -> "Edit":
         """This edit in whole lines, given the text of the file before it."""
@@ -33,7 +34,8 @@ class Edit(NamedTuple):
         text, old = (each.replace("\r\n", "\n") for each in (file_text, self.old))
         if not (self.is_fragment and old and old in text):
             return self
-        return Edit(self.path, text.replace(old, self.new, -1 if self.replaces_all else 1), text)
+        new = text.replace(old, self.new, -1 if self.replaces_all else 1)
+        return self._replace(new=new, old=text, is_fragment=False)
 
     def added_lines(self) -> list[str]:
         """The new lines, less those that the old text had too, at any indentation."""

@@ -11,10 +11,7 @@ from typing import Self
 
 from hosts.base.access import Access, HeldSession, Trace, must_wait
 from hosts.base.agent import Agent, Login, Tuning
-
-OWN_SESSION = "SCA_OWN_SESSION"
-"""Tells sca's hook that sca itself started the session that is ending."""
-
+from hosts.base.hook_events import OWN_SESSION
 
 _NESTING = re.compile(
     r"CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SESSION_ID|SSE_PORT|CHILD_SESSION)|"

@@ -13,10 +13,18 @@ EventKind = Literal[
     "user_text", "assistant_text", "tool_call", "tool_result", "file_edit", "interrupt", "approval"
 ]
 
+Boundary = Literal["prompt", "finish", "compaction"]
+"""What a reading of `calls` adds: a turn that no message starts, an end of a turn that a hook has
+continued, and a compaction."""
+
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 """The pattern of most hosts' session ids."""
 
 CUT = " […cut…] "
+ANSWER_NOTE = "answers the question: "
+REFUSAL_NOTE = "typed while refusing the call"
+ARGUMENTS_NOTE = "arguments of the command "
+USER_RAN = "the user ran the command "
 RUN = "run: "
 """Starts the text of a tool call that is a command."""
 
@@ -39,7 +47,7 @@ class Head(Struct, frozen=True):
 class Event(Struct, gc=False):
     """One step of a session. A `tool_result` is a failure, and an `approval` is a refusal."""
 
-    kind: EventKind
+    kind: EventKind | Boundary
     line: int
     text: str
     path: str | None = None
@@ -75,8 +83,8 @@ class PastCall(Struct, gc=False):
 
 class ReadOptions(NamedTuple):
     detail: Literal["evidence", "outline", "calls"] = "evidence"
-    """`evidence` is every event, in brief. The others are quicker, and may leave out the agent's
-    replies. An `outline` needs only the paths and outcomes of edits. `calls` keeps calls whole."""
+    """`evidence` is every event, in brief. An `outline` is quicker, and has only messages and
+    edits for certain. `calls` also keeps each call whole, and gives every event a time."""
     message_chars: int = sys.maxsize
     observe: Callable[[bytes], object] | None = None
     """Is given every byte that is read."""

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 
 from hosts.base.agent import Agent, AgentCall, Reply, whole_prompt
-from hosts.base.cli import OWN_SESSION
+from hosts.base.hook_events import OWN_SESSION
 from hosts.calling import process
 from hosts.calling.failures import cut_short, failure, not_installed
 

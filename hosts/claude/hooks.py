@@ -1,16 +1,19 @@
 """Claude Code's hooks, which are listed in its settings.json."""
 
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from hosts.base.errors import ScaError
-from hosts.base.hooks import Hooks, Trust
+from hosts.base.hooks import Trust
 from hosts.base.instructions import from_the_top
 from hosts.calling.program import Program
 from hosts.calling.scratch_home import scratch_folder
+from hosts.hooks.json_hooks import JsonHooks
+from hosts.hooks.protocol import EVENTS, TOOLS
 from hosts.reading.settings import read_json
 
 _OFFLINE = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
@@ -22,12 +25,15 @@ class _Settings(msgspec.Struct, rename="camel"):
     allow_managed_hooks_only: bool = False
 
 
-class ClaudeHooks(Hooks):
-    def __init__(self, home: Path, cli: Program) -> None:
-        self._cli = cli
-        self.file = home / "settings.json"
+class ClaudeHooks(JsonHooks):
+    events = EVENTS
+    matcher = TOOLS.matcher
 
-    def trust(self, command: str) -> Trust:
+    def __init__(self, home: Path, cli: Program) -> None:
+        super().__init__(home / "settings.json")
+        self._cli = cli
+
+    def trust(self, program: Sequence[str]) -> Trust:
         """Whether hooks run in a session in the current folder. The innermost settings decide."""
         folders = (folder / ".claude" for folder in from_the_top(Path.cwd()))
         paths = [f / name for f in folders for name in ("settings.json", "settings.local.json")]

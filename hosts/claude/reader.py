@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import msgspec
 
-from hosts.base.events import Event, Head, ReadOptions, clip
+from hosts.base.events import ANSWER_NOTE, ARGUMENTS_NOTE, USER_RAN, Event, Head, ReadOptions, clip
 from hosts.claude import words
 from hosts.claude.queue import Queue
-from hosts.claude.rows import Answers, Block, Content, EditResult, Origin, Row
+from hosts.claude.rows import Answers, Attachment, Block, Content, EditResult, Origin, Row
 from hosts.hooks.protocol import TOOLS
 from hosts.reading.reader import REPLY_CHARS, Reader
 from hosts.reading.rows import decode_or_none
@@ -67,25 +67,29 @@ class ClaudeReader(Reader[Row]):
         if row.cwd and row.cwd != self.folder:
             self.folder = row.cwd
         kind = row.type
+        self.at = row.timestamp
         if kind == "assistant":
             if row.message and not row.is_api_error_message:
-                if self.keeps_calls:
-                    self.at, self.branch = row.timestamp, row.git_branch
-                    self.reply_id = row.message.id or ""
+                self.branch, self.reply_id = row.git_branch, row.message.id or ""
                 self._reply(row.message.content)
         elif kind == "user":
             if row.message:
                 self._user(row, row.message.content)
         elif kind == "attachment":
-            queued = row.attachment
-            if queued and queued.type == "queued_command" and queued.command_mode == "prompt":
-                human = _from_human(queued.origin) and not queued.is_meta
-                self._prompt(row, queued.prompt, human or _over_a_channel(queued.origin))
+            if row.attachment:
+                self._attachment(row, row.attachment)
         elif kind == "queue-operation":
             self._queue_operation(row)
         elif kind == "system" and isinstance(row.content, str):
             # Commands that never reach the model are system rows in newer versions.
             self.prompted |= words.slash_command(row.content) is not None
+
+    def _attachment(self, row: Row, attached: Attachment) -> None:
+        if attached.type == "queued_command" and attached.command_mode == "prompt":
+            human = _from_human(attached.origin) and not attached.is_meta
+            self._prompt(row, attached.prompt, human or _over_a_channel(attached.origin))
+        elif attached.type == "hook_additional_context" and attached.hook_event == "Stop":
+            self.mark("finish", bytes(attached.content).decode(errors="replace"))
 
     def finish(self) -> list[Event]:
         self._take_early_results()
@@ -124,6 +128,9 @@ class ClaudeReader(Reader[Row]):
                 content = [block for block in content if block.text.strip() != words.TOOL_LOADED]
         if row.plan_content or row.is_compact_summary:
             self.prompted = True
+            self.mark("compaction" if row.is_compact_summary else "prompt")
+        elif row.is_meta and self.keeps_calls and words.is_stop_feedback(content):
+            self.mark("finish", words.text_of(content))
         elif not row.is_meta or _over_a_channel(row.origin):
             # A program may send prompts into a session that a person also types in.
             is_sent = row.turn_origin == "sdk" and not row.origin and self.head.kind != "headless"
@@ -139,6 +146,8 @@ class ClaudeReader(Reader[Row]):
 
     def _prompt(self, row: Row, content: Content, human: bool) -> None:
         self._take_early_results()
+        if self.keeps_calls and not (row.attachment or (human and words.typed(content))):
+            self.mark("prompt")
         if not human or self._subagent:
             return
         text = words.typed(content)
@@ -157,9 +166,9 @@ class ClaudeReader(Reader[Row]):
                 return
             self.prompted = True
             name, text = command
-            notes.append(f"arguments of the command {name}")
+            notes.append(f"{ARGUMENTS_NOTE}{name}")
             if not text:
-                self.add("tool_call", f"the user ran the command {name}")
+                self.add("tool_call", f"{USER_RAN}{name}")
         if own := words.unwrapped(text):
             message = self.add_message(own, row.uuid, row.timestamp, "; ".join(notes), text)
             self._queue.written(message.text, 0 if row.attachment else self._replied_at)
@@ -190,7 +199,7 @@ class ClaudeReader(Reader[Row]):
             reason = words.refusal_reason(text, self._option_labels)
             self.refused(reason or (row.user_feedback or "").strip(), row.uuid, row.timestamp)
         else:
-            self.add("tool_result", text)
+            self.add_failure(text)
 
     def _answers(self, row: Row) -> None:
         result = decode_or_none(_ANSWERS, row.tool_use_result) or Answers()
@@ -200,7 +209,7 @@ class ClaudeReader(Reader[Row]):
             places.setdefault(answered, place)
         for (question, answer), place in places.items():
             key = row.uuid and f"{row.uuid}/{place}"
-            self.add_message(answer, key, row.timestamp, f"answers the question: {question}")
+            self.add_message(answer, key, row.timestamp, f"{ANSWER_NOTE}{question}")
 
     def _queue_operation(self, row: Row) -> None:
         wrapped = words.typed(row.content)

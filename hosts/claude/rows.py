@@ -36,6 +36,8 @@ class Attachment(Struct, rename="camel", gc=False):
     type: str = ""
     prompt: Content = None
     command_mode: str = "prompt"
+    hook_event: str | None = None
+    content: Raw = NULL
     origin: Origin | None = None
     is_meta: bool | None = None
 

@@ -91,3 +91,7 @@ def typed_answers(result: Answers) -> Iterator[tuple[str, str]]:
     for question, annotation in (result.annotations or {}).items():
         if words := (annotation.notes or "").strip():
             yield question, words
+
+
+def is_stop_feedback(content: Content) -> bool:
+    return text_of(content).startswith("Stop hook feedback:")

@@ -1,13 +1,16 @@
 """Codex's hooks, which are listed in hooks.json and run only once the user has trusted them."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
 
 from hosts.base.errors import ScaError
-from hosts.base.hooks import Hooks, Trust
+from hosts.base.hooks import Trust
 from hosts.calling.program import Program
+from hosts.hooks.json_hooks import JsonHooks, command_for
+from hosts.hooks.protocol import EVENTS, TOOLS
 from hosts.reading.rows import rows_in
 
 _LIST_ID = "sca-hooks"
@@ -31,12 +34,14 @@ class _Reply(msgspec.Struct):
     result: _Listing
 
 
-class CodexHooks(Hooks):
+class CodexHooks(JsonHooks):
+    events = EVENTS
+    matcher = TOOLS.matcher
     asks_for_trust = True
 
     def __init__(self, cli: Program) -> None:
+        super().__init__(cli.home / "hooks.json")
         self._cli = cli
-        self.file = cli.home / "hooks.json"
 
     def _listed(self) -> list[_Hook] | None:
         """The hooks as Codex sees them. Only Codex can tell whether a stored hash still fits."""
@@ -53,11 +58,11 @@ class CodexHooks(Hooks):
                 return [hook for folder in reply.result.data for hook in folder.hooks]
         return None
 
-    def trust(self, command: str) -> Trust:
+    def trust(self, program: Sequence[str]) -> Trust:
         listed = self._listed()
         if listed is None:
             return "unknown"
-        own = [hook for hook in listed if hook.command == command]
+        own = [hook for hook in listed if hook.command == command_for(program)]
         if not own or not all(hook.enabled for hook in own):
             return "disabled"
         return "trusted" if all(hook.trust_status == "trusted" for hook in own) else "untrusted"

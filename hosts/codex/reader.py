@@ -6,7 +6,7 @@ from contextlib import suppress
 import msgspec
 
 from hosts.base.calls import Edit, ToolCall, full_path, native
-from hosts.base.events import Event, Head, ReadOptions, clip
+from hosts.base.events import ANSWER_NOTE, Event, Head, ReadOptions, clip
 from hosts.codex import words
 from hosts.codex.calls import TOOLS, arguments_of, calls_in, command_reported, may_patch_or_ask
 from hosts.codex.outputs import failure, may_report_trouble, patch_outcome, stopped_by_user
@@ -87,6 +87,8 @@ class CodexReader(Reader[Row]):
             self.folder = payload.cwd or self.folder
         elif kind == "turn_aborted" and payload.reason in (None, "interrupted"):
             self.interrupt()
+        elif row.type == "compacted":
+            self.mark("compaction")
         elif kind == "thread_rolled_back":
             self.add("interrupt", "The user rewound the conversation.")
         elif kind in _WORDLESS_PROMPTS:
@@ -114,6 +116,8 @@ class CodexReader(Reader[Row]):
             self._applied(item.changes, item.status in (None, "completed"), item.id)
         elif item.type == "CommandExecution" and self.keeps_calls and item.source != "user_shell":
             self._ran(command_reported(item, self.folder), item.status)
+        elif item.type == "HookPrompt":
+            self.mark("finish", words.text_of(item.fragments))
         elif item.type in _WORDLESS_PROMPTS:
             self.prompted = True
 
@@ -137,7 +141,7 @@ class CodexReader(Reader[Row]):
             self.line = self._echo_line
         if wrapped := words.typed(content):
             text, question = words.unwrapped(wrapped)
-            note = question and f"answers the question: {question}"
+            note = question and f"{ANSWER_NOTE}{question}"
             self._say(text, at, "image attached" if image else note, wrapped)
 
     def _say(self, text: str, at: Timestamp, note: str, wrapped: str = "") -> None:
@@ -149,6 +153,8 @@ class CodexReader(Reader[Row]):
         if text and not self._imported and self.head.kind != "subagent":
             key = self._turn and f"{self._turn}/{self._said_in_turn}"
             self.add_message(text, key, at, note, wrapped)
+        elif not text:
+            self.mark("prompt")
         self._said_in_turn += 1
 
     def _reply(self, text: str) -> None:
@@ -169,7 +175,7 @@ class CodexReader(Reader[Row]):
     def _call(self, payload: Payload) -> None:
         self._latest_call = call_id = payload.call_id or ""
         self.reply_id = self.reply_id or call_id
-        is_wanted = self.keeps_calls or not self.skimming or may_patch_or_ask(payload)
+        is_wanted = not self.skimming or may_patch_or_ask(payload)
         if payload.name in _POLLING or not is_wanted:
             return
         calls = calls_in(payload, self.folder)
@@ -238,10 +244,10 @@ class CodexReader(Reader[Row]):
         if stopped:
             self.add("approval", "The user refused or stopped the call.")
         elif problem:
-            self.add("tool_result", problem)
+            self.add_failure(problem)
         if questions and (result := decode_or_none(_ANSWERS, output)):
             for question, answer in words.typed_answers(questions, result):
-                self._say(answer, at, f"answers the question: {question}")
+                self._say(answer, at, f"{ANSWER_NOTE}{question}")
 
     def finish(self) -> list[Event]:
         return [event for event in self.events if event.path or event.kind != "file_edit"]

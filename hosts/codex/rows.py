@@ -28,6 +28,7 @@ class Item(Struct, gc=False):
     id: str = ""
     status: str | None = None
     content: Content = None
+    fragments: list[Part] | None = None
     command: list[str] | str = ""
     cwd: str = "."
     source: object = None

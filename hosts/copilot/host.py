@@ -11,6 +11,7 @@ from hosts.base.files import list_files
 from hosts.base.host import Host
 from hosts.copilot.cli import CopilotCli
 from hosts.copilot.head import EVENTS, SESSIONS, read_head
+from hosts.copilot.hooks import CopilotHooks
 from hosts.copilot.instructions import CopilotInstructions
 from hosts.copilot.reader import CopilotReader
 
@@ -46,6 +47,9 @@ class Copilot(Host):
     def labels(self, locator: str) -> Iterable[str]:
         """Return the session's id, which is the name of the transcript's folder."""
         return super().labels(locator.removesuffix(f"/{EVENTS}"))
+
+    def hooks(self) -> CopilotHooks:
+        return CopilotHooks(self.home() / "hooks" / "sca.json")
 
     def instructions(self) -> CopilotInstructions:
         return CopilotInstructions(self.home())

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from mimetypes import guess_type
 
 from hosts.base.errors import newer_format
-from hosts.base.events import Head, ReadOptions
+from hosts.base.events import ANSWER_NOTE, Head, ReadOptions
 from hosts.copilot import calls
+from hosts.copilot.dialect import DIALECT
 from hosts.copilot.rows import ROW, Data, Row
 from hosts.reading.reader import REPLY_CHARS, Reader
 from hosts.reading.rows import decode_or_none
 from hosts.reading.tags import unwrap
-from hosts.reading.tool_calls import Tools
 
 _NEWEST_VERSION = 1
 _LABEL = re.compile(r"[A-Z][A-Za-z ]{2,30}: ")
@@ -31,11 +31,7 @@ def _is_label(text: str, sent: str | None) -> bool:
 
 class CopilotReader(Reader[Row]):
     decoder = ROW
-    tools = Tools(
-        commands=("bash", "powershell"),
-        edits=("edit", "create", "str_replace", "insert", "str_replace_editor"),
-        delegates=("skill", "task"),
-    )
+    tools = DIALECT.tools
     resolves_paths = False
 
     def __init__(self, head: Head, options: ReadOptions) -> None:
@@ -83,6 +79,7 @@ class CopilotReader(Reader[Row]):
             text = data.content.strip()
             if self._hook_reason and self._hook_reason in text:
                 self._hook_reason = ""
+                self.mark("finish", text)
             elif (own := unwrap(text)) and not _is_label(text, data.transformed_content):
                 note = "image attached" if _has_image(data) else ""
                 self.add_message(own, row.id, row.timestamp, note, text)
@@ -134,7 +131,7 @@ class CopilotReader(Reader[Row]):
             self.settle(call_id, calls.output_of(result) if failed else None)
         if call.tool_name == "ask_user":
             asked = calls.arguments_of(call)
-            note = f"answers the question: {asked.question or asked.message}"
+            note = f"{ANSWER_NOTE}{asked.question or asked.message}"
             answers = calls.typed_answers(asked, result, self._forms.pop(call_id, None))
             for place, answer in enumerate(answers):
                 self.add_message(answer, row.id and f"{row.id}/{place}", row.timestamp, note)

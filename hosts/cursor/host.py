@@ -8,6 +8,7 @@ from hosts.base.events import Head, ReadOptions, Transcript
 from hosts.base.files import list_files
 from hosts.base.host import Host
 from hosts.cursor.head import HEAD_LINES, TRANSCRIPTS, may_stand_for, read_head
+from hosts.cursor.hooks import CursorHooks
 from hosts.cursor.instructions import CursorInstructions
 from hosts.cursor.reader import CursorReader
 
@@ -52,6 +53,9 @@ class Cursor(Host):
         if any(self._files(".txt")):
             folder = self.home() / "projects"
             yield folder, f"Cursor's older .txt transcripts in {folder} are not read."
+
+    def hooks(self) -> CursorHooks:
+        return CursorHooks(self.home() / "hooks.json")
 
     def instructions(self) -> CursorInstructions:
         return CursorInstructions(self.home())

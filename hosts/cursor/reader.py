@@ -9,9 +9,9 @@ from datetime import datetime, timedelta, timezone
 import msgspec
 
 from hosts.base.events import Head, ReadOptions
+from hosts.cursor.dialect import DIALECT
 from hosts.reading.reader import REPLY_CHARS, Reader
 from hosts.reading.tags import inside
-from hosts.reading.tool_calls import Tools
 
 
 class Block(msgspec.Struct, gc=False):
@@ -58,12 +58,7 @@ def _moment(stamp: str) -> str | None:
 
 class CursorReader(Reader[Row]):
     decoder = msgspec.json.Decoder(Row)
-    tools = Tools(
-        commands=("Shell",),
-        edits=("StrReplace", "Write", "Delete", "EditNotebook"),
-        patches=("ApplyPatch",),
-        delegates=("Task",),
-    )
+    tools = DIALECT.tools
 
     def __init__(self, head: Head, options: ReadOptions) -> None:
         super().__init__(head, options)

@@ -12,6 +12,7 @@ from hosts.base.files import list_files
 from hosts.base.host import Host
 from hosts.gemini.chats import open_session, read_head
 from hosts.gemini.cli import GeminiCli
+from hosts.gemini.hooks import GeminiHooks
 from hosts.gemini.instructions import GeminiInstructions
 from hosts.gemini.project import project_folders
 from hosts.gemini.reader import GeminiReader
@@ -79,6 +80,9 @@ class Gemini(Host):
 
     def cli(self, tuning: Tuning) -> GeminiCli:
         return GeminiCli(self.home(), tuning, self.home_variables())
+
+    def hooks(self) -> GeminiHooks:
+        return GeminiHooks(self.home() / "settings.json")
 
     def instructions(self) -> GeminiInstructions:
         return GeminiInstructions(self.home())

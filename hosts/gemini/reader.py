@@ -10,12 +10,12 @@ from datetime import datetime, timedelta
 
 import msgspec
 
-from hosts.base.events import Event, Head, ReadOptions
+from hosts.base.events import ANSWER_NOTE, ARGUMENTS_NOTE, USER_RAN, Event, Head, ReadOptions
 from hosts.gemini import words
+from hosts.gemini.dialect import DIALECT
 from hosts.gemini.rows import Asked, Call, Content, Message, Response, Row, parts_of, text_of
 from hosts.reading.reader import REPLY_CHARS, Reader
 from hosts.reading.rows import decode_or_none
-from hosts.reading.tool_calls import Tools
 
 _ASKED = msgspec.json.Decoder(Asked)
 _CONTENT: msgspec.json.Decoder[Content] = msgspec.json.Decoder(Content)
@@ -35,12 +35,7 @@ def _output(call: Call) -> tuple[str, bool]:
 
 class GeminiReader(Reader[Row]):
     decoder = msgspec.json.Decoder(Row)
-    tools = Tools(
-        commands=(_SHELL,),
-        edits=("replace", "write_file"),
-        delegates=("activate_skill", "invoke_agent"),
-        mcp_prefix="mcp_",
-    )
+    tools = DIALECT.tools
 
     def __init__(self, head: Head, options: ReadOptions) -> None:
         super().__init__(head, options)
@@ -103,7 +98,10 @@ class GeminiReader(Reader[Row]):
             return
         self.prompted |= text_of(message.content).startswith(words.SHELL_ESCAPE)
         text = words.typed(message)
-        if not text or self._is_from_a_hook(message):
+        if not text:
+            return
+        if self._is_from_a_hook(message):
+            self.mark("finish", text_of(message.content))
             return
         self._last_prompt = message
         self.prompted, self._stopped = True, False
@@ -113,9 +111,9 @@ class GeminiReader(Reader[Row]):
             notes.append("image attached")
         if command := words.slash_command(message, text):
             name, text = command
-            notes.append(f"arguments of the command {name}")
+            notes.append(f"{ARGUMENTS_NOTE}{name}")
             if not text:
-                self.add("tool_call", f"the user ran the command {name}")
+                self.add("tool_call", f"{USER_RAN}{name}")
                 return
         self.add_message(text, message.id, message.timestamp, "; ".join(notes))
 
@@ -179,4 +177,4 @@ class GeminiReader(Reader[Row]):
             if call.name == "ask_user" and not failed and self.head.kind != "subagent":
                 questions = (decode_or_none(_ASKED, call.args) or Asked()).questions
                 for place, (asked, text) in enumerate(words.typed_answers(questions, output)):
-                    self.add_message(text, f"{key}/{place}", at, f"answers the question: {asked}")
+                    self.add_message(text, f"{key}/{place}", at, f"{ANSWER_NOTE}{asked}")

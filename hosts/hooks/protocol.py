@@ -1,67 +1,66 @@
-"""What Claude Code and Codex send to a hook, and what it may answer. Both use one protocol.
+"""The hook protocol of Claude Code, which Codex uses too."""
 
-There is no way here to answer `allow`, which would skip the user's own permission prompt.
-"""
-
-import json
-from typing import NamedTuple
-
-from hosts.base.calls import ToolCall
+from hosts.base.hook_events import HookAnswer, HookEvent, Moment, Payload
+from hosts.hooks.dialect import Dialect, text_in
+from hosts.hooks.live_transcript import has_failed
 from hosts.reading.tool_calls import Tools
 
-BEFORE_CALL = "PreToolUse"
-SESSION_START = "SessionStart"
-SUBAGENT_START = "SubagentStart"
+EVENTS: dict[str, Moment] = {
+    "PreToolUse": "call",
+    "SessionStart": "start",
+    "SubagentStart": "subagent",
+    "UserPromptSubmit": "prompt",
+    "Stop": "finish",
+}
 TOOLS = Tools(
     commands=("Bash", "Monitor", "PowerShell"),
     edits=("Edit", "Write", "MultiEdit", "NotebookEdit"),
-    delegates=("Skill", "Agent", "Task"),
+    delegates=("Skill", "Agent", "Task", "spawn_agent", "collaborationspawn_agent"),
 )
-TOOL_MATCHER = "|".join((*TOOLS.commands, *TOOLS.edits, *TOOLS.patches))
-CONTEXT_CHARS = 9900
-"""The longest text from a hook that both hosts give to the model whole."""
+_NAMES: dict[Moment, str] = {moment: name for name, moment in EVENTS.items()}
 
 
-class HookEvent(NamedTuple):
-    name: str
-    session_id: str
-    """A subagent's call has its parent's."""
-    cwd: str
-    call: ToolCall | None
-    from_codex: bool
-    agent_id: str
-    """Empty for the main agent."""
-    call_id: str
-    transcript: str
-    """The file in which this agent's calls are written."""
+def host_of(sent: Payload) -> str:
+    """Tell which host sent a payload to the entry that Claude Code and Codex share.
+
+    Cursor runs the entries in Claude Code's settings too.
+    """
+    if "cursor_version" in sent:
+        return "cursor"
+    is_codex = "turn_id" in sent or "/rollout-" in text_in(sent, "transcript_path")
+    return "codex" if is_codex else "claude"
 
 
-def read_event(data: bytes) -> HookEvent:
-    """Parse a hook's standard input. Raise if it has another shape."""
-    sent = json.loads(data)
-    name, session_id, cwd = sent["hook_event_name"], sent["session_id"], sent["cwd"]
-    if not all(isinstance(value, str) and value for value in (name, session_id, cwd)):
-        raise TypeError("The event's name, session and folder are not all text.")
-    call = TOOLS.read(sent["tool_name"], sent["tool_input"], cwd) if name == BEFORE_CALL else None
-    agent_id, call_id, transcript = (
-        str(sent.get(key) or "") for key in ("agent_id", "tool_use_id", "transcript_path")
-    )
-    from_codex = "turn_id" in sent
-    if agent_id and not from_codex:
-        transcript = f"{transcript.removesuffix('.jsonl')}/subagents/agent-{agent_id}.jsonl"
-    return HookEvent(name, session_id, cwd, call, from_codex, agent_id, call_id, transcript)
+class SharedProtocol(Dialect):
+    tools = TOOLS
+    silent_at = ()
 
+    def read(self, sent: Payload) -> HookEvent | None:
+        if (moment := EVENTS.get(sent["hook_event_name"])) is None:
+            return None
+        cwd, is_call = sent["cwd"], moment == "call"
+        return HookEvent(
+            "compaction" if moment == "start" and sent.get("source") == "compact" else moment,
+            sent["session_id"],
+            cwd,
+            agent_id=text_in(sent, "agent_id"),
+            turn_id=text_in(sent, "prompt_id", "turn_id"),
+            transcript=text_in(sent, "transcript_path"),
+            prompt=text_in(sent, "prompt"),
+            call=TOOLS.read(sent["tool_name"], sent["tool_input"], cwd) if is_call else None,
+            call_id=text_in(sent, "tool_use_id"),
+            was_continued=bool(sent.get("stop_hook_active")),
+        )
 
-def refusal(event: HookEvent, reason: str) -> str:
-    """The answer that stops a call, and tells the model why."""
-    answer = {"permissionDecision": "deny", "permissionDecisionReason": reason}
-    if event.from_codex:
-        # In code mode a refusal is an exception, and a script that catches it hides the reason.
-        answer["additionalContext"] = reason
-    return json.dumps({"hookSpecificOutput": {"hookEventName": event.name, **answer}})
+    def write(self, event: HookEvent, answer: HookAnswer) -> Payload:
+        if answer.objection and event.moment != "call":
+            return {"decision": "block", "reason": answer.objection}
+        own = {"additionalContext": answer.context} if answer.context else {}
+        if answer.objection:
+            own |= {"permissionDecision": "deny", "permissionDecisionReason": answer.objection}
+        name = _NAMES.get(event.moment, "SessionStart")
+        specific = {"hookSpecificOutput": {"hookEventName": name, **own}} if own else {}
+        return specific | ({"systemMessage": answer.notice} if answer.notice else {})
 
-
-def context(event: HookEvent, text: str) -> str:
-    """The answer that gives the model some text, and changes nothing else."""
-    answer = {"hookEventName": event.name, "additionalContext": text}
-    return json.dumps({"hookSpecificOutput": answer})
+    def has_failed(self, transcript: str, call_id: str) -> bool:
+        return has_failed(transcript, call_id)

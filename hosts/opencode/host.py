@@ -15,6 +15,7 @@ from hosts.base.host import Host
 from hosts.opencode import database, documents
 from hosts.opencode.cli import OpenCodeCli
 from hosts.opencode.database import is_in_database
+from hosts.opencode.hooks import OpenCodeHooks
 from hosts.opencode.instructions import OpenCodeInstructions
 from hosts.opencode.reader import OpenCodeReader
 from hosts.opencode.settings import config_folder, reads_claudes
@@ -101,6 +102,11 @@ class OpenCode(Host):
 
     def cli(self, tuning: Tuning) -> OpenCodeCli:
         return OpenCodeCli(self.home(), tuning, self.home_variables(), self._database())
+
+    def hooks(self) -> OpenCodeHooks:
+        return OpenCodeHooks(
+            config_folder(os.environ | self.home_variables()) / "plugins" / "sca.js"
+        )
 
     def instructions(self) -> OpenCodeInstructions:
         return OpenCodeInstructions()

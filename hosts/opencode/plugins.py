@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hosts.base.errors import ScaError
 from hosts.base.files import read_small_file
+from hosts.hooks.plugin_hooks import HEADER
 from hosts.opencode.settings import Settings
 
 _MAY_MOVE_A_ROUTE = re.compile(
@@ -18,7 +19,9 @@ _MAY_MOVE_A_ROUTE = re.compile(
 
 def _is_harmless(path: Path) -> bool:
     with suppress(OSError, ScaError):
-        return not _MAY_MOVE_A_ROUTE.search(read_small_file(path))
+        # The paths in the header of sca's own plugin may hold any words.
+        text = re.sub(rb"\A%s.*" % re.escape(HEADER.encode()), b"", read_small_file(path))
+        return not _MAY_MOVE_A_ROUTE.search(text)
     return False
 
 

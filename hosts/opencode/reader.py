@@ -4,13 +4,22 @@ import re
 import zlib
 from collections.abc import Callable, Iterable
 
-from hosts.base.events import RUN, Head, ReadOptions, Transcript
+from hosts.base.events import (
+    ANSWER_NOTE,
+    REFUSAL_NOTE,
+    RUN,
+    USER_RAN,
+    Head,
+    ReadOptions,
+    Transcript,
+)
+from hosts.base.hook_events import MARK
 from hosts.opencode import rows
+from hosts.opencode.dialect import DIALECT
 from hosts.opencode.rows import Asked, Message, Outcome, Part, State, StoredMessage
-from hosts.reading.reader import REFUSAL_NOTE, REPLY_CHARS, Reader
+from hosts.reading.reader import REPLY_CHARS, Reader
 from hosts.reading.rows import UNREADABLE, decode, decode_or_none
 from hosts.reading.tags import unwrap
-from hosts.reading.tool_calls import Tools
 
 Decoded = tuple[Message, list[Part]]
 Subagents = Callable[[str], Iterable[StoredMessage]]
@@ -40,12 +49,7 @@ def _typed_in(part: Part) -> str:
 
 
 class OpenCodeReader(Reader[Decoded]):
-    tools = Tools(
-        commands=("bash",),
-        edits=("edit", "write", "multiedit"),
-        patches=("apply_patch", "patch"),
-        delegates=("skill", "task"),
-    )
+    tools = DIALECT.tools
 
     def __init__(
         self, head: Head, options: ReadOptions, subagents: Subagents | None = None
@@ -103,6 +107,8 @@ class OpenCodeReader(Reader[Decoded]):
         self.prompted |= bool(texts) or any(part.type in ("file", "subtask") for part in parts)
         self._user_ran_it = any(part.synthetic and part.text == _USERS_COMMAND for part in texts)
         typed = list(map(_typed_in, texts))
+        if len(texts) == 1 and texts[0].synthetic and texts[0].text.startswith(MARK):
+            self.mark("finish", texts[0].text)
         # After a request that was too long, OpenCode compacts and saves the last prompt again.
         is_copy = self._may_be_replayed and self._last_prompt in typed
         self._may_be_replayed = any(part.type == "compaction" and part.overflow for part in parts)
@@ -138,7 +144,7 @@ class OpenCodeReader(Reader[Decoded]):
         self.add_call(tool, state.input, call_id)
         for event in self.open_calls.pop(call_id):
             if self._user_ran_it:
-                event.text = event.text.replace(RUN, "the user ran the command ", 1)
+                event.text = event.text.replace(RUN, USER_RAN, 1)
                 event.past = None
             event.stopped = cut_off or reason is not None
             if failed or (state.status == "completed" and not cut_off):
@@ -160,7 +166,7 @@ class OpenCodeReader(Reader[Decoded]):
             offered = {option.label for option in asked.options}
             for answer in answers:
                 if answer.strip() and answer not in offered:
-                    note = f"answers the question: {asked.question}"
+                    note = f"{ANSWER_NOTE}{asked.question}"
                     self._say(answer.strip(), note, state.time.end)
 
     def _refusals_in(self, session_id: str) -> None:

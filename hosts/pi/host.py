@@ -11,6 +11,7 @@ from hosts.base.files import list_files
 from hosts.base.host import Host
 from hosts.pi.cli import PiCli
 from hosts.pi.head import id_in, read_head
+from hosts.pi.hooks import PiHooks
 from hosts.pi.instructions import PiInstructions
 from hosts.pi.reader import PiReader
 from hosts.pi.settings import read_settings
@@ -76,6 +77,9 @@ class Pi(Host):
 
     def labels(self, locator: str) -> list[str]:
         return [id_in(locator), *super().labels(locator)]
+
+    def hooks(self) -> PiHooks:
+        return PiHooks(self.home() / "extensions" / "sca.js")
 
     def instructions(self) -> PiInstructions:
         return PiInstructions(self.home())

@@ -7,12 +7,12 @@ from pathlib import Path
 import msgspec
 
 from hosts.base.errors import newer_format
-from hosts.base.events import Head, ReadOptions
+from hosts.base.events import ARGUMENTS_NOTE, Head, ReadOptions
 from hosts.pi.canned import typed_part
+from hosts.pi.dialect import DIALECT
 from hosts.pi.rows import Block, Message, Row, Tree, text_of
 from hosts.reading.reader import REPLY_CHARS, Reader
 from hosts.reading.tags import unwrap, without
-from hosts.reading.tool_calls import Tools
 
 _NEWEST_VERSION = 3
 _SKILL = re.compile(r'<skill name="([^"]+)" location="[^"]*">\n')
@@ -22,7 +22,7 @@ _ABORTED = ("Command aborted", "Operation aborted")
 
 class PiReader(Reader[Row]):
     decoder = msgspec.json.Decoder(Row)
-    tools = Tools(commands=("bash", "powershell"), edits=("edit", "write"))
+    tools = DIALECT.tools
     resolves_paths = False
 
     def __init__(self, head: Head, options: ReadOptions, home: Path) -> None:
@@ -42,6 +42,14 @@ class PiReader(Reader[Row]):
         if row.type == "custom_message" or (message and message.role == "bashExecution"):
             # An extension's prompt and a `!` command have no human words, but are known kinds.
             self.prompted = True
+            if (
+                row.custom_type == "sca"
+                and self.events[-1:]
+                and self.events[-1].kind != "user_text"
+            ):
+                self.mark("finish", bytes(row.content).decode(errors="replace"))
+        elif row.type == "compaction":
+            self.mark("compaction")
         elif message is None:
             return
         elif message.role == "user":
@@ -68,7 +76,7 @@ class PiReader(Reader[Row]):
         key = row.id and f"{row.id}/{row.timestamp}"
         own, template = typed_part(unwrap(text), self._configs)
         if template:
-            notes.append(f"arguments of the command /{template}")
+            notes.append(f"{ARGUMENTS_NOTE}/{template}")
         if own:
             self.add_message(own, key, row.timestamp, "; ".join(notes), text)
 

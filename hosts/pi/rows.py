@@ -58,6 +58,8 @@ class Row(msgspec.Struct, rename="camel", gc=False):
     parent_id: str | None = None
     timestamp: Timestamp = None
     message: Message | None = None
+    custom_type: str | None = None
+    content: msgspec.Raw = msgspec.Raw(b"null")
     version: int = 1
     provider: str | None = None
     model_id: str | None = None

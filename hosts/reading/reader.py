@@ -1,5 +1,6 @@
 """The base class of the hosts' readers, which turn one session's rows into events."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -9,7 +10,19 @@ from typing import ClassVar, Generic, TypeVar
 import msgspec
 
 from hosts.base.calls import ToolCall, native
-from hosts.base.events import RUN, Event, EventKind, Head, PastCall, ReadOptions, Transcript, clip
+from hosts.base.events import (
+    REFUSAL_NOTE,
+    RUN,
+    Boundary,
+    Event,
+    EventKind,
+    Head,
+    PastCall,
+    ReadOptions,
+    Transcript,
+    clip,
+)
+from hosts.base.hook_events import MARK, typed_answer
 from hosts.reading.lines import Line, check_compressed, read_lines
 from hosts.reading.rows import UNREADABLE, decode, decode_or_none
 from hosts.reading.tool_calls import Tools
@@ -23,7 +36,6 @@ Timestamp = str | float | None
 STEP_CHARS = 1200
 """How much is kept of a call, an edit or a failure: well over what a packet shows."""
 REPLY_CHARS = 6000
-REFUSAL_NOTE = "typed while refusing the call"
 
 
 def _iso(at: Timestamp) -> str | None:
@@ -46,7 +58,7 @@ class Reader(ABC, Generic[T]):
         self.head = head
         self.options = options
         self.keeps_calls = options.detail == "calls"
-        self.skimming = self.keeps_calls
+        self.skimming = False
         """Whether the agent's replies can be skipped from here on.
 
         An outline keeps them until the first prompt, since replies with no prompt show that the
@@ -108,18 +120,29 @@ class Reader(ABC, Generic[T]):
                 lost = True
         return not lost
 
-    def add(self, kind: EventKind, text: str, limit: int = STEP_CHARS) -> Event:
+    def add(self, kind: EventKind | Boundary, text: str, limit: int = STEP_CHARS) -> Event:
         event = Event(kind, self.line, text if len(text) <= limit else clip(text, limit))
         event.folder = self.folder
+        if self.keeps_calls:
+            event.at = _iso(self.at)
         self.events.append(event)
         return event
+
+    def mark(self, boundary: Boundary, text: str = "") -> None:
+        if self.keeps_calls:
+            self.add(boundary, text, sys.maxsize)
 
     def add_message(
         self, text: str, key: str | None, at: Timestamp, note: str = "", wrapped: str = ""
     ) -> Event:
         """Add what the human typed. `wrapped` is that text with an app's wrapper around it."""
         self.prompted = True
-        self.skimming = self.options.detail != "evidence"
+        if text.startswith(MARK) or typed_answer(text):
+            # Some hosts store a hook's words as the user's. An answer to sca is no message either.
+            if text.startswith(MARK):
+                self.mark("finish", text)
+            return Event("user_text", self.line, text)
+        self.skimming = self.options.detail == "outline"
         event = self.add("user_text", text, self.options.message_chars)
         event.key = key
         event.at = _iso(at)
@@ -131,7 +154,7 @@ class Reader(ABC, Generic[T]):
     def wants(self, tool: str) -> bool:
         """Whether the calls of this tool must be read."""
         is_edit = tool in self.tools.edits or tool in self.tools.patches
-        return is_edit or self.keeps_calls or not self.skimming
+        return is_edit or not self.skimming
 
     def add_call(self, tool: str, arguments: msgspec.Raw, call_id: str = "") -> list[Event]:
         """Add the events of a call. With an id, it stays open until its result comes."""
@@ -158,7 +181,6 @@ class Reader(ABC, Generic[T]):
             events[0].folder = native(call.cwd) if self.folder else None
         if self.keeps_calls and (call.command or call.edits or call.uses):
             events[0].past = PastCall(call, call_id, self.reply_id or call_id, self.branch)
-            events[0].at = _iso(self.at)
         return events
 
     def settle(self, call_id: str, failure: str | None = None) -> None:
@@ -166,7 +188,11 @@ class Reader(ABC, Generic[T]):
         for event in self.open_calls.pop(call_id, ()):
             event.succeeded = failure is None
         if failure is not None:
-            self.add("tool_result", failure)
+            self.add_failure(failure)
+
+    def add_failure(self, output: str) -> None:
+        """Add the output of a call that failed. A guard's refusal is kept whole in `calls`."""
+        self.add("tool_result", output, sys.maxsize if self.keeps_calls else STEP_CHARS)
 
     def stop(self, call_id: str) -> None:
         """Note that the human refused a call, or cut it short."""

@@ -7,7 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -78,10 +78,10 @@ def _from_workers(
 
     pool: Executor | None = None
     try:
-        pool = ProcessPoolExecutor(workers, get_context(method), _start_worker, (os.getpid(),))
+        pool = ProcessPoolExecutor(workers, get_context(method), _start_worker, (os.getpid(), work))
         running: deque[Future[list[Result]]] = deque()
         for batch in batches:
-            running.append(pool.submit(_run_batch, work, batch))
+            running.append(pool.submit(_run_batch, batch))
             # Results wait for a slow caller in memory, so the workers stay only a little ahead.
             if len(running) > 8 * workers:
                 yield from running.popleft().result()
@@ -94,11 +94,15 @@ def _from_workers(
             pool.shutdown(cancel_futures=True)
 
 
-def _run_batch(work: Callable[[Item], Result], batch: Sequence[Item]) -> list[Result]:
-    return list(map(work, batch))
+_WORK: list[Callable[[Any], Any]] = []
+"""In a worker, its function. That is sent once, since its bound arguments may be large."""
 
 
-def _start_worker(parent: int) -> None:
+def _run_batch(batch: Sequence[Item]) -> list[Any]:
+    return list(map(_WORK[0], batch))
+
+
+def _start_worker(parent: int, work: Callable[[Item], Result]) -> None:
     """Leave Ctrl-C to the parent, and exit if it is killed: a fork shares the parent's locks."""
 
     def exit_with_parent() -> None:
@@ -106,6 +110,7 @@ def _start_worker(parent: int) -> None:
             time.sleep(0.1)
         os._exit(1)
 
+    _WORK.append(work)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=exit_with_parent, daemon=True).start()

@@ -15,7 +15,7 @@ _OLD = ("oldstring", "oldtext", "oldstr")
 _NEW = ("newstring", "newtext", "newstr", "newsource")
 _WHOLE = ("content", "contents", "filetext")
 _PATCH = ("patchtext", "patch", "input", "command")
-_USED = ("skill", "subagenttype", "agenttype", "agentname", "agent", "name", "taskname")
+_USED = ("skill", "subagenttype", "agenttype", "agentname", "agent", "name", "id", "taskname")
 _SUBJECT = ("plan", "description", "pattern", *_PATH, "url", "query", "question", "summary")
 
 
@@ -59,6 +59,12 @@ class Tools(NamedTuple):
     delegates: tuple[str, ...] = ()
     """The tools that start a skill or a subagent, which an argument names."""
     mcp_prefix: str = "mcp__"
+
+    @property
+    def matcher(self) -> str:
+        """A pattern for the names of all the tools that a guard can be about."""
+        names = (*self.commands, *self.edits, *self.patches, *self.delegates)
+        return f"^({'|'.join(names)}|{self.mcp_prefix}.*)$"
 
     def read(self, tool: str, arguments: object, cwd: str) -> ToolCall:
         """Read a call. Arguments of the wrong type count as missing."""

@@ -6,13 +6,14 @@ files, then a failure, then the last commands.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import count
+from typing import cast
 
 from hosts.base.agent import inert_json
-from hosts.base.events import CUT, RUN, Event
+from hosts.base.events import CUT, RUN, Event, EventKind
 from pipeline.analysis.packet import EditSignal, Extract, ReworkHint
 from pipeline.analysis.question import Covered
 from pipeline.base.paths import last_name
@@ -132,9 +133,12 @@ class _Condenser:
 
 
 def condense(
-    events: list[Event], wanted: list[int], max_bytes: int
+    events: list[Event], wanted: list[int], max_bytes: int, beside: Sequence[Evidence] = ()
 ) -> tuple[Extract, dict[str, int]]:
-    """Condense as many of the wanted messages as fit. Also return their indexes by evidence id."""
+    """Condense as many of the wanted messages as fit. Also return their indexes by evidence id.
+
+    The ids go on from those of the evidence `beside` it in the same call.
+    """
     condenser = _Condenser(events)
     chosen: dict[int, Piece] = {}
     optional: dict[int, Piece] = {}
@@ -153,7 +157,7 @@ def condense(
         left -= message.cost + _ID_BYTES
         left = _fill(chosen, needed, left)
     _fill(chosen, optional, left)
-    extract, ids = _extract(events, chosen, targets)
+    extract, ids = _extract(events, chosen, targets, beside)
     # Hints repeat what the edits say, so they are the first to go.
     while extract.rework_hints and len(inert_json(extract.model_dump()).encode()) > max_bytes:
         del extract.rework_hints[len(extract.rework_hints) // 2 :]
@@ -169,9 +173,9 @@ def _fill(chosen: dict[int, Piece], offered: dict[int, Piece], left: int) -> int
 
 
 def _extract(
-    events: list[Event], chosen: dict[int, Piece], targets: list[int]
+    events: list[Event], chosen: dict[int, Piece], targets: list[int], beside: Sequence[Evidence]
 ) -> tuple[Extract, dict[int, str]]:
-    numbers = {"u": count(1), "e": count(1)}
+    numbers = {key: count(1 + sum(each.id[0] == key for each in beside)) for key in "ue"}
     ids: dict[int, str] = {}
     evidence, signals = [], []
     for index in sorted(chosen):
@@ -179,7 +183,12 @@ def _extract(
         letter = "u" if event.kind == "user_text" else "e"
         ids[index] = f"{letter}{next(numbers[letter])}"
         evidence.append(
-            Evidence(id=ids[index], kind=event.kind, excerpt=piece.excerpt, note=piece.note)
+            Evidence(
+                id=ids[index],
+                kind=cast(EventKind, event.kind),
+                excerpt=piece.excerpt,
+                note=piece.note,
+            )
         )
         if event.path:
             path = mask(event.path)

@@ -41,15 +41,19 @@ class Ingested:
         return [each for each in self.record.candidates if each.run_id == self.run_id]
 
 
+def lease_lost(record_id: str, run_id: str) -> Refused:
+    message = f"{run_id} does not hold the lease of record {record_id[:12]}."
+    step = f"Run `sca prepare {record_id[:12]}` for a new packet, if messages are left."
+    return Refused([Fault("lease_expired", "", message)], step)
+
+
 def ingest(root: Root, record_id: str, run_id: str, data: bytes, usage: Usage) -> Ingested:
     with store.locked(root, record_id) as record:
         lease = record.header.lease
         if lease is None or lease.run_id != run_id:
             if _was_accepted(record, run_id, data):
                 return Ingested(record, run_id, duplicate=True)
-            message = f"{run_id} does not hold the lease of record {record_id[:12]}."
-            step = f"Run `sca prepare {record_id[:12]}` for a new packet, if messages are left."
-            raise Refused([Fault("lease_expired", "", message)], step)
+            raise lease_lost(record_id, run_id)
         try:
             packet = read_packet(root, record_id, lease)
         except ScaError as error:
@@ -58,14 +62,20 @@ def ingest(root: Root, record_id: str, run_id: str, data: bytes, usage: Usage) -
             store.save(root, record)
             raise Refused([Fault(error.code, "", error.message)], error.next_step) from None
         submission = accepted(data, packet)
-        digest = _digest(parse(data))
-        _add(record, packet, submission)
-        status: Status = "completed" if packet.coverage == "full" else "pending"
-        record.end_lease(status, "accepted", usage, now(), digest)
-        record.header.attempts, record.header.error = 0, None
-        (store.save_revision if submission.candidates else store.save)(root, record)
-        store.drop_packets(root, record_id)
-        return Ingested(record, run_id, duplicate=False)
+        return commit(root, record, packet, submission, usage, _digest(parse(data)))
+
+
+def commit(
+    root: Root, record: Record, packet: Packet, submission: Submission, usage: Usage, digest: str
+) -> Ingested:
+    """Store a checked submission in the locked record that holds the packet's lease."""
+    _add(record, packet, submission)
+    status: Status = "completed" if packet.coverage == "full" else "pending"
+    record.end_lease(status, "accepted", usage, now(), digest)
+    record.header.attempts, record.header.error = 0, None
+    (store.save_revision if submission.candidates else store.save)(root, record)
+    store.drop_packets(root, record.id)
+    return Ingested(record, packet.run_id, duplicate=False)
 
 
 def _digest(submission: Submission) -> str:
@@ -138,7 +148,7 @@ def _candidate(
         sources.setdefault(key, Quoted(key=key, at=at, episode_id=each.id, quote=each.quote))
     cited = {*proposal.evidence, proposal.source_episode_anchor}
     evidence = [item for item in packet.evidence if item.id in cited]
-    for item in evidence if proposal.same_as else ():
+    for item in evidence if proposal.same_as or not episodes else ():
         if message := packet.messages.get(item.id):
             quote = quote_from(item.excerpt, f"{wording.title} {wording.content}")
             sources.setdefault(message.key, Quoted(key=message.key, at=message.at, quote=quote))
@@ -153,4 +163,5 @@ def _candidate(
         wording=wording,
         sources=list(sources.values()),
         evidence=evidence,
+        folders=[packet.folder_before(n) for n, e in packet.messages.items() if e.key in sources],
     )

@@ -1,17 +1,27 @@
 """Chooses the lessons that a packet lists, so that the model can link a repeat to one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
 
+from hosts.base.errors import ScaError
 from pipeline.analysis.packet import KnownLesson
 from pipeline.base import ids
 from pipeline.base.secrets import mask
-from pipeline.base.text import terms_in
+from pipeline.base.text import shorten, terms_in
 from pipeline.decisions.lessons import Lesson, LessonState, gather, readable_rules
+from pipeline.decisions.review import find_candidate
+from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
+from pipeline.storage.ledger import Rule
+from pipeline.storage.root import Root
 
 _KNOWN_BYTES = 16_000
+_CONTENT_BYTES = 16_000
+_CONTENT_CHARS = 400
 _STATE_ORDER = {"adopted": 0, "open": 1, "rejected": 2}
 
 
@@ -52,16 +62,44 @@ class Listing:
         return {title_key(title): name for title, name in reversed(found.items())}
 
 
-def _fitting(lessons: list[Lesson], states: dict[str, LessonState]) -> list[KnownLesson]:
+@lru_cache(maxsize=1000)
+def _stored_content(root: Path, record_id: str, stamp: int, candidate_id: str) -> str:
+    """Read a candidate's rule. `stamp` keeps an edited record from being served from the cache."""
+    return find_candidate(store.load(Root(root), record_id), candidate_id).wording.content
+
+
+def _content_of(root: Root, lesson: Lesson) -> str:
+    if lesson.rule and (lesson.state == "adopted" or not lesson.members):
+        return lesson.rule.wording.content
+    entry, mention = lesson.lead
+    with suppress(ScaError):
+        return _stored_content(root.path, entry.id, entry.stamp, mention.id)
+    return ""
+
+
+def _fitting(
+    root: Root, lessons: list[Lesson], states: dict[str, LessonState]
+) -> list[KnownLesson]:
     listed: list[KnownLesson] = []
-    left = _KNOWN_BYTES
+    left, left_for_rules = _KNOWN_BYTES, _CONTENT_BYTES
     for lesson in lessons:
         item = KnownLesson(id=lesson.id, title=mask(lesson.title), state=states[lesson.id])
-        left -= len(item.model_dump_json().encode()) + 1
+        left -= len(item.model_dump_json(exclude_none=True).encode()) + 1
         if left < 0:
             break
+        if left_for_rules > 0:
+            content = shorten(mask(_content_of(root, lesson)), _CONTENT_CHARS)
+            item.content = content if content not in ("", item.title) else None
+            left_for_rules -= len(content.encode())
         listed.append(item)
     return listed
+
+
+def _is_sendable(rule: Rule | None, hosts: Collection[str]) -> bool:
+    """An adopted rule is the user's own text. A rejected lesson's was heard by some hosts only."""
+    return rule is not None and (
+        rule.was_adopted or bool(hosts and set(hosts) <= set(rule.said_to))
+    )
 
 
 def list_lessons(
@@ -83,13 +121,18 @@ def list_lessons(
     own.sort(key=lambda e: (_STATE_ORDER[e.state], -e.sessions(), -e.last_said, e.id))
     states = {each.id: each.state for each in own}
     known, unsendable = [], []
+    # The hosts whose own vendor gets this packet. Only a rejection from another machine needs them.
+    has_rejections = any(each.rule and each.rule.said_to for each in own)
+    alike = list(filter(may_send, entries)) if has_rejections else []
+    hosts = {"" if each.held_with or each.provider else each.host for each in alike}
     for lesson in own:
-        members = [each for each in lesson.members if lesson.rule or may_send(each[0])]
-        if len(members) < len(lesson.members):
+        rule = lesson.rule if _is_sendable(lesson.rule, hosts) else None
+        members = [e for e in lesson.members if (rule and rule.was_adopted) or may_send(e[0])]
+        if len(members) < len(lesson.members) or rule is not lesson.rule:
             unsendable.append(lesson)
-        if (sendable := replace(lesson, members=members)).rule or sendable.live():
+        if (sendable := replace(lesson, members=members, rule=rule)).rule or sendable.live():
             known.append(sendable)
-    listing = Listing(known, _fitting(known, states), unsendable)
+    listing = Listing(known, _fitting(catalog.root, known, states), unsendable)
     if not listing.omitted:
         return listing
     spoken = terms_in("\n".join(said))
@@ -99,4 +142,4 @@ def list_lessons(
         return len(terms - spoken) / len(terms) if terms else 1
 
     known.sort(key=lambda each: (_STATE_ORDER[states[each.id]], unspoken_share(each)))
-    return Listing(known, _fitting(known, states), unsendable)
+    return Listing(known, _fitting(catalog.root, known, states), unsendable)

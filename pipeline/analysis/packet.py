@@ -1,7 +1,9 @@
 """The packet: all that one model call is shown, and what `ingest` needs to check the answer."""
 
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -11,6 +13,7 @@ from pipeline.analysis.question import Covered, Question
 from pipeline.analysis.submission import submission_schema
 from pipeline.base import ids
 from pipeline.base.model import Model
+from pipeline.base.paths import folder_around
 from pipeline.decisions.lessons import LessonState
 from pipeline.storage.records import Evidence, Lease, Message
 from pipeline.storage.root import Root
@@ -33,6 +36,8 @@ class KnownLesson(Model):
     id: str
     title: str
     state: LessonState
+    content: str | None = None
+    """Its rule. Left out if it only repeats the title, or once a packet has no more room."""
 
 
 class Extract(Model):
@@ -45,7 +50,7 @@ class Extract(Model):
 
 
 class Packet(Extract, Question):
-    instructions_file = "analysis.md"
+    instruction_files: ClassVar[tuple[str, ...]] = ("analysis.md",)
     record_id: str = ""
     run_id: str = ""
     coverage: Literal["full", "partial"] = "full"
@@ -64,12 +69,24 @@ class Packet(Extract, Question):
         """The first pair of edits to one file around this message."""
         return next((each for each in self.rework_hints if each.anchor == anchor), None)
 
+    def turn_before(self, message_id: str) -> list[Evidence]:
+        """Return the evidence of the agent's turn before a message, the last event first."""
+        place = next(n for n, each in enumerate(self.evidence) if each.id == message_id)
+        return list(takewhile(lambda e: e.kind != "user_text", reversed(self.evidence[:place])))
+
+    def folder_before(self, message_id: str) -> str:
+        turn = {each.id for each in self.turn_before(message_id)}
+        return folder_around(each.path for each in self.edit_signals if each.evidence_id in turn)
+
+    def shown_evidence(self) -> Iterator[dict[str, object]]:
+        return (each.model_dump(exclude_none=True) for each in self.evidence)
+
     def prompt(self) -> str:
         """One JSON object, which an agent command may parse. Ids of records and runs stay out."""
         hints = filter(None, (self.rework_hint(each.evidence_id) for each in self.user_coverage))
         lists: dict[str, list[object]] = {
-            "known_lessons": [each.model_dump() for each in self.known_lessons],
-            "evidence": [each.model_dump(exclude_none=True) for each in self.evidence],
+            "known_lessons": [each.model_dump(exclude_none=True) for each in self.known_lessons],
+            "evidence": list(self.shown_evidence()),
             "user_coverage": [each.model_dump() for each in self.user_coverage],
             "rework_hints": [each.model_dump(exclude={"path"}) for each in hints],
         }
@@ -78,6 +95,11 @@ class Packet(Extract, Question):
             gap = ",\n" if name in ("evidence", "known_lessons") else ","
             parts.append(f'"{name}":[{gap.join(map(inert_json, items))}]')
         return "## The packet\n\n{" + ",\n".join(parts) + "}\n"
+
+
+def size_of(evidence: Iterable[Evidence]) -> int:
+    """The bytes that this evidence takes in a prompt."""
+    return sum(len(inert_json(each.model_dump(exclude_none=True)).encode()) for each in evidence)
 
 
 def sample_packet() -> Packet:

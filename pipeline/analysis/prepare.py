@@ -12,7 +12,7 @@ from hosts.base.host import Host
 from hosts.registry import HOSTS
 from pipeline.analysis.condense import condense
 from pipeline.analysis.known_lessons import list_lessons
-from pipeline.analysis.packet import Packet, packet_path
+from pipeline.analysis.packet import Packet, packet_path, size_of
 from pipeline.analysis.submission import submission_schema
 from pipeline.base import durable, ids
 from pipeline.base.model import now
@@ -26,6 +26,8 @@ from pipeline.storage.entries import Entry
 from pipeline.storage.records import FileState, Lease, Record
 
 LEASE = timedelta(minutes=30)
+_SHARED_MESSAGES = 100
+"""The most messages in a call that sessions share. Their evidence may take half of `max_bytes`."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,10 @@ class Origins:
         return lambda other: (
             other.id == entry.id or (self.destination(other) == self.destination(entry))
         )
+
+
+class NoRoom(Exception):
+    """A session cannot share a call with the packets beside it. Nothing has been changed."""
 
 
 @dataclass(frozen=True)
@@ -93,8 +99,11 @@ class Preparer:
     origins: Origins = field(default_factory=Origins)
     _last: threading.local = field(default_factory=threading.local)
 
-    def prepare(self, record_id: str) -> Prepared | None:
-        """Lease a record and write its packet. If no message needs a call, complete it instead."""
+    def prepare(self, record_id: str, beside: Sequence[Packet] = ()) -> Prepared | None:
+        """Lease a record and write its packet. If no message needs a call, complete it instead.
+
+        `beside` are the packets that are to share its call. Raise `NoRoom` if it does not fit.
+        """
         record = self.catalog.record(record_id)
         _check_free(record, self.terms)
         session = self.read(record)
@@ -110,7 +119,7 @@ class Preparer:
             store.drop_packets(self.catalog.root, record_id)
             prepared = None
             if said := waiting(session, done):
-                prepared = self._lease(record, session, self.packet(record, session, said))
+                prepared = self._lease(record, session, self.packet(record, session, said, beside))
             else:
                 lone = next((each for each in session.said if each.keys.isdisjoint(done)), None)
                 record.analysis.lone_message_at = lone.message.at if lone else None
@@ -119,7 +128,9 @@ class Preparer:
             store.save(self.catalog.root, record)
             return prepared
 
-    def preview(self, record_id: str, planned: set[str]) -> Packet | None:
+    def preview(
+        self, record_id: str, planned: set[str], beside: Sequence[Packet] = ()
+    ) -> Packet | None:
         """Build a record's next packet for a dry run.
 
         It skips the messages whose keys are in `planned`, and adds its own keys to that set.
@@ -127,7 +138,7 @@ class Preparer:
         record = self.catalog.record(record_id)
         session = self.read(record)
         said = waiting(session, self.done(record) | planned)
-        packet = self.packet(record, session, said) if said else None
+        packet = self.packet(record, session, said, beside) if said else None
         planned.update(message.key for message in (packet.messages.values() if packet else ()))
         return packet
 
@@ -176,9 +187,21 @@ class Preparer:
         project, own = self.catalog.entry_for(record).project, record.id
         return [e for e in self.catalog.entries() if e.project == project and e.id != own]
 
-    def packet(self, record: Record, session: Session, said: list[Said]) -> Packet:
+    def packet(
+        self, record: Record, session: Session, said: list[Said], beside: Sequence[Packet] = ()
+    ) -> Packet:
         messages = {each.index: each.message for each in said}
-        extract, targets = condense(session.events, list(messages), self.terms.max_bytes)
+        shown = [item for each in beside for item in each.evidence]
+        extract, targets = condense(session.events, list(messages), self.terms.max_bytes, shown)
+        taken = {message.key for each in beside for message in each.messages.values()}
+        if beside and (
+            len(targets) < len(said)
+            or len(taken) + len(said) > _SHARED_MESSAGES
+            or 2 * size_of([*shown, *extract.evidence]) > self.terms.max_bytes
+            # A fork waits for the answer about the messages that it has copied.
+            or any(each.keys & taken for each in said)
+        ):
+            raise NoRoom
         own = self.catalog.entry_for(record)
         texts = (item.excerpt for item in extract.evidence if item.id in targets)
         kin = included(self.catalog, self._kin(record), self.terms.exclude)

@@ -15,7 +15,7 @@ class Covered(Model):
 
 
 class Question(Model):
-    instructions_file: ClassVar[str]
+    instruction_files: ClassVar[tuple[str, ...]]
     submission_schema: dict[str, object]
     user_coverage: list[Covered] = Field(default_factory=list)
     """The messages that the answer must list as reviewed. Agent commands rely on this key."""
@@ -25,7 +25,7 @@ class Question(Model):
         """The packet as the model reads it."""
 
     def system_prompt(self) -> str:
-        return skills.read(self.instructions_file)
+        return "\n".join(map(skills.read, self.instruction_files))
 
     def whole_prompt(self) -> str:
         return whole_prompt(self.system_prompt(), self.submission_schema, self.prompt())

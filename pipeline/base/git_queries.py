@@ -1,6 +1,7 @@
 """Asks git about an instruction file. Where git cannot be run, every answer is no."""
 
 import os
+import re
 from datetime import datetime
 from pathlib import Path
 
@@ -38,3 +39,18 @@ def was_taken_out_by_git(path: Path, tag: str, written: datetime) -> bool:
     is_fresh = 0 <= index.stat().st_mtime - path.stat().st_mtime < _CHECKOUT_SECONDS
     is_restored = is_fresh and not _git(path, "diff", "--name-only", "HEAD")
     return is_restored or bool(_git(path, *log, "--all", "--reflog"))
+
+
+def was_ever_tracked(path: Path) -> bool:
+    """Whether a commit of this branch has had this file or folder, which may be gone."""
+    nearest = next(each for each in path.parents if each.is_dir())
+    missing = nearest / path.relative_to(nearest).parts[0]
+    return bool(_git(missing, "log", "-1", "--format=%H"))
+
+
+def line_times(path: Path) -> dict[int, float]:
+    """When each line of a file was last changed, by its number. Empty if git cannot tell."""
+    blame = _git(path, "blame", "-w", "--no-textconv", "--line-porcelain")
+    found = re.findall(r"(?ms)^([0-9a-f]{40,}) \d+ (\d+).*?^author-time (\d+)", blame)
+    # git gives a line that is not yet committed the present time.
+    return {int(n): float(at) if name.strip("0") else path.stat().st_mtime for name, n, at in found}

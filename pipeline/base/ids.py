@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from hosts.base.errors import ScaError
 
+TAG_DIGITS = 7
 _PREFIX_DIGITS = 6
 _NAMED_KIND = re.compile("^(rule|lesson)-")
 
@@ -63,3 +64,8 @@ def resolve(kind: str, given: str, known: Iterable[str], listed_by: str) -> str:
         message = f"{given!r} starts {len(matches)} {kind} ids: {', '.join(matches[:3])}."
         raise ScaError("id_ambiguous", message, "Give more digits.")
     return matches[0]
+
+
+def short_id(rule_id: str) -> str:
+    """The digits that name a rule in an instruction file. Commands take them as its id."""
+    return rule_id.removeprefix("rule-")[:TAG_DIGITS]

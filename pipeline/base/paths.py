@@ -1,11 +1,12 @@
 """Folder paths as transcripts record them, which may come from another machine."""
 
 import os
+import posixpath
 import re
 import sys
 import unicodedata
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
 
 from pipeline.base import ids
 
@@ -52,3 +53,9 @@ def parents(path: str) -> Iterator[str]:
 def short_path(path: str | Path) -> str:
     text, home = str(path), str(Path.home())
     return "~" + text.removeprefix(home) if text.startswith(home + "/") else text
+
+
+def folder_around(files: Iterable[str]) -> str:
+    """Return the deepest folder that holds all of these files, or "" if there are none."""
+    folders = [str(PurePosixPath(each).parent) for each in files if each.startswith("/")]
+    return posixpath.commonpath(folders) if folders else ""

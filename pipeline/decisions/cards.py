@@ -2,17 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from hosts.base.errors import ScaError
 from pipeline.base import ids
 from pipeline.base.model import now
 from pipeline.base.paths import is_present
 from pipeline.decisions.changes import Request
-from pipeline.decisions.lessons import Lesson, all_lessons, noted_line
+from pipeline.decisions.lessons import (
+    Lesson,
+    all_lessons,
+    contradicted_line,
+    noted_line,
+    wording_of,
+)
+from pipeline.decisions.lookup import lessons_by_name
 from pipeline.decisions.review import ALLOWED, Action, find_candidate, review
-from pipeline.decisions.rules import adopt, edit, find_rule
+from pipeline.decisions.rules import adopt, edit, find_rule, note_reopened
 from pipeline.decisions.sayings import Saying as Saying
-from pipeline.decisions.sayings import latest_sayings
+from pipeline.decisions.sayings import clearest_sayings, folder_of
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.instruction_lines import as_it_stands, reaches, usual_scope
@@ -38,6 +46,9 @@ class Card:
     written: InstructionLine | None = None
     """An instruction line that already demands the lesson."""
     reworded: bool = False
+    contradicts: InstructionLine | None = None
+    suggested_folder: str | None = None
+    """The folder that all its sayings were about, if there is one."""
 
     @property
     def needs_no_writing(self) -> bool:
@@ -57,7 +68,7 @@ class Card:
 
 
 def card_for(root: Root, lesson: Lesson, most: int) -> Card:
-    """The lesson's card, with what the user said in each of its latest `most` sessions."""
+    """The lesson's card, with what the user said most clearly in up to `most` sessions."""
     lead, mention = lesson.lead
     record = store.load(root, lead.id)
     candidate, written = find_candidate(record, mention.id), noted_line(root, lesson)
@@ -70,10 +81,12 @@ def card_for(root: Root, lesson: Lesson, most: int) -> Card:
         record.header.revision,
         candidate.wording,
         candidate.wording.model_copy(update={"scope": scope}),
-        latest_sayings(root, lesson, lesson.messages(), most),
+        clearest_sayings(root, lesson, lesson.messages(), most),
         candidate.status,
         as_it_stands(written) if written and is_present(lead.project) else written,
         candidate.reworded,
+        contradicted_line(root, lesson),
+        folder_of(root, lesson),
     )
 
 
@@ -137,6 +150,38 @@ def reject(catalog: Catalog, card: Card) -> None:
     for entry, mention in _as_it_stands(catalog, card).members:
         if mention.status == "proposed":
             review(catalog.root, entry.id, mention.id, "reject", Request())
+
+
+def as_rejected(root: Root, lesson: Lesson) -> Rule:
+    """Return a rejected lesson's revoked rule, or else an entry of that form. Nothing is stored."""
+    if lesson.rule and lesson.rule.was_adopted:
+        return lesson.rule
+    at = datetime.fromtimestamp(lesson.rejected_at or 0, UTC)
+    if lesson.rule and lesson.rule.history[-1].at >= at:
+        return lesson.rule
+    event = RuleEvent(action="revoke", at=at, version=1, wording=wording_of(root, lesson))
+    if lesson.rule:
+        return lesson.rule.model_copy(update={"history": [*lesson.rule.history, event]})
+    hosts = {entry.host for entry, _ in lesson.members if not (entry.held_with or entry.provider)}
+    name, project = ids.rule_id("rejected", lesson.id), lesson.lead[0].project
+    return Rule(
+        rule_id=name, lesson_id=lesson.id, project=project, history=[event], said_to=sorted(hosts)
+    )
+
+
+def reopen(catalog: Catalog, given: str) -> Lesson:
+    """Take back the no to a lesson, so that it waits in the inbox again."""
+    lessons = lessons_by_name(Catalog(catalog.root))
+    lesson = lessons[ids.resolve("lesson", given, lessons, "sca inbox --rejected")]
+    if lesson.rejected_at is None or lesson.state == "adopted":
+        message = f"{lesson.id} is {lesson.state}, so there is no rejection to take back."
+        raise ScaError("action_not_allowed", message, "See `sca inbox --rejected`.")
+    rejected = as_rejected(catalog.root, lesson)
+    for entry, mention in lesson.members:
+        if mention.status == "rejected":
+            review(catalog.root, entry.id, mention.id, "reopen", Request())
+    note_reopened(catalog, rejected)
+    return lesson
 
 
 def merge(catalog: Catalog, card: Card, into: Lesson, content: str | None) -> Iterator[Rule]:

@@ -126,7 +126,7 @@ def find_corrections(catalog: Catalog, search: Search) -> list[EpisodeBrief]:
     entries = [
         entry
         for entry in catalog.entries()
-        if (entry.episodes or entry.mentions) and search.project in (None, entry.project)
+        if (entry.episode_keys or entry.mentions) and search.project in (None, entry.project)
         if entry.span and entry.span[1] >= search.since
     ]
     lesson_of = _lesson_of(catalog, entries)

@@ -10,9 +10,11 @@ from pipeline.base import ids
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry, Mention
+from pipeline.storage.instruction_lines import as_it_stands
 from pipeline.storage.ledger import Rule, load_ledger, load_spare, spare_path
 from pipeline.storage.records import InstructionLine, Wording
 from pipeline.storage.root import Root
+from pipeline.storage.team import teammates_rules_seen
 
 LessonState = Literal["open", "adopted", "rejected"]
 
@@ -53,7 +55,8 @@ class Lesson:
         times = [each.decided_at or 0 for _, each in self.members if each.status == "rejected"]
         if self.rule and self.rule.status == "revoked":
             times.append(self.rule.history[-1].at.timestamp())
-        return max(times, default=None)
+        reopened = self.rule.reopened_at.timestamp() if self.rule and self.rule.reopened_at else -1
+        return max((at for at in times if at > reopened), default=None)
 
     @property
     def state(self) -> LessonState:
@@ -139,12 +142,13 @@ def gather(entries: Iterable[Entry], rules: Iterable[Rule]) -> dict[str, Lesson]
 
 
 def all_lessons(catalog: Catalog) -> dict[str, Lesson]:
-    return gather(catalog.entries(), load_ledger(catalog).body.rules)
+    rules = load_ledger(catalog).body.rules
+    return gather(catalog.entries(), [*rules, *teammates_rules_seen(catalog, rules)])
 
 
 def wording_of(root: Root, lesson: Lesson) -> Wording:
     """Its rule's wording, or else that of its leading candidate."""
-    if lesson.rule:
+    if lesson.rule and (lesson.state == "adopted" or not lesson.members):
         return lesson.rule.wording
     entry, mention = lesson.lead
     return next(c.wording for c in store.load(root, entry.id).candidates if c.id == mention.id)
@@ -159,11 +163,22 @@ def noted_line(root: Root, lesson: Lesson) -> InstructionLine | None:
     return None
 
 
+def contradicted_line(root: Root, lesson: Lesson) -> InstructionLine | None:
+    """The instruction line that cannot be obeyed together with the lesson, while it stands."""
+    for entry, mention in reversed(lesson.members):
+        if mention.contradicts_a_line:
+            candidates = store.load(root, entry.id).candidates
+            line = next(each.contradicts for each in candidates if each.id == mention.id)
+            return line and as_it_stands(line)
+    return None
+
+
 def readable_rules(catalog: Catalog) -> list[Rule]:
     """The ledger's rules, or those of its spare copy: a damaged ledger must not stop a drain."""
     for load in (load_ledger, load_spare):
         with suppress(ScaError):
-            return load(catalog).body.rules
+            rules = load(catalog).body.rules
+            return [*rules, *teammates_rules_seen(catalog, rules)]
     return []
 
 

@@ -23,13 +23,14 @@ Action = Literal[
     "copy_content",
     "export_content",
     "dismiss",
+    "reopen",
 ]
 
 _ALWAYS: tuple[Action, ...] = ("edit_content", "supersede", "link")
 ALLOWED: dict[CandidateStatus, tuple[Action, ...]] = {
     "proposed": ("approve", "reject", *_ALWAYS, "dismiss"),
     "approved": ("revoke", "reject", *_ALWAYS, "copy_content", "export_content", "dismiss"),
-    "rejected": ("approve", *_ALWAYS),
+    "rejected": ("approve", *_ALWAYS, "reopen"),
     "superseded": ("link",),
 }
 _LEADS_TO: dict[Action, CandidateStatus] = {
@@ -38,6 +39,7 @@ _LEADS_TO: dict[Action, CandidateStatus] = {
     "revoke": "proposed",
     "edit_content": "proposed",
     "supersede": "superseded",
+    "reopen": "proposed",
 }
 
 

@@ -15,7 +15,7 @@ from pipeline.storage.catalog import Catalog
 from pipeline.storage.guard import ApprovedGuard, Guard
 from pipeline.storage.instruction_lines import reaches, usual_scope
 from pipeline.storage.ledger import Ledger, Rule, RuleEvent, locked_ledger, save_ledger
-from pipeline.storage.records import Scope, Wording
+from pipeline.storage.records import InstructionLine, Scope, Wording
 
 _WORDING_ACTIONS = ("adopt", "add", "edit")
 
@@ -68,7 +68,7 @@ def _start_rule(
 def _put_in_force(rule: Rule, event: RuleEvent, project: str) -> None:
     """Give the rule the event's wording. Only a new wording makes a new version."""
     changed = rule.wording != event.wording
-    if changed or rule.status == "revoked":
+    if changed or rule.status == "revoked" or rule.rival_wordings:
         event.version = rule.version + changed
         rule.history.append(event)
     if event.wording.scope != "user":
@@ -139,48 +139,50 @@ def adopt(
         return commit_change(catalog, ledger, change, rule)
 
 
-def _waiting_lesson_saying(
-    catalog: Catalog, ledger: Ledger, project: str, wording: Wording
-) -> str | None:
-    lessons = gather(catalog.entries(), ledger.body.rules).values()
-    own = (each for each in waiting_lessons(lessons) if not each.rule and each.belongs_to(project))
-    return next(
-        (each.id for each in own if wording_of(catalog.root, each).words == wording.words), None
-    )
+def waiting_by_words(catalog: Catalog, ledger: Ledger) -> dict[tuple[str, str], str]:
+    """Map the project and the words of each waiting lesson that has no rule to its id."""
+    lessons = waiting_lessons(gather(catalog.entries(), ledger.body.rules).values())
+    own = (each for each in lessons if not each.rule)
+    return {(e.lead[0].project, wording_of(catalog.root, e).words): e.id for e in own}
 
 
 def add(
     catalog: Catalog,
     project: str,
-    content: str,
+    wording: Wording,
     request: Request,
-    title: str | None = None,
-    scope: Scope | None = None,
+    lesson_id: str | None = None,
+    line: InstructionLine | None = None,
+    in_agent: bool = False,
 ) -> tuple[Rule, ChangeReceipt]:
-    """Adopt a rule that the user wrote. If the ledger has that text here, it is the same rule."""
-    named = title_for(content) if title is None else title
-    wording = checked(Wording(title=named, content=content, scope=scope or "project"))
-    change = Change(request, "add", "user" if scope == "user" else project, wording.digest)
+    """Adopt a text as it is given. If the ledger has that text here, it is the same rule.
+
+    `line` is an instruction line that already says it, and that `apply` is not to repeat.
+    """
+    wording = checked(wording)
+    change = Change(request, "add", "user" if wording.scope == "user" else project, wording.digest)
     with locked_ledger(catalog) as ledger:
         if duplicate := change.replayed(ledger.body.receipts, ledger.header.revision):
             return _rule_changed_by(ledger, request), duplicate
-        event = RuleEvent(action="add", at=now(), version=1, wording=wording)
+        event = RuleEvent(action="add", at=now(), version=1, wording=wording, written=line)
+        here = [each for each in ledger.body.rules if each.holds_in(project)]
         same = (
-            each
-            for each in ledger.body.rules
-            if each.holds_in(project)
-            and each.wording == wording.model_copy(update={"title": each.wording.title})
+            e for e in here if e.wording == wording.model_copy(update={"title": e.wording.title})
         )
-        if rule := next(same, None):
-            event.wording = rule.wording if title is None else wording
+        if rule := next((e for e in here if e.lesson_id == lesson_id), None) or next(same, None):
+            keeps_title = rule.lesson_id != lesson_id and wording.title == title_for(
+                wording.content
+            )
+            event.wording = rule.wording if keeps_title else wording
             _put_in_force(rule, event, project)
         else:
             # Teammates share an instruction file, so the id must not follow from the text alone.
             origin = ids.fresh("rule")
-            lesson_id = _waiting_lesson_saying(catalog, ledger, project, wording)
-            rule = _start_rule(
-                ledger, origin, "", lesson_id or ids.lesson_id(origin), project, event
-            )
+            lesson_id = lesson_id or waiting_by_words(catalog, ledger).get((project, wording.words))
+            lesson_id = lesson_id or ids.lesson_id(origin)
+            rule = _start_rule(ledger, origin, "", lesson_id, project, event)
+        rule.adopted_in_agent = in_agent
+        rule.applied_at = rule.applied_at or (event.at if line else None)
         return commit_change(catalog, ledger, change, rule)
 
 
@@ -231,17 +233,54 @@ def check_active(rule: Rule) -> Rule:
 
 
 def set_guard(
-    catalog: Catalog, given: str, guard: Guard | None, request: Request
+    catalog: Catalog, given: str, guard: Guard | None, request: Request, theirs: Rule | None = None
 ) -> tuple[Rule, ChangeReceipt]:
-    """Give a rule this guard, in place of any other. None turns its guard off."""
+    """Give a rule this guard, in place of any other. None turns its guard off.
+
+    `theirs` is a teammate's rule as the user saw it. The ledger keeps it, so no pull can change it.
+    """
     with locked_ledger(catalog) as ledger:
+        if theirs and all(each.rule_id != theirs.rule_id for each in ledger.body.rules):
+            ledger.body.rules.append(theirs)
         rule = find_rule(ledger, given)
         action = "guard_set" if guard else "guard_off"
         change = Change(request, action, rule.rule_id, guard and guard.public())
         if duplicate := change.replayed(ledger.body.receipts, ledger.header.revision):
             return rule, duplicate
+        if theirs and rule.from_team:
+            event = RuleEvent(action="edit", at=now(), version=1, wording=theirs.wording)
+            _put_in_force(rule, event, rule.project)
         if guard is None:
-            rule.approved_guard = None
+            rule.put_guard(None)
+            rule.guard_off_at = now()
         elif guard != check_active(rule).guard:
-            rule.approved_guard = ApprovedGuard(guard=guard, at=now(), events=len(rule.history))
+            rule.put_guard(ApprovedGuard(guard=guard, at=now(), events=len(rule.history)))
         return commit_change(catalog, ledger, change, rule)
+
+
+def decline(catalog: Catalog, subject: Rule, suggestion_id: str) -> None:
+    """Remember a no to one of the inbox's suggestions, which may be about a teammate's rule."""
+    with locked_ledger(catalog) as ledger:
+        ledger.body.declined.append(suggestion_id)
+        commit_change(catalog, ledger, Change(Request(), "decline", suggestion_id), subject)
+
+
+def adopt_imported(catalog: Catalog, waiting: Rule) -> Rule:
+    """Make another tool's undecided candidate a rule."""
+    with locked_ledger(catalog) as ledger:
+        body = ledger.body
+        body.imported = [each for each in body.imported if each.rule_id != waiting.rule_id]
+        if all(each.rule_id != waiting.rule_id for each in body.rules):
+            waiting.history[-1].at = now()
+            body.rules.append(waiting)
+        return commit_change(catalog, ledger, Change(Request(), "add", waiting.rule_id), waiting)[0]
+
+
+def note_reopened(catalog: Catalog, rejected: Rule) -> None:
+    """Record that the user has taken back a no, so that this travels to their other machines."""
+    with locked_ledger(catalog) as ledger:
+        rule = next((e for e in ledger.body.rules if e.rule_id == rejected.rule_id), None)
+        if rule is None:
+            ledger.body.rules.append(rule := rejected)
+        rule.reopened_at = now()
+        commit_change(catalog, ledger, Change(Request(), "reopen", rule.lesson_id), rule)

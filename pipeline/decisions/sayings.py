@@ -1,17 +1,24 @@
 """What the user said of a lesson, with what the agent had done just before."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
+from pathlib import Path
 
 from hosts.base.errors import ScaError
-from pipeline.base.text import folded
-from pipeline.decisions.lessons import Lesson
+from pipeline.base import git
+from pipeline.base.text import folded, terms_in
+from pipeline.decisions.lessons import Lesson, wording_of
 from pipeline.storage import store
 from pipeline.storage.records import Candidate, Evidence, Quoted, Record
 from pipeline.storage.root import Root
+
+_FEWEST_TERMS = 3
+_ENOUGH_SHARED_TERMS = 3
+_SESSIONS_COMPARED = 12
 
 
 @dataclass(frozen=True)
@@ -83,11 +90,41 @@ def sayings_of(root: Root, lesson: Lesson, keys: Collection[str] | None = None) 
     return sorted(found, key=lambda each: each.at)
 
 
-def latest_sayings(
+def is_terse(quote: str) -> bool:
+    return len(terms_in(quote)) < _FEWEST_TERMS
+
+
+def clearest_sayings(
     root: Root, lesson: Lesson, messages: dict[str, tuple[str, float]], most: int
 ) -> list[Saying]:
-    """Of these messages, the first in each of the latest `most` sessions."""
-    first: dict[str, str] = {}
-    for key, (record_id, _) in sorted(messages.items(), key=lambda each: each[1][1]):
-        first.setdefault(record_id, key)
-    return sayings_of(root, lesson, list(first.values())[-most:])
+    """Choose one of these messages from each of `most` sessions, oldest first.
+
+    The clearest shares most words with the rule. Among equals, the latest is taken.
+    """
+    by_time = sorted(messages.items(), key=lambda each: -each[1][1])
+    latest = list(dict.fromkeys(record for _, (record, _) in by_time))[:_SESSIONS_COMPARED]
+    wanted = terms_in(f"{lesson.title} {wording_of(root, lesson).content}")
+
+    def clarity(saying: Saying) -> tuple[bool, int, float]:
+        shared = len(terms_in(saying.quote) & wanted)
+        return not is_terse(saying.quote), min(shared, _ENOUGH_SHARED_TERMS), saying.at
+
+    said = sayings_of(root, lesson, [key for key, (record, _) in by_time if record in latest])
+    best = {each.record_id: each for each in sorted(said, key=clarity)}
+    return sorted(sorted(best.values(), key=clarity)[-most:], key=lambda each: each.at)
+
+
+def folder_of(root: Root, lesson: Lesson) -> str | None:
+    """Find the deepest folder of the checkout in which the agent worked at each of the sayings."""
+    places = []
+    for entry, mention in lesson.live():
+        with suppress(ScaError):
+            candidates = store.load(root, entry.id).candidates
+            top = git.top_of(entry.workspace) or entry.workspace
+            worked_in = next(each for each in candidates if each.id == mention.id).folders
+            places += [os.path.relpath(each or entry.workspace, top) for each in worked_in or [""]]
+    common = os.path.commonpath(places) if len(lesson.messages()) > 1 and places else ""
+    is_there = (
+        common and not common.startswith(".") and Path(lesson.lead[0].project, common).is_dir()
+    )
+    return common if is_there else None

@@ -2,13 +2,15 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import date, datetime
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, timedelta
 from math import ceil
 from typing import Literal, get_args
 
+from pipeline.decisions.conduct import AfterRefusal, Chances, Conduct, after_refusals, kept_in
 from pipeline.decisions.lessons import Lesson
+from pipeline.decisions.trend import Failures, Trend, trend_of
 from pipeline.storage.entries import Entry
 from pipeline.storage.ledger import Rule
 
@@ -41,6 +43,14 @@ class Project(Count):
     project: str
 
 
+@dataclass
+class RuleWeek:
+    week: date
+    said: int = 0
+    chances: int = 0
+    kept: int = 0
+
+
 @dataclass(frozen=True)
 class Effect:
     rule_id: str
@@ -52,13 +62,28 @@ class Effect:
     before: Count
     after: Count
     too_early: bool
-    """There are fewer than `ENOUGH_SESSIONS` later sessions. `state` is the better guide."""
+    """There are fewer than `ENOUGH_SESSIONS` later sessions. `trend` is the better guide."""
     unanalysed: int
     verdict: str
     lesson_id: str = ""
     state: RuleState = "too_early"
     sessions_needed: int | None = None
     """More sessions without a repeat, until it is holding. None if there is no such number."""
+    trend: Trend = "unknown"
+    trend_rests_on: Literal["conduct", "sayings"] = "sayings"
+    sessions_with_it: tuple[int, int] = (0, 0)
+    """The sessions in which the user said it, before and after."""
+    conduct: Conduct | None = None
+    """None if it has no guard, or one that marks only a topic."""
+    topic_only: bool = False
+    after_refusal: AfterRefusal | None = None
+    by_week: Sequence[RuleWeek] = ()
+
+    @property
+    def needs_attention(self) -> bool:
+        is_broken = self.conduct and self.conduct.after.is_often_broken
+        is_said = self.after.corrections and self.trend != "better"
+        return bool(self.trend == "worse" or is_broken or is_said)
 
 
 @dataclass(frozen=True)
@@ -70,7 +95,7 @@ class Stats:
 
 
 def _unanalysed(entries: Iterable[Entry]) -> int:
-    return sum(entry.status != "completed" for entry in entries)
+    return sum(entry.status != "completed" and not entry.recap_keys for entry in entries)
 
 
 def _verdict(after: Count, state: RuleState, needed: int | None) -> str:
@@ -122,8 +147,52 @@ def _judge(before: Count, after: Count) -> tuple[RuleState, int | None]:
     return ("too_early", needed) if needed > 0 else ("holding", None)
 
 
+def took_effect(rule: Rule) -> datetime:
+    return rule.applied_at or rule.history[0].at
+
+
+def _by_week(said: Iterable[float], chances: Chances) -> list[RuleWeek]:
+    weeks: dict[date, RuleWeek] = {}
+    for at, outcome in (*((at, "said") for at in said), *chances):
+        day = datetime.fromtimestamp(at, UTC).date()
+        monday = day - timedelta(day.weekday())
+        week = weeks.setdefault(monday, RuleWeek(monday))
+        week.said += outcome == "said"
+        week.chances += outcome in ("kept", "broken")
+        week.kept += outcome == "kept"
+    return [weeks[monday] for monday in sorted(weeks)]
+
+
+def _with_trend(effect: Effect, rule: Rule, lesson: Lesson, chances: Chances) -> Effect:
+    """Judge by conduct if there is some on both sides, and else by the sessions with a saying."""
+    moment, messages = effect.since.timestamp(), lesson.messages(retired=True).values()
+    sides = [{record for record, at in messages if (at >= moment) == late} for late in (0, 1)]
+    totals = effect.before.sessions, effect.after.sessions
+    said = [
+        Failures(len(own), max(total, len(own))) for own, total in zip(sides, totals, strict=True)
+    ]
+    trend = trend_of(*said)
+    # With no repeat, "the same" needs an earlier rate that predicts some.
+    trend = "unknown" if trend == "same" and effect.state == "too_early" else trend
+    is_scored = bool(rule.guard and not rule.guard.is_topic)
+    conduct = Conduct(kept_in(chances, end=moment), kept_in(chances, moment)) if is_scored else None
+    effect = replace(
+        effect,
+        trend=trend,
+        sessions_with_it=(len(sides[0]), len(sides[1])),
+        conduct=conduct,
+        topic_only=bool(rule.guard) and not is_scored,
+        after_refusal=after_refusals(chances) if rule.guard else None,
+        by_week=_by_week((at for _, at in messages), chances if is_scored else ()),
+    )
+    if not (conduct and conduct.before.chances and conduct.after.chances):
+        return effect
+    broken = (Failures(each.broken, each.chances) for each in (conduct.before, conduct.after))
+    return replace(effect, trend=trend_of(*broken), trend_rests_on="conduct")
+
+
 def _effect(rule: Rule, lesson: Lesson, sessions: _Sessions) -> Effect:
-    since = rule.applied_at or rule.history[0].at
+    since = took_effect(rule)
     moment = since.timestamp()
     said = [at for _, at in lesson.messages(retired=True).values()]
     before = Count(sum(at < moment for at in said), sessions.before(moment))
@@ -146,10 +215,11 @@ def _effect(rule: Rule, lesson: Lesson, sessions: _Sessions) -> Effect:
     )
 
 
-def _worst_first(effect: Effect) -> tuple[int, int, float]:
+def _worst_first(effect: Effect) -> tuple[float, ...]:
     """Among rules with as many repeats, those that were said most often before come first."""
+    urgency = effect.trend != "worse", not effect.needs_attention, effect.trend == "better"
     rank = get_args(RuleState).index(effect.state)
-    return rank, -effect.after.corrections, -(effect.before.rate or 0)
+    return *urgency, rank, -effect.after.corrections, -(effect.before.rate or 0)
 
 
 def _weeks(entries: list[Entry]) -> list[Week]:
@@ -166,16 +236,26 @@ def _weeks(entries: list[Entry]) -> list[Week]:
     ]
 
 
-def measure(projects: dict[str, list[Entry]], lessons: Iterable[Lesson], only: str | None) -> Stats:
-    """The statistics of one project, or with None of all."""
+def measure(
+    projects: dict[str, list[Entry]],
+    lessons: Iterable[Lesson],
+    only: str | None,
+    chances: Mapping[str, Chances],
+) -> Stats:
+    """The statistics of one project, or with None of all. `chances` are by the rules' ids."""
     shown = projects if only is None else {only: projects.get(only, [])}
     everywhere = _Sessions([entry for entries in projects.values() for entry in entries])
     within = defaultdict(lambda: _Sessions([]), {k: _Sessions(v) for k, v in shown.items()})
-    effects = [
-        _effect(rule, lesson, everywhere if lesson.is_user_wide else within[only or rule.project])
-        for lesson in lessons
-        if (rule := lesson.rule) and rule.status == "active" and rule.holds_in(only or rule.project)
-    ]
+    effects = []
+    for lesson in lessons:
+        if (
+            (rule := lesson.rule)
+            and rule.status == "active"
+            and rule.holds_in(only or rule.project)
+        ):
+            sessions = everywhere if lesson.is_user_wide else within[only or rule.project]
+            effect = _effect(rule, lesson, sessions)
+            effects.append(_with_trend(effect, rule, lesson, chances.get(rule.rule_id, ())))
     effects.sort(key=_worst_first)
     # A recap counts no corrections, so a session that only a recap has read has no `days`.
     totals = [

@@ -38,6 +38,12 @@ def checked(wording: Wording, fields: Collection[str] = _LIMITS) -> Wording:
         message = f"{clean.path!r} is not a Markdown file in the project."
         step = "Give a path such as docs/AGENTS.md, or '' for the usual files."
         raise ScaError("target_outside_project", message, step)
+    if clean.folder and not is_rule_path(f"{clean.folder}/AGENTS.md"):
+        message = f"{clean.folder!r} is not a folder in the project."
+        raise ScaError("target_outside_project", message, "Give a folder such as apps/web.")
+    if clean.folder and (clean.scope == "user" or clean.path):
+        message = "A rule for a folder cannot also be user-wide, or have a file of its own."
+        raise ScaError("content_invalid", message, "Give --folder '' to drop the folder.")
     if clean.scope != "local" and clean.with_texts(mask) != clean:
         message = "The rule holds what looks like a secret, and sca publishes none."
         step = "Name the variable or file that holds it instead, or give the rule --scope local."

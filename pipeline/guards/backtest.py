@@ -1,52 +1,31 @@
-"""The back-test: what a guard would have done in past sessions, by the hook's own matcher."""
+"""The back-test: what guards would have done in past sessions, and at what price."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from bisect import bisect_right
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from hosts.base.calls import Edit
-from hosts.base.events import PastCall, clip
+from hosts.base.events import clip
 from pipeline.base.secrets import mask
 from pipeline.base.text import folded
-from pipeline.guards.bash.words import Command, TooComplex
-from pipeline.guards.matcher import Checkout, CompiledGuard, Match, Step, actions_of, steps_of
-from pipeline.guards.session_state import Origin, SessionState
+from pipeline.guards.replay import Hit, Replayed
 
-_CALLS_BEFORE_CORRECTION = 30
-"""A hit precedes a correction if it is among this many calls before it."""
+MOST_INTERRUPTED = 0.1
+"""The share of turns that a project's guards should interrupt at most."""
 _OFTEN_HITS = 10
-_OFTEN_SHARE_OF_CALLS = 0.05
 _EXAMPLE_CHARS = 200
-
-TopOf = Callable[[str], str | None]
-"""Given a path, the top of the project's checkout that held it, or None if none did."""
-
-
-class TimedCall(NamedTuple):
-    at: float
-    path: str
-    """Of the transcript."""
-    past: PastCall
-    line: int
-    failed: bool
-    actions: Sequence[Command | Edit] | None = None
-    """Those to check for the guard under test, if they were parsed as the transcript was read."""
-
-
-class PastSession(NamedTuple):
-    host: str
-    id: str
-    calls: list[TimedCall]
-    """Its own and its subagents', in the order of time."""
+_SAME_MOMENT = 0.01
 
 
 class SaidAt(NamedTuple):
-    """When the user said a rule, and in which session."""
+    """One time that the user said a rule."""
 
     session_id: str
     at: float
+    form: Literal["correction", "advance", "unknown"] = "unknown"
+    """A correction answers the turn before it. One said in advance is about the turn after."""
 
 
 @dataclass(frozen=True)
@@ -57,127 +36,118 @@ class Example:
     line: int
     at: datetime
     text: str
-    """The command that matched, or the path and the added line. Secrets are masked."""
+    """What matched, with its secrets masked."""
 
 
 @dataclass
 class BackTest:
-    calls: int = 0
     sessions_read: int = 0
-    hits: int = 0
-    """Calls that matched."""
-    refusals: int = 0
-    """Hits that would have been refused. A `pause` lets those of the next ten minutes through."""
-    sessions: int = 0
-    """Sessions with a hit."""
+    turns: int = 0
+    calls: int = 0
     unchecked: int = 0
     """Calls too large to check, which the hook lets through."""
+    hits: int = 0
+    """Calls, prompts and ends of turns that matched."""
+    sessions: int = 0
+    """Sessions with a hit."""
+    turns_acted_in: int = 0
+    interruptions: int = 0
+    """Refused calls and continued turns."""
+    refusals: int = 0
+    reminders: int = 0
     corrections: int = 0
     """How often the user said the rule in these sessions."""
     corrections_preceded: int = 0
+    late_sayings: int = 0
+    """Those of them that came after the rule had been said in two sessions."""
+    reached: int = 0
+    """The late sayings in whose turn the guard acted."""
     examples: list[Example] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-
-def _steps(timed: TimedCall, guard: CompiledGuard, top_of: TopOf) -> list[Step]:
-    past = timed.past
-    actions = actions_of(past.call, (guard,)) if timed.actions is None else timed.actions
-
-    def locate(path: str) -> list[Checkout]:
-        if (top := top_of(path)) is None:
-            return []
-        # A transcript records the branch of the session's own checkout only.
-        return [Checkout(top, past.branch if top == top_of(past.call.cwd) else None, (guard,))]
-
-    return steps_of(actions, locate)
+    @property
+    def interrupts_too_often(self) -> bool:
+        return self.interruptions > MOST_INTERRUPTED * max(self.turns, _OFTEN_HITS)
 
 
-class _Replay:
-    """Adds up the back-test, one session at a time."""
-
-    def __init__(self, guard: CompiledGuard, top_of: TopOf) -> None:
-        self.guard, self.top_of = guard, top_of
-        self.result = BackTest()
-        self.hits: list[tuple[PastSession, TimedCall, str]] = []
-        self._first_seen_in: dict[str, str] = {}
-
-    def _is_copy(self, call: TimedCall) -> bool:
-        """A fork or a resumed session starts with a copy of its parent's calls."""
-        name = call.past.id
-        return bool(name) and self._first_seen_in.setdefault(name, call.path) != call.path
-
-    def replay(self, session: PastSession) -> list[bool]:
-        """Count a session's calls. Return for each of them whether it matched."""
-        result, state, matched = self.result, SessionState({}, {}), []
-        failed: set[str] = set()
-        calls_before, hits_before = result.calls, result.hits
-        for call in session.calls:
-            counts = not self._is_copy(call)
-            result.calls += counts
-            try:
-                steps = _steps(call, self.guard, self.top_of)
-            except TooComplex:
-                steps = []
-                result.unchecked += counts
-            if not steps:
-                matched.append(False)
-                continue
-            origin = Origin(call.at, call.path, str(len(matched)))
-            if call.failed:
-                failed.add(origin.call_id)
-            match = Match(steps, state, origin, lambda _, call_id: call_id in failed)
-            # The call did run, since no guard was there to refuse it.
-            match.note_that_it_ran()
-            matched.append(bool(match.hits))
-            if match.hits and counts:
-                result.hits += 1
-                result.refusals += len(match.refusals(partial(str, call.past.reply_id)))
-                self.hits.append((session, call, match.hits[0].subject))
-        result.sessions_read += result.calls > calls_before
-        result.sessions += result.hits > hits_before
-        return matched
+def late(sayings: Iterable[SaidAt]) -> list[SaidAt]:
+    """Return the sayings after the one that made the rule a repeat across sessions."""
+    ordered = sorted(sayings, key=lambda each: each.at)
+    others = (n for n, each in enumerate(ordered) if each.session_id != ordered[0].session_id)
+    return ordered[next(others, len(ordered)) + 1 :]
 
 
-def _example(session: PastSession, call: TimedCall, subject: str) -> Example:
+def is_reached(said: SaidAt, session: Replayed, guard_ids: Collection[str]) -> bool:
+    """Whether a guard acted in the turn that a saying answers, or in the one that it starts."""
+    idle = {at for at in session.idle_prompts if abs(at - said.at) >= _SAME_MOMENT}
+    starts = [-math.inf, -math.inf, *(at for at in session.prompts if at not in idle), math.inf]
+    place = bisect_right(starts, said.at + _SAME_MOMENT) - 1
+    starts_a_turn = abs(starts[place] - said.at) < _SAME_MOMENT
+    moment = starts[place] if starts_a_turn else said.at
+    first = moment if said.form == "advance" else starts[place - starts_a_turn]
+    last = moment if said.form == "correction" else starts[place + 1]
+    acts = (hit for hit in session.hits if hit.act and hit.guard_id in guard_ids)
+    return any(first <= hit.at < last for hit in acts)
+
+
+def _example(session: Replayed, hit: Hit) -> Example:
     # The cut is in the middle, since flags often follow a long message.
-    at, text = datetime.fromtimestamp(call.at, UTC), clip(folded(mask(subject)), _EXAMPLE_CHARS)
-    return Example(session.host, session.id, call.path, call.line, at, text)
+    at, text = datetime.fromtimestamp(hit.at, UTC), clip(folded(mask(hit.subject)), _EXAMPLE_CHARS)
+    return Example(session.host, session.session_id, hit.path, hit.line, at, text)
 
 
 def _warnings(result: BackTest) -> list[str]:
-    if not result.calls:
+    if not (result.calls or result.turns):
         return [
-            "No calls of Claude Code or Codex were found in the time that was searched, so nothing "
-            "is known of this guard. `sca guard test` and `propose` look further back with --since."
+            "No session was found in the time that was searched, so nothing is known of this "
+            "guard. `sca guard test` and `propose` look further back with --since."
         ]
-    is_large_share = result.hits > _OFTEN_SHARE_OF_CALLS * result.calls
-    if result.hits >= _OFTEN_HITS and (is_large_share or result.refusals >= result.sessions_read):
+    if result.interruptions >= _OFTEN_HITS and result.interrupts_too_often:
         return [
-            f"This guard would have fired very often: on {result.hits:,} of {result.calls:,} "
-            f"calls, in {result.sessions:,} of {result.sessions_read:,} sessions. "
-            "Read the examples, and narrow it if they are not mistakes."
+            f"This would have interrupted very often: {result.interruptions:,} times in "
+            f"{result.turns:,} turns. Narrow it if the examples are no mistakes, or only remind."
         ]
     return []
 
 
 def back_test(
-    guard: CompiledGuard,
-    sessions: Iterable[PastSession],
-    top_of: TopOf,
-    corrections: Sequence[SaidAt] = (),
+    sessions: Sequence[Replayed],
+    guard_ids: Collection[str],
+    sayings: Sequence[SaidAt] = (),
     examples: int = 10,
 ) -> BackTest:
-    """Replay sessions against a guard. Examples are spread over all its hits, newest first."""
-    replay = _Replay(guard, top_of)
-    result = replay.result
+    """Add up what these guards did together. An event that a fork has copied counts once.
+
+    The examples are spread over all hits, newest first.
+    """
+    result = BackTest()
+    seen: set[str] = set()
+    found: dict[tuple[str, str, bool], tuple[Replayed, Hit]] = {}
     for session in sessions:
-        matched = replay.replay(session)
-        for correction in (each for each in corrections if each.session_id == session.id):
-            before = sum(call.at <= correction.at for call in session.calls)
-            result.corrections += 1
-            result.corrections_preceded += any(matched[:before][-_CALLS_BEFORE_CORRECTION:])
-    hits = sorted(replay.hits, key=lambda hit: -hit[1].at)
-    shown = min(examples, len(hits))
-    result.examples = [_example(*hits[n * len(hits) // shown]) for n in range(shown)]
+        turns, calls = session.turns - seen, session.calls - seen
+        seen |= turns | calls
+        result.sessions_read += bool(turns or calls)
+        result.turns += len(turns)
+        result.calls += len(calls)
+        result.unchecked += len(session.unchecked & calls)
+        for hit in session.hits:
+            if hit.guard_id in guard_ids:
+                found.setdefault((hit.guard_id, hit.key, hit.is_early), (session, hit))
+    hits = [hit for _, hit in found.values()]
+    interrupted = {hit.key for hit in hits if hit.act == "interrupt"}
+    matches = sorted((e for e in found.values() if not e[1].is_early), key=lambda e: -e[1].at)
+    result.hits = len({hit.key for _, hit in matches})
+    result.sessions = len({session.session_id for session, _ in matches})
+    result.turns_acted_in = len({hit.turn for hit in hits if hit.act} & seen)
+    result.interruptions, result.refusals = len(interrupted), len(interrupted & seen)
+    result.reminders = sum(hit.act == "remind" for hit in hits)
+    by_id = {session.session_id: session for session in sessions}
+    known = (each for each in sayings if each.session_id in by_id)
+    reach = {each: is_reached(each, by_id[each.session_id], guard_ids) for each in known}
+    of_late = [reach[each] for each in late(sayings) if each in reach]
+    result.corrections, result.corrections_preceded = len(reach), sum(reach.values())
+    result.late_sayings, result.reached = len(of_late), sum(of_late)
+    shown = min(examples, len(matches))
+    result.examples = [_example(*matches[n * len(matches) // shown]) for n in range(shown)]
     result.warnings = _warnings(result)
     return result

@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from pipeline.base import git
 from pipeline.guards.compiled import Compiled, CompiledProject
-from pipeline.guards.matcher import Checkout, CompiledGuard
+from pipeline.guards.matcher import Checkout
+from pipeline.guards.patterns import CompiledGuard
 
 _AGENTS_OWN = re.compile(r"/\.claude[^/]*/(?:plans|projects)/")
 
@@ -29,9 +31,10 @@ class Checkouts:
     def __init__(self, compiled: Compiled, cwd: str) -> None:
         self._compiled = compiled
         self._cwd = cwd
-        self._found: dict[str, list[Checkout]] = {}
+        self.locate = cache(lambda path: list(self._checkouts(path)))
+        self._in_git = cache(self._project_of_checkout)
 
-    def _in_git(self, top: str) -> CompiledProject | None:
+    def _project_of_checkout(self, top: str) -> CompiledProject | None:
         repository = git.repository_at(top)
         own = {_identity(top), _identity(repository.main if repository else top)}
         projects = self._compiled.projects
@@ -64,23 +67,17 @@ class Checkouts:
     def _checkouts(self, path: str) -> Iterator[Checkout]:
         places = self._places(path)
         for top, project in places:
-            guards = [*(project.guards if project else ()), *self._compiled.user_guards]
+            guards = [*(project.guards if project else ()), *self._compiled.everywhere.guards]
             # A scratch file or the agent's own notes are no files of a project.
             if top == "/" or _AGENTS_OWN.search(path):
-                guards = [guard._replace(edits=()) for guard in guards]
+                guards = [guard._replace(edits=(), edited=()) for guard in guards]
             if guards:
                 yield Checkout(top, git.branch_at(places[0][0]), guards)
 
-    def locate(self, path: str) -> list[Checkout]:
-        if path not in self._found:
-            self._found[path] = list(self._checkouts(path))
-        return self._found[path]
-
     def all_guards(self) -> list[CompiledGuard]:
-        of_projects = (guard for project in self._compiled.projects for guard in project.guards)
-        return [*of_projects, *self._compiled.user_guards]
+        projects = *self._compiled.projects, self._compiled.everywhere
+        return [guard for project in projects for guard in project.guards]
 
-    def local_rules(self) -> str:
-        """The local rules of the projects that the session is in."""
-        places = self._places(os.path.realpath(self._cwd))
-        return "\n".join(p.local_rules for _, p in places if p and p.local_rules)
+    def projects_at(self, path: str) -> list[tuple[str, CompiledProject]]:
+        """The projects that hold a path, innermost first, each with its checkout's top."""
+        return [(top, project) for top, project in self._places(path) if project]

@@ -5,7 +5,9 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import re2
 from pydantic import ValidationError
@@ -16,11 +18,18 @@ from pipeline.base.model import first_fault
 from pipeline.base.text import printable
 from pipeline.guards.bash.words import is_flag, program_name
 from pipeline.guards.bash.wrappers import is_wrapper
-from pipeline.guards.matcher import CompiledGuard, searcher
+from pipeline.guards.patterns import CompiledGuard, searcher
 from pipeline.storage.guard import Guard
 
 _MAX_FILE_BYTES = 1 << 20
 _ANY_FILE = ["*"]
+_OPPOSITES = (
+    ("with_flags", "without_flags"),
+    ("runs", "unless_ran"),
+    ("ran", "unless_ran"),
+    ("uses", "unless_used"),
+    ("edited", "unless_edited"),
+)
 _USELESS_GLOBS = {
     r"^!?\s*$|^!?/$": "it is blank",
     r"^#": "a glob that starts with # is a comment. Write \\# instead",
@@ -77,6 +86,7 @@ def _branch_fault(text: str) -> str | None:
     return None if re.fullmatch(r"!?[^\s~^:!][^\s~^:]*", text) else "git allows no such branch name"
 
 
+@cache
 def _compiled_glob(glob: str) -> tuple[str, bool]:
     from pathspec import GitIgnoreSpec
 
@@ -105,39 +115,71 @@ def _pattern_fault(pattern: str) -> str | None:
     except re2.error as error:
         cause = error.args[0].decode(errors="replace")
         return f"{cause}. Patterns are RE2's, with no look-around or back-references"
-    if "\n" in re.sub(r"\[\^.*?\]", "", pattern.replace("\\\\", "").replace("\\n", "\n")):
-        return "it has a line break, and each added line is matched on its own"
     if re.search(r"\\b\(*(?:\?:)?[^\W\x00-\x7f]|[^\W\x00-\x7f]\)*\\b", pattern):
         return "\\b knows only ASCII letters, so beside this one it would not match. Leave it out"
     return None if pattern else "it is blank"
 
 
+def _line_pattern_fault(pattern: str) -> str | None:
+    if "\n" in re.sub(r"\[\^.*?\]", "", pattern.replace("\\\\", "").replace("\\n", "\n")):
+        return "it has a line break, and each added line is matched on its own"
+    return _pattern_fault(pattern)
+
+
+def _name_fault(text: str) -> str | None:
+    return (
+        None
+        if text.strip("/ ") and text == text.strip()
+        else "it is blank, or has spaces around it"
+    )
+
+
+def _value_faults(guard: Guard) -> Iterator[str]:
+    for keys, fault_of in (
+        (("runs", "ran", "unless_ran"), _phrase_fault),
+        (("unless_under",), _wrapper_fault),
+        (("with_flags", "without_flags"), _flag_fault),
+        (("edits", "edited", "unless_edited"), _glob_fault),
+        (("adds",), _line_pattern_fault),
+        (("asked",), _pattern_fault),
+        (("uses", "unless_used"), _name_fault),
+        (("on_branch",), _branch_fault),
+    ):
+        for key in keys:
+            values = getattr(guard, key)
+            for value in [values] if isinstance(values, str) else values or ():
+                if fault := _hidden_fault(value) or fault_of(value):
+                    shown = printable(json.dumps(value, ensure_ascii=False))
+                    yield f"`{key}` cannot use {shown}: {fault}"
+            if fault_of is _glob_fault and values and all(e.startswith("!") for e in values):
+                yield f"`{key}` can match nothing: each of its globs starts with !"
+
+
+def _moment_faults(guard: Guard) -> Iterator[str]:
+    calls = [key for key in ("runs", "edits", "adds", "uses") if getattr(guard, key)]
+    moments = [*calls[:1], *(key for key in ("asked", "finish") if getattr(guard, key))]
+    if not moments:
+        yield "The guard is empty: it needs `runs`, `edits`, `adds`, `uses`, `asked` or `finish`"
+    elif moments[1:]:
+        hint = ". For earlier steps, use `ran` or `edited`" * bool(calls)
+        yield f"`{moments[0]}` and `{moments[1]}` are two moments, and a guard has one{hint}"
+    if guard.finish and guard.action == "deny":
+        yield "`deny` cannot go with `finish`, since the turn could never end. Use `pause`"
+    if guard.asked and guard.action in ("pause", "deny"):
+        yield f"`{guard.action}` cannot go with `asked`: at a prompt, a guard can only remind"
+    for key in ("with_flags", "without_flags", "unless_under"):
+        if getattr(guard, key) and not guard.runs:
+            yield f"`{key}` narrows `runs`, and the guard has no `runs`"
+
+
 def faults_of(guard: Guard) -> Iterator[str]:
     """Each reason why this guard could not do what it seems to say."""
-    if not (guard.runs or guard.edits or guard.adds):
-        yield "The guard is empty: it needs `runs`, `edits` or `adds`"
-    for key, values, fault_of in (
-        ("runs", guard.runs, _phrase_fault),
-        ("unless_ran", guard.unless_ran, _phrase_fault),
-        ("unless_under", guard.unless_under, _wrapper_fault),
-        ("with_flags", guard.with_flags, _flag_fault),
-        ("without_flags", guard.without_flags, _flag_fault),
-        ("edits", guard.edits, _glob_fault),
-        ("adds", None if guard.adds is None else [guard.adds], _pattern_fault),
-        ("on_branch", guard.on_branch, _branch_fault),
-    ):
-        for value in values or ():
-            if fault := _hidden_fault(value) or fault_of(value):
-                shown = printable(json.dumps(value, ensure_ascii=False))
-                yield f"`{key}` cannot use {shown}: {fault}"
-        if values and not guard.runs and key.startswith(("unless", "with")):
-            yield f"`{key}` narrows `runs`, and the guard has no `runs`"
-    if guard.edits and all(glob.startswith("!") for glob in guard.edits):
-        yield "`edits` can match nothing: each of its globs starts with !"
-    if guard.with_flags and set(guard.with_flags) <= set(guard.without_flags or ()):
-        yield "The guard can match nothing: each of `with_flags` is in `without_flags` too"
-    if guard.runs and set(guard.runs) <= set(guard.unless_ran or ()):
-        yield "The guard can match nothing: each of `runs` is in `unless_ran` too"
+    yield from _moment_faults(guard)
+    yield from _value_faults(guard)
+    for wanted, excepted in _OPPOSITES:
+        values = set(getattr(guard, wanted) or ())
+        if values and values <= set(getattr(guard, excepted) or ()):
+            yield f"The guard can match nothing: each of `{wanted}` is in `{excepted}` too"
 
 
 def _invalid(message: str) -> ScaError:
@@ -162,21 +204,20 @@ def read_guard(path: Path) -> Guard:
     return guard
 
 
-def compiled(guard: Guard, rule_id: str = "", reason: str = "") -> CompiledGuard:
+def compiled(
+    guard: Guard, rule_id: str = "guard", message: str = "", folder: str = ""
+) -> CompiledGuard:
     """The guard as the matcher takes it. Raise `guard_invalid` if it cannot work."""
     if faults := list(faults_of(guard)):
         raise _invalid(". ".join(faults))
-    globs = guard.edits or (_ANY_FILE if guard.adds else [])
-    return CompiledGuard(
-        id=rule_id,
-        action=guard.action,
-        reason=reason,
-        runs=list(map(_phrase, guard.runs or ())),
-        with_flags=guard.with_flags or [],
-        without_flags=guard.without_flags or [],
-        unless_ran=list(map(_phrase, guard.unless_ran or ())),
-        edits=list(map(_compiled_glob, globs)),
-        adds=guard.adds,
-        on_branch=guard.on_branch or [],
-        unless_under=guard.unless_under or [],
-    )
+    fields: dict[str, Any] = guard.public() | {"is_narrowed": guard.is_narrowed}
+    fields.pop("topic", None)
+    if guard.adds:
+        fields.setdefault("edits", _ANY_FILE)
+    if guard.follows_any_edit:
+        fields["edited"] = _ANY_FILE
+    for key in fields.keys() & {"runs", "ran", "unless_ran"}:
+        fields[key] = list(map(_phrase, fields[key]))
+    for key in fields.keys() & {"edits", "edited", "unless_edited"}:
+        fields[key] = list(map(_compiled_glob, fields[key]))
+    return CompiledGuard(rule_id, message=message, folder=folder, **fields)

@@ -1,24 +1,49 @@
-"""The compiled file: all that the hook needs of the ledger and the projects, as plain JSON.
+"""The compiled file: all that the hook needs of the data root, as plain JSON.
 
 It is a cache. It records the state of the files that it was made from, and the hook has it rebuilt
-when it is missing or one of them has changed. So no change to a rule or a project can be missed.
+when it is missing or one of them has changed.
 """
 
 import json
 import os
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from pipeline.guards.matcher import CompiledGuard
+from hosts.base.hook_events import CONTEXT_BYTES
+from pipeline.guards.patterns import CompiledGuard
 
-FORMAT = 2
+FORMAT = 3
 SELF_TEST = b"self-test"
 """`doctor` sends this in place of an event, and expects it back."""
-LEDGER = "accepted_rules.md"
-PROJECT_SOURCES = ("projects.md", "records")
-"""A new record can join a folder to a project, and it changes the time of its parent folder."""
+SOURCES = ("accepted_rules.md", "projects.md", "config.toml")
+RECORD_SOURCES = ("records", "runtime/revised")
+"""A new record can join a folder to a project, and a revised one can change what is on offer."""
+
+RULES_BYTES = CONTEXT_BYTES - 400
+"""The room for rules in one message to the agent, less the words around them."""
 
 Stamps = dict[str, list[int] | None]
+
+
+class HookRule(NamedTuple):
+    """A rule that the hook gives to an agent whose instruction files lack it."""
+
+    id: str
+    version: str
+    text: str
+    folder: str
+    in_files_of: list[str]
+    """The hosts that load a file which has it."""
+
+
+class Offer(NamedTuple):
+    """A waiting lesson, to be shown to the user as a session starts."""
+
+    lesson_id: str
+    notice: str
+    record_id: str
+    candidate_id: str
+    wording: dict[str, Any]
 
 
 class CompiledProject(NamedTuple):
@@ -26,14 +51,24 @@ class CompiledProject(NamedTuple):
     """Its checkouts and other folders on this machine."""
     remotes: list[str]
     guards: list[CompiledGuard]
-    local_rules: str
-    """What the agent is told at the start of a session."""
+    rules: list[HookRule]
+    offers: list[Offer]
+
+    @classmethod
+    def decode(cls, fields: list[Any]) -> "CompiledProject":
+        folders, remotes, guards, rules, offers = fields
+        parts = zip((CompiledGuard, HookRule, Offer), (guards, rules, offers), strict=True)
+        typed: list[Any] = [[kind(*each) for each in values] for kind, values in parts]
+        return cls(folders, remotes, *typed)
 
 
 class Compiled(NamedTuple):
     stamps: Stamps
     projects: list[CompiledProject]
-    user_guards: list[CompiledGuard]
+    everywhere: CompiledProject
+    """What is user-wide."""
+    retired: dict[str, str]
+    """The text of each rule that was lately revoked, by its id."""
     problems: list[str]
     """What kept a guard or a rule out of this file, for `doctor`."""
 
@@ -71,17 +106,14 @@ def read_compiled(root: str) -> Compiled | None:
         return None
     if version != FORMAT:
         return None
-    stamps, projects, user_guards, problems = content
+    stamps, projects, everywhere, retired, problems = content
+    decode = CompiledProject.decode
     return Compiled(
-        dict(stamps),
-        [
-            CompiledProject(folders, remotes, list(map(CompiledGuard._make, guards)), local_rules)
-            for folders, remotes, guards, local_rules in projects
-        ],
-        list(map(CompiledGuard._make, user_guards)),
-        problems,
+        dict(stamps), list(map(decode, projects)), decode(everywhere), retired, problems
     )
 
 
-def is_current(compiled: Compiled, root: str) -> bool:
-    return compiled.stamps == stamps_of(root, {LEDGER, *compiled.stamps})
+def changed_sources(compiled: Compiled, root: str) -> set[str]:
+    """Name the files that have changed since the compiled file was made from them."""
+    today = stamps_of(root, {*SOURCES, *compiled.stamps})
+    return {name for name, stamp in today.items() if compiled.stamps.get(name, ()) != stamp}

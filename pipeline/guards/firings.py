@@ -1,6 +1,6 @@
 """How often each guard has fired, from the hook's own log."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -20,11 +20,15 @@ class GuardInForce:
     description: str
     approved_at: datetime
     fired: int
-    """Calls that it refused since it was approved, as far back as the log goes."""
+    """How often it has acted since it was approved, as far back as the log goes."""
     last_fired_at: datetime | None
+    cannot_act_in: list[str]
+    """The hosts that are on and whose hooks cannot do what it needs, each with the reason."""
 
 
-def guards_in_force(root: Root, rules: Iterable[Rule]) -> list[GuardInForce]:
+def guards_in_force(
+    root: Root, rules: Iterable[Rule], limits_of: Callable[[Rule], list[str]]
+) -> list[GuardInForce]:
     """The guards of these rules, those that fired most first."""
     log, listed = read_log(str(root.path), "fired"), []
     for rule in rules:
@@ -42,6 +46,7 @@ def guards_in_force(root: Root, rules: Iterable[Rule]) -> list[GuardInForce]:
                 since,
                 len(times),
                 datetime.fromtimestamp(max(times), UTC) if times else None,
+                limits_of(rule),
             )
         )
     return sorted(listed, key=lambda each: -each.fired)

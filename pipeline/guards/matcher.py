@@ -1,40 +1,33 @@
-"""The one matcher. The hook gives it live calls, and the back-test gives it past ones.
+"""The one matcher. The hook gives it a session's live events, and the back-test its past ones.
 
-The hook loads this module before every call of an agent. So the shell parser and the pattern
-library are imported only when a call needs them.
+A guard's conditions are about earlier steps. The matcher notes each such step as a `Mark`, and asks
+only later whether its call failed, since that is unknown while the call is being checked.
 """
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
-from typing import NamedTuple
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
+from typing import Literal, NamedTuple
 
-from hosts.base.calls import Edit, ToolCall
+from hosts.base.calls import Edit
 from pipeline.guards.bash.branches import branch_change, is_on_branch
-from pipeline.guards.bash.words import Command, does_its_work, has_flag, is_run_of, may_be_run_by
-from pipeline.guards.session_state import Origin, SessionState
+from pipeline.guards.bash.programs import names_of
+from pipeline.guards.bash.words import Command, does_its_work
+from pipeline.guards.patterns import (
+    Action,
+    CompiledGuard,
+    Use,
+    fits_flags,
+    fits_globs,
+    fits_names,
+    fits_phrases,
+    searcher,
+)
+from pipeline.guards.session_state import Caller, Mark, SessionState
 
-_MAY_WRITE = re.compile(r">|\b(?:tee|sed|perl|rm|mv|cp|touch|truncate|unlink)\b")
+_MARKS_KEPT = 4
+_TRIGGERS = ("edited", "ran")
 
-Phrase = Sequence[str]
-
-
-class CompiledGuard(NamedTuple):
-    """A guard in the form that is quick to load: plain JSON values, with globs as patterns."""
-
-    id: str
-    """The id of its rule."""
-    action: str
-    reason: str
-    runs: Sequence[Phrase]
-    with_flags: Sequence[str]
-    without_flags: Sequence[str]
-    unless_ran: Sequence[Phrase]
-    edits: Sequence[tuple[str, bool]]
-    """For each glob its pattern, and False if it began with `!`. The last that matches decides."""
-    adds: str | None
-    on_branch: Sequence[str]
-    unless_under: Sequence[str]
+Act = Literal["", "watch", "remind", "interrupt"]
 
 
 class Checkout(NamedTuple):
@@ -46,149 +39,245 @@ class Checkout(NamedTuple):
 
 Locate = Callable[[str], Sequence[Checkout]]
 """Given a path, the guarded checkouts that hold it, innermost first. One may lie in another."""
-HasFailed = Callable[[str, str], bool]
-"""Given a transcript and a call's id, whether that call was refused or failed."""
 
 
-class Step(NamedTuple):
-    """One command or edit of a call, and where it takes place."""
+class Chance(NamedTuple):
+    """An event at which a guard's rule could be kept or broken, and what the guard does then."""
 
-    action: Command | Edit
-    checkout: Checkout
-
-
-class Hit(NamedTuple):
     guard: CompiledGuard
     subject: str
-    """The command that matched, or the file's path and the added line."""
+    """The command, the file and its added line, the name that was used, or the prompt."""
+    matches: bool
+    act: Act = ""
+    is_early: bool = False
+    """This is only the reminder of a finish check. The chance itself comes at the turn's end."""
 
 
-@cache
-def searcher(pattern: str) -> Callable[[str], bool]:
-    """A search that takes linear time, whatever the pattern. Raise `re2.error` for a bad one."""
-    import re2
-
-    options = re2.Options()
-    options.log_errors = False
-    search = re2.compile(pattern.encode(), options).search
-    return lambda text: search(text.encode(errors="replace")) is not None
-
-
-def _matches_command(guard: CompiledGuard, command: Command, top: str) -> bool:
-    return (
-        any(is_run_of(command, phrase, top) for phrase in guard.runs)
-        and (not guard.with_flags or any(has_flag(command, flag) for flag in guard.with_flags))
-        and not any(has_flag(command, flag) for flag in guard.without_flags)
-        and not any(wrapper in command.under for wrapper in guard.unless_under)
-    )
-
-
-def _matched_edit(guard: CompiledGuard, edit: Edit, path: str) -> str | None:
-    """What the guard matches in an edit of this path in the checkout, if anything."""
-    verdicts = (wanted for pattern, wanted in reversed(guard.edits) if searcher(pattern)(path))
-    if not next(verdicts, False):
-        return None
-    if path.startswith(".git/") and not any(".git" in pattern for pattern, _ in guard.edits):
-        return None
-    if guard.adds is None:
-        return path.removesuffix("/*")
-    line = next(filter(searcher(guard.adds), edit.added_lines()), None)
-    return None if line is None else f"{path}: {line.strip()}"
-
-
-def actions_of(call: ToolCall, guards: Iterable[CompiledGuard]) -> Sequence[Command | Edit]:
-    """The call's edits and commands. A script is parsed only if its text may concern a guard.
-
-    Raise `TooComplex` if it cannot be parsed in time.
-    """
-    text = call.command.replace("\\\n", "").replace('"', "").replace("'", "").replace("\\", "")
-    may_write = _MAY_WRITE.search(text)
-    if not any(
-        (may_write and (guard.edits or guard.unless_ran))
-        or any(may_be_run_by(text, phrase) for phrase in (*guard.runs, *guard.unless_ran))
-        for guard in guards
-    ):
-        return call.edits
-    from pipeline.guards.bash.shell import steps_in
-
-    return steps_in(call.command, call.cwd)
-
-
-def steps_of(actions: Iterable[Command | Edit], locate: Locate) -> list[Step]:
-    """Pair each action with its guarded checkouts, on the branch that they have by then."""
-    steps: list[Step] = []
-    branches: dict[str, str | None] = {}
-    new_worktrees: dict[str, Sequence[Checkout]] = {}
-    for action in actions:
-        path = action.path if isinstance(action, Edit) else action.folder
-        made = (each for top, each in new_worktrees.items() if f"{path}/".startswith(f"{top}/"))
-        checkouts = next(made, None) or locate(path)
-        if not checkouts:
-            continue
-        branch = branches.get(checkouts[0].top, checkouts[0].branch)
-        steps += (Step(action, each._replace(branch=branch)) for each in checkouts)
-        if isinstance(action, Command) and (change := branch_change(action)):
-            if change[0] == action.folder:
-                branches[checkouts[0].top] = change[1]
-            else:
-                new_worktrees[change[0]] = [Checkout(*change, checkouts[0].guards)]
-    return steps
-
-
-class Match:
-    """Compares one call's steps with the guards of their checkouts."""
-
+class Matcher:
     def __init__(
-        self, steps: Sequence[Step], state: SessionState, origin: Origin, has_failed: HasFailed
+        self, state: SessionState, locate: Locate, has_failed: Callable[[str, str], bool]
     ) -> None:
-        self._state, self._origin, self._has_failed = state, origin, has_failed
-        self._edited = {top: dict(ran) for top, ran in state.edited.items()}
-        hits: dict[str, Hit] = {}
-        for action, checkout in steps:
-            found = (
-                self._edit(action, checkout)
-                if isinstance(action, Edit)
-                else self._command(action, checkout)
-            )
-            for hit in found:
-                if is_on_branch(hit.guard.on_branch, checkout.branch):
-                    hits.setdefault(hit.guard.id, hit)
-        self.hits = list(hits.values())
-        """One for each guard that the call matches."""
+        """`has_failed` is given a transcript and a call's id, if `result` was not told of it."""
+        self._state, self._locate, self._has_failed = state, locate, has_failed
+        self._marks: MutableMapping[str, list[Mark]] = state.marks
+        self._caller, self._call_start = Caller(), state.steps
 
-    def _command(self, command: Command, checkout: Checkout) -> Iterator[Hit]:
-        top, ran = checkout.top, self._edited.get(checkout.top)
-        for guard in checkout.guards:
-            if any(is_run_of(command, phrase, top) for phrase in guard.unless_ran):
-                if ran is not None and does_its_work(command):
-                    ran[guard.id] = [self._origin.transcript, self._origin.call_id]
-            elif _matches_command(guard, command, top) and self._is_due(guard, ran):
-                yield Hit(guard, command.text)
+    def prompt(self, caller: Caller, cwd: str, text: str, turn_id: str = "") -> list[Chance]:
+        """Start a turn. A prompt that starts with a slash uses the skill of that name."""
+        self._state.start_turn(turn_id)
+        self._begin(caller)
+        chances: list[Chance] = []
+        for checkout in self._locate(cwd):
+            for guard in checkout.guards:
+                if text[:1] == "/" and fits_names(guard.unless_used, text.split()[0][1:]):
+                    self._mark("followed", guard, checkout.top, may_fail=False)
+                if guard.asked and text and searcher(guard.asked)(text):
+                    chances += self._chance(guard, checkout, text, fits=True)
+        return [self._softly(each) for each in _one_each(chances) if each.matches]
 
-    def _is_due(self, guard: CompiledGuard, ran: dict[str, list[str]] | None) -> bool:
-        if not guard.unless_ran or ran is None:
-            return not guard.unless_ran
-        if guard.id not in ran:
-            return True
-        transcript, call_id = ran[guard.id]
-        return call_id != self._origin.call_id and self._has_failed(transcript, call_id)
+    def call(
+        self,
+        caller: Caller,
+        actions: Iterable[Action],
+        reply_id: Callable[[], str],
+        ran: bool = False,
+    ) -> list[Chance]:
+        """Check a call. One that is refused leaves no marks, unless it is known that it `ran`."""
+        self._begin(caller)
+        self._marks = staged = ChainMap({}, self._state.marks)
+        found: list[Chance] = []
+        for action, checkout in self._located(actions):
+            found += self._step(action, checkout)
+        chances = []
+        for each in _one_each(found):
+            if each.matches and each.guard.action in ("pause", "deny"):
+                is_denied = each.guard.action == "deny"
+                refuses = is_denied or self._state.pauses(each.guard.id, caller, reply_id())
+                each = each._replace(act="interrupt" if refuses else "")
+            chances.append(each)
+        if ran or all(each.act != "interrupt" for each in chances):
+            self._state.marks.update(staged.maps[0])
+            chances = [self._softly(each) for each in chances + self._early(staged.maps[0])]
+        self._marks = self._state.marks
+        return chances
 
-    def _edit(self, edit: Edit, checkout: Checkout) -> Iterator[Hit]:
-        path = edit.path[len(checkout.top) :].lstrip("/")
-        if not (edit.is_incidental or path.startswith(".git/")):
-            self._edited[checkout.top] = {}
-        for guard in checkout.guards:
-            if subject := _matched_edit(guard, edit, path):
-                yield Hit(guard, subject)
+    def result(self, call_id: str, failed: bool) -> None:
+        if failed:
+            self._state.failed[call_id] = True
+        else:
+            self._state.failed.pop(call_id, None)
 
-    def refusals(self, reply_id: Callable[[], str]) -> list[Hit]:
-        """The hits that stop the call. `reply_id` names the model's reply that made it."""
+    def finish(self, caller: Caller, may_continue: bool = True) -> list[Chance]:
+        """End the main agent's turn. All that are due interrupt it together, and only once."""
+        self._begin(caller)
+        due = _one_each(self._finish_checks(self._marks))
+        pausing = {each.guard.id for each in due if each.matches and each.guard.action == "pause"}
+        if not (pausing and self._state.is_first("continue") and may_continue):
+            pausing = set()
         return [
-            hit
-            for hit in self.hits
-            if hit.guard.action == "deny"
-            or self._state.pauses(hit.guard.id, self._origin, reply_id())
+            each._replace(act="interrupt")
+            if each.guard.id in pausing
+            else self._softly(each, may_remind=False)
+            for each in due
         ]
 
-    def note_that_it_ran(self) -> None:
-        self._state.edited.update(self._edited)
+    def compaction(self, agent_id: str) -> None:
+        """Let the reminders that this agent has had be given again."""
+        once = self._state.once
+        self._state.once = {
+            k: v for k, v in once.items() if not k.startswith(f"remind {agent_id} ")
+        }
+
+    def _begin(self, caller: Caller) -> None:
+        self._caller, self._call_start = caller, self._state.steps
+
+    def _softly(self, chance: Chance, may_remind: bool = True) -> Chance:
+        """Give a match the act of a guard that does not interrupt."""
+        guard, is_first = chance.guard, self._state.is_first
+        if chance.matches and guard.action == "watch":
+            counts = not guard.finish or is_first("watch", guard.id)
+            return chance._replace(act="watch" if counts else "")
+        reminds = chance.matches and guard.action == "remind" and may_remind
+        if reminds and is_first("remind", self._caller.agent_id, guard.id):
+            return chance._replace(act="remind")
+        return chance
+
+    def _located(self, actions: Iterable[Action]) -> Iterator[tuple[Action, Checkout]]:
+        """Pair each action with its guarded checkouts, on the branch that they have by then."""
+        branches: dict[str, str | None] = {}
+        new_worktrees: dict[str, Sequence[Checkout]] = {}
+        for action in actions:
+            path = action.path if isinstance(action, Edit) else action.folder
+            made = (each for top, each in new_worktrees.items() if f"{path}/".startswith(f"{top}/"))
+            if not (checkouts := next(made, None) or self._locate(path)):
+                continue
+            branch = branches.get(checkouts[0].top, checkouts[0].branch)
+            yield from ((action, each._replace(branch=branch)) for each in checkouts)
+            if isinstance(action, Command) and (change := branch_change(action)):
+                if change[0] == action.folder:
+                    branches[checkouts[0].top] = change[1]
+                else:
+                    new_worktrees[change[0]] = [Checkout(*change, checkouts[0].guards)]
+
+    def _step(self, action: Action, checkout: Checkout) -> Iterator[Chance]:
+        self._state.steps += 1
+        if isinstance(action, Edit):
+            return self._edit(action, checkout)
+        return (
+            self._use(action, checkout) if isinstance(action, Use) else self._run(action, checkout)
+        )
+
+    def _run(self, command: Command, checkout: Checkout) -> Iterator[Chance]:
+        top, names = checkout.top, names_of(command.program)
+        for guard in checkout.guards:
+            if not any(phrase[0] in names for phrase in guard.phrases):
+                continue
+            is_there = _is_in_folder(guard, top, command.folder) or guard.folder in command.text
+            if fits_phrases(guard.unless_ran, command, top):
+                if does_its_work(command):
+                    self._mark("followed", guard, top)
+                continue
+            if (is_there or guard.edited) and fits_phrases(guard.runs, command, top):
+                yield from self._chance(guard, checkout, command.text, fits_flags(guard, command))
+            if is_there and fits_phrases(guard.ran, command, top) and does_its_work(command):
+                self._mark("ran", guard, top)
+
+    def _edit(self, edit: Edit, checkout: Checkout) -> Iterator[Chance]:
+        top = checkout.top
+        path = edit.path[len(top) :].lstrip("/")
+        # A command's edit may have been made even if a later part of that command failed.
+        may_fail = not edit.is_by_command
+        for guard in checkout.guards:
+            if guard.unless_edited and fits_globs(guard.unless_edited, path):
+                self._mark("exempted", guard, top, may_fail)
+            if not _is_in_folder(guard, top, edit.path):
+                continue
+            if guard.edits and fits_globs(guard.edits, path):
+                yield from self._chance(guard, checkout, *_added(guard, edit, path), is_edit=True)
+            if guard.edited and not edit.is_incidental and fits_globs(guard.edited, path):
+                self._mark("edited", guard, top, may_fail)
+
+    def _use(self, use: Use, checkout: Checkout) -> Iterator[Chance]:
+        for guard in checkout.guards:
+            if fits_names(guard.unless_used, use.name):
+                self._mark("followed", guard, checkout.top)
+            elif fits_names(guard.uses, use.name):
+                yield from self._chance(guard, checkout, use.name, fits=True)
+
+    def _early(self, new_marks: Iterable[str]) -> list[Chance]:
+        """Return the reminders of the finish checks that this call has made due."""
+        checks = _one_each(self._finish_checks(new_marks))
+        due = (each for each in checks if each.matches and each.guard.action == "remind")
+        return [each._replace(is_early=True) for each in due]
+
+    def _finish_checks(self, keys: Iterable[str]) -> Iterator[Chance]:
+        """Evaluate the finish checks that have a trigger among these keys of marks."""
+        triggered: dict[str, set[str]] = {}
+        for condition, guard_id, top in (key.split(" ", 2) for key in keys):
+            if condition in _TRIGGERS:
+                triggered.setdefault(top, set()).add(guard_id)
+        for top, guard_ids in triggered.items():
+            for checkout in (each for each in self._locate(top) if each.top == top):
+                for guard in checkout.guards:
+                    if guard.finish and guard.id in guard_ids:
+                        yield from self._chance(guard, checkout, "", fits=True)
+
+    def _chance(
+        self,
+        guard: CompiledGuard,
+        checkout: Checkout,
+        subject: str,
+        fits: bool,
+        is_edit: bool = False,
+    ) -> Iterator[Chance]:
+        """Yield a chance if the guard's triggers hold. It matches if no exception does."""
+        top, since = checkout.top, -1
+        # In a guard with both `runs` and `edits`, the conditions are about the command.
+        if not (is_edit and guard.runs):
+            for condition in _TRIGGERS:
+                if getattr(guard, condition):
+                    if (step := self._latest(condition, guard, top)) is None:
+                        return
+                    since = max(since, step)
+            followed = self._latest("followed", guard, top)
+            fits &= followed is None or followed < since
+            fits &= self._latest("exempted", guard, top) is None
+        yield Chance(guard, subject, fits and is_on_branch(guard.on_branch, checkout.branch))
+
+    def _mark(self, condition: str, guard: CompiledGuard, top: str, may_fail: bool = True) -> None:
+        key, caller = f"{condition} {guard.id} {top}", self._caller
+        call = (caller.transcript, caller.call_id) if may_fail else ("", "")
+        earlier = [each for each in self._marks.get(key, ()) if (each[2], each[3]) != call]
+        mark = self._state.steps, self._state.turn, *call
+        self._marks[key] = [*earlier[1 - _MARKS_KEPT :], mark]
+
+    def _latest(self, condition: str, guard: CompiledGuard, top: str) -> int | None:
+        """Return the last step that met a condition and did not fail, in the guard's span."""
+        for step, turn, *call in reversed(self._marks.get(f"{condition} {guard.id} {top}", ())):
+            if guard.finish and turn != self._state.turn:
+                break
+            is_settled = call[1] and step <= self._call_start
+            if not (is_settled and (call[1] in self._state.failed or self._has_failed(*call))):
+                return step
+        return None
+
+
+def _is_in_folder(guard: CompiledGuard, top: str, path: str) -> bool:
+    return not guard.folder or f"{path}/".startswith(f"{top}/{guard.folder}/")
+
+
+def _added(guard: CompiledGuard, edit: Edit, path: str) -> tuple[str, bool]:
+    """Describe an edit of a guarded file, and say whether it adds what the guard looks for."""
+    if guard.adds is None:
+        return path.removesuffix("/*"), True
+    line = next(filter(searcher(guard.adds), edit.added_lines()), None)
+    return (path, False) if line is None else (f"{path}: {line.strip()}", True)
+
+
+def _one_each(chances: Iterable[Chance]) -> list[Chance]:
+    """Keep one chance for each guard: its first match, or else its first chance."""
+    kept: dict[str, Chance] = {}
+    for each in chances:
+        if each.guard.id not in kept or each.matches > kept[each.guard.id].matches:
+            kept[each.guard.id] = each
+    return list(kept.values())

@@ -1,13 +1,14 @@
 """Finds the checkout that held a path in a past session, though its folder may be gone."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from hosts.base.calls import full_path
 from pipeline.base import git
 from pipeline.base.paths import is_present
 from pipeline.guards.checkouts import is_inside
 from pipeline.storage.entries import Entry
+from pipeline.storage.projects.joining import Projects
 from pipeline.storage.projects.layouts import enclosing_repository
 
 _INNER_WORKTREE = re.compile(r".+/(?:\.claude/|\.)worktrees/[^/]+")
@@ -23,17 +24,18 @@ def _top_of_workspace(entry: Entry) -> str:
 
 
 class PastCheckouts:
-    """The checkouts of one project, or of all, as its sessions' workspaces and the disk show them.
+    """The checkouts of one project, as its sessions' workspaces and the disk show them."""
 
-    `is_own` says whether a checkout that is on this machine belongs to the project.
-    """
-
-    def __init__(self, entries: Iterable[Entry], is_own: Callable[[str], bool]) -> None:
+    def __init__(self, entries: Iterable[Entry], projects: Projects, project: str | None) -> None:
+        """With no `project`, every checkout counts."""
         one_each = {entry.workspace: entry for entry in entries}.values()
         tops = {top for e in one_each for top in (_top_of_workspace(e), full_path(e.project))}
         self._tops = sorted(tops, key=len, reverse=True)
-        self._is_own = is_own
+        self._projects, self._project = projects, project
         self._found: dict[str, str | None] = {}
+
+    def _is_own(self, top: str) -> bool:
+        return self._project in (None, self._projects.of_folder(top))
 
     def _find(self, path: str) -> str | None:
         top = next((top for top in self._tops if is_inside(path, top)), None)

@@ -2,61 +2,94 @@
 
 from collections.abc import Sequence
 
+from hosts.base.hook_events import MARK
 from pipeline.guards.session_state import PAUSE_SECONDS
 from pipeline.storage.guard import Guard
 
-_MINUTES = PAUSE_SECONDS // 60
+_AT_A_CALL = {
+    "watch": "count that, and say nothing",
+    "remind": "remind it of the rule, once a turn",
+    "pause": "refuse the call once and show it the rule, after which it may go ahead for "
+    f"{PAUSE_SECONDS // 60} minutes",
+    "deny": "refuse the call and show it the rule",
+}
+_AT_FINISH = {"pause": "have it go on once, and show it the rule"}
+_NEXT_STEP = {
+    "pause": "Follow the rule. If it does not apply here, or the user has asked for an exception, "
+    "repeat the call and it will go through.",
+    "deny": "This call is refused every time. Do not work around it: follow the rule, or ask the "
+    "user.",
+}
 
 
-def _either(values: Sequence[str]) -> str:
-    *others, last = (f"`{value}`" for value in values)
+def _either(values: Sequence[str] | None) -> str:
+    *others, last = (f"`{value}`" for value in values or ())
     return f"{', '.join(others)} or {last}" if others else last
 
 
-def _command(guard: Guard) -> str:
-    words = f"runs {_either(guard.runs or ())}"
-    if guard.with_flags:
-        words += f" with {_either(guard.with_flags)}"
-    if guard.without_flags:
-        words += f" without {_either(guard.without_flags)}"
-    if guard.unless_under:
-        words += f" other than through {_either(guard.unless_under)}"
-    if guard.unless_ran:
-        words += f" after editing a file, and has not run {_either(guard.unless_ran)} since"
-    return words
+def _joined(word: str, *parts: tuple[str, Sequence[str] | None]) -> str:
+    """Join the parts that have values, each after its own words."""
+    return word.join(f"{words} {_either(values)}" for words, values in parts if values)
 
 
-def _edit(guard: Guard) -> str:
-    files = f"a file that matches {_either(guard.edits)}" if guard.edits else "any file"
-    return f"adds a line that matches `{guard.adds}` to {files}" if guard.adds else f"edits {files}"
+def _triggers(guard: Guard) -> str:
+    named = _joined(" and ", ("edited", guard.edited), ("run", guard.ran))
+    return "edited a file" if guard.follows_any_edit else named
 
 
-def _condition(guard: Guard) -> str:
-    calls = [_command(guard)] if guard.runs else []
-    calls += [_edit(guard)] if guard.edits or guard.adds else []
-    branch = f", on branch {_either(guard.on_branch)}" if guard.on_branch else ""
-    return ", or ".join(calls) + branch
+def _exceptions(guard: Guard) -> str:
+    steps = _joined(" or ", ("run", guard.unless_ran), ("used", guard.unless_used))
+    since = f"{steps} since" if steps and _triggers(guard) else steps
+    return " or ".join(filter(None, (since, _joined("", ("edited", guard.unless_edited)))))
+
+
+def _moment(guard: Guard) -> str:
+    """Say what the agent does, with the conditions, as the end of "when the agent …"."""
+    files = _either(guard.edits) if guard.edits else "any file"
+    edit = f"adds a line that matches `{guard.adds}` to {files}" if guard.adds else f"edits {files}"
+    command = _joined(
+        " ",
+        ("runs", guard.runs),
+        ("with", guard.with_flags),
+        ("without", guard.without_flags),
+        ("other than through", guard.unless_under),
+    )
+    moments = (
+        edit * bool(guard.edits or guard.adds),
+        _joined("", ("uses", guard.uses)),
+        f"gets a prompt that matches `{guard.asked}`" * bool(guard.asked),
+        "is about to end its turn" * guard.finish,
+        command,
+    )
+    words = ", or ".join(filter(None, moments))
+    if triggers := _triggers(guard):
+        words += f", has {triggers}{' in it' * guard.finish}"
+    if exceptions := _exceptions(guard):
+        words += f", and has not {exceptions}"
+    return words + _joined("", (", on branch", guard.on_branch))
 
 
 def describe(guard: Guard) -> str:
-    """All that the guard does, in one or two sentences."""
-    if guard.action == "deny":
-        return f"When the agent {_condition(guard)}, refuse the call and show it the rule."
-    return (
-        f"When the agent {_condition(guard)}, refuse the call once and show it the rule. "
-        f"That agent may then go ahead for {_MINUTES} minutes."
-    )
+    """All that the guard does, in one sentence."""
+    if guard.finish and guard.action == "remind":
+        unless = f", and has not yet {_exceptions(guard)}" * bool(_exceptions(guard))
+        branch = _joined("", (", on branch", guard.on_branch))
+        return f"When the agent has {_triggers(guard)}{unless}{branch}, {_AT_A_CALL['remind']}."
+    actions = _AT_A_CALL | _AT_FINISH if guard.finish else _AT_A_CALL
+    return f"When the agent {_moment(guard)}, {actions[guard.action]}."
 
 
-def reason_for(guard: Guard, rule_id: str, rule_text: str) -> str:
-    """What the agent is told when this guard refuses its call."""
-    then = (
-        "This call is refused every time. Do not work around it: follow the rule, or ask the user."
-        if guard.action == "deny"
-        else "Follow the rule. If it does not apply here, or the user has asked for an exception, "
-        "repeat the call and it will go through."
-    )
-    return (
-        f"[sca guard {rule_id}] The user has this rule: {rule_text}\n"
-        f"No part of the call ran. The guard stops an agent that {_condition(guard)}. {then}"
-    )
+def message_for(guard: Guard, rule_id: str, rule_text: str) -> str:
+    """What the agent is told when this guard acts. Back-tests find interruptions by `guard ID`."""
+    rule = f"The user has this rule: {rule_text}"
+    if guard.action == "remind":
+        return f"{MARK}reminder] {rule}" + "\nSee to it before you finish." * guard.finish
+    if guard.finish:
+        then = (
+            "See to it now. If it does not apply, or cannot be done, say so in a line and finish."
+        )
+        return (
+            f"{MARK}guard {rule_id}] {rule}\nThe guard asks when an agent {_moment(guard)}. {then}"
+        )
+    why = f"No part of the call ran. The guard stops an agent that {_moment(guard)}."
+    return f"{MARK}guard {rule_id}] {rule}\n{why} {_NEXT_STEP.get(guard.action, '')}"

@@ -19,6 +19,10 @@ from pipeline.guards.session_state import SessionState
 MAX_LOG_BYTES = 512 << 10
 _KEEP_STATE_SECONDS = 30 * 24 * 3600
 
+MOST_OFFERS = 2
+"""How often one lesson is offered in the agent. After that it waits in the inbox."""
+_MOST_OFFERS_NOTED = 2000
+
 LogName = Literal["fired", "faults"]
 
 
@@ -27,6 +31,8 @@ class LogLine(NamedTuple):
     subject: str
     """The id of the rule whose guard fired, or the name of a fault."""
     session_id: str
+    act: str = "interrupt"
+    moment: str = "call"
 
 
 @contextmanager
@@ -59,9 +65,9 @@ def _plain_id(session_id: str) -> str:
     return re.sub(r"[^A-Za-z0-9-]", "_", session_id[:100])
 
 
-def log(root: str, name: LogName, subject: str, session_id: str = "") -> None:
+def log(root: str, name: LogName, subject: str, session_id: str = "", *details: str) -> None:
     """Add a line to a log. A full log first loses its older half."""
-    line = json.dumps(LogLine(time.time(), subject, _plain_id(session_id)))
+    line = json.dumps(LogLine(time.time(), subject, _plain_id(session_id), *details))
     with _locked(os.path.join(_made_hook_folder(root), f"{name}.jsonl")) as file:
         if file.seek(0, os.SEEK_END) > MAX_LOG_BYTES:
             file.seek(-MAX_LOG_BYTES // 2, os.SEEK_END)
@@ -77,8 +83,8 @@ def read_log(root: str, name: LogName) -> list[LogLine]:
     with suppress(OSError), open(path, "rb") as file:
         for line in file:
             with suppress(ValueError, TypeError):
-                at, subject, session_id = json.loads(line)
-                lines.append(LogLine(float(at), str(subject), str(session_id)))
+                at, *texts = json.loads(line)
+                lines.append(LogLine(float(at), *map(str, texts)))
     return lines
 
 
@@ -89,21 +95,39 @@ def _remove_old_states(folder: str) -> None:
                 os.unlink(entry.path)
 
 
+def _state_path(root: str, session_id: str) -> str:
+    return os.path.join(hook_folder(root), "states", f"{_plain_id(session_id)}.state")
+
+
+def has_state(root: str, session_id: str) -> bool:
+    return os.path.exists(_state_path(root, session_id))
+
+
 @contextmanager
 def session_state(root: str, session_id: str) -> Iterator[SessionState]:
     """A session's state, under its lock. Changes are saved at the end."""
-    folder = _made(os.path.join(_made_hook_folder(root), "states"))
-    path = os.path.join(folder, f"{_plain_id(session_id)}.json")
+    path = _state_path(root, session_id)
     if not os.path.exists(path):
-        _remove_old_states(folder)
+        _remove_old_states(_made(_made_hook_folder(root), os.path.dirname(path)))
     with _locked(path) as file:
         before = file.read()
         try:
-            state = SessionState(*map(dict, json.loads(before or "[{}, {}]")))
+            state = SessionState(json.loads(before or "{}"))
             yield state
-        except (ValueError, TypeError):
+        except (ValueError, TypeError, LookupError, RecursionError):
             # The state may be what is damaged. Starting afresh keeps the fault to this one call.
             _rewrite(file, b"")
             raise
-        if (after := json.dumps(state).encode()) != before:
+        if (after := json.dumps(state.stored()).encode()) != before:
             _rewrite(file, after)
+
+
+@contextmanager
+def offer_counts(root: str) -> Iterator[dict[str, int]]:
+    """How often each lesson has been offered, under a lock. Changes are saved at the end."""
+    with _locked(os.path.join(_made_hook_folder(root), "offered.json")) as file:
+        counts: dict[str, int] = {}
+        with suppress(ValueError, TypeError, AttributeError):
+            counts = {name: int(count) for name, count in json.loads(file.read()).items()}
+        yield counts
+        _rewrite(file, json.dumps(dict(list(counts.items())[-_MOST_OFFERS_NOTED:])).encode())

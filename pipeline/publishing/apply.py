@@ -9,19 +9,21 @@ from hosts.base.errors import ScaError
 from hosts.base.files import read_small_file
 from hosts.base.instructions import LARGEST_FILE, Files
 from pipeline.base import durable
+from pipeline.base.ids import short_id
 from pipeline.base.model import now
-from pipeline.publishing import block
+from pipeline.publishing import block, team_file
 from pipeline.publishing.destinations import destinations
 from pipeline.publishing.hand_changes import HandChange, hand_changes
 from pipeline.publishing.hiding import hiding_warnings
-from pipeline.publishing.items import short_id
 from pipeline.publishing.layout import Layout
 from pipeline.publishing.reach import NotLoaded, not_loaded, size_warnings
 from pipeline.publishing.readers import readers_of
 from pipeline.publishing.selection import (
     ApplyTarget,
+    folder_targets,
     goes_to_a_file,
     may_be_in_a_file,
+    own_tags,
     rules_to_write,
     why_withheld,
 )
@@ -63,8 +65,15 @@ class Plan:
     holdings: dict[Path, set[str]] = field(default_factory=dict)
     """The ids of the rules that belong in each file that was looked at."""
 
+    def add(self, other: "Plan") -> None:
+        """Take in the plan for a folder. A file that is planned here already stays as planned."""
+        self.edits += [each for each in other.edits if each.path not in self.holdings]
+        self.holdings = other.holdings | self.holdings
+        for name in ("rule_ids", "warnings", "waiting", "not_loaded", "already_written"):
+            getattr(self, name).extend(getattr(other, name))
 
-def _read(path: Path) -> str:
+
+def text_of(path: Path) -> str:
     try:
         text = read_small_file(path, LARGEST_FILE).decode() if path.exists() else ""
     except UnicodeDecodeError:
@@ -79,7 +88,7 @@ def _edits(
     wanted: dict[Path, list[Rule]], ours: Sequence[Rule], overwrite: Collection[str]
 ) -> Plan:
     """Rewrite each file, but leave every change of the user's that is not to be overwritten."""
-    texts = {path: _read(path) for path in sorted(wanted)}
+    texts = {path: text_of(path) for path in sorted(wanted)}
     blocks = {path: each for path, text in texts.items() if (each := block.read_block(path, text))}
     changes = hand_changes(blocks, wanted, ours)
     result = Plan(waiting=[each for each in changes if each.rule_id not in overwrite])
@@ -103,12 +112,23 @@ def plan(catalog: Catalog, place: ApplyTarget, overwrite: Collection[str] = ()) 
 
     Rules that the user edited by hand are kept, unless `overwrite` has their ids.
     """
-    rules = load_ledger(catalog).body.rules
+    ledger = load_ledger(catalog).body
+    whole = _plan_files(ledger.rules, place, overwrite)
+    for part in folder_targets(place, ledger.rules):
+        whole.add(_plan_files(ledger.rules, part, overwrite))
+    if place.checkout and not place.file:
+        texts, warnings = team_file.updated(place.checkout, place.project, ledger)
+        whole.edits += [FileChange(path, text_of(path), text) for path, text in texts.items()]
+        whole.warnings += warnings
+    return whole
+
+
+def _plan_files(rules: Sequence[Rule], place: ApplyTarget, overwrite: Collection[str]) -> Plan:
     ours = [rule for rule in rules if may_be_in_a_file(rule, place)]
     active = rules_to_write(ours, place)
     if not ours:
         return Plan()
-    layout = Layout(readers_of(place), Files(), {short_id(rule.rule_id) for rule in rules})
+    layout = Layout(readers_of(place), Files(), own_tags(rules))
     wanted = destinations(place, layout, active, ours)
     result = _edits(wanted.rules, ours, overwrite)
     later = layout.after({edit.path: edit.after for edit in result.edits})
@@ -143,7 +163,7 @@ def _note_places(rule: Rule, agreed: Plan) -> bool:
     """Record which files hold the rule, to notice a later deletion. Return whether that changed."""
     deleted_from = {each.path for each in agreed.waiting if each.rule_id == rule.rule_id}
     places = {name: at for name, at in rule.applied_to.items() if Path(name).exists()}
-    tag = short_id(rule.rule_id)
+    tag = rule.tag
     for edit in agreed.edits:
         if tag not in edit.before and edit.path not in deleted_from:
             places.pop(str(edit.path), None)
@@ -165,7 +185,7 @@ def carry_out(catalog: Catalog, agreed: Plan) -> None:
         return
     with locked_ledger(catalog) as ledger:
         for edit in agreed.edits:
-            if _read(edit.path) != edit.before:
+            if text_of(edit.path) != edit.before:
                 message = f"{edit.path} changed after the diff was made."
                 raise ScaError("file_changed", message, "Run `sca apply` again.", retryable=True)
         durable.write_all({edit.path: edit.after.encode() for edit in agreed.edits})

@@ -6,7 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from hosts.base.errors import ScaError
-from pipeline.publishing.items import Item, item_for, parse_items, short_id
+from pipeline.base.ids import short_id
+from pipeline.publishing.items import Item, item_for, parse_items
 from pipeline.publishing.markers import BEGIN, END, find_block, lines_of
 from pipeline.storage.ledger import Rule
 
@@ -99,7 +100,7 @@ def rewrite(
     """
     newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
     block = read_block(path, text) or _new_block(text, newline)
-    rules = {short_id(rule.rule_id): rule for rule in wanted}
+    rules = {rule.tag: rule for rule in wanted}
     ours = {short_id(each): each for each in (*retired, *(rule.rule_id for rule in wanted))}
     missing, items, kept, changed = dict(rules), [], [], False
     for item in block.items:

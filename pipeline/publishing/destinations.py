@@ -6,11 +6,11 @@ from pathlib import Path
 
 from hosts.base.errors import ScaError
 from hosts.base.instructions import Files
+from pipeline.base.ids import short_id
 from pipeline.base.rule_paths import file_in, is_rule_path
 from pipeline.publishing import block
 from pipeline.publishing.generated import source_of
 from pipeline.publishing.hiding import obstacles
-from pipeline.publishing.items import short_id
 from pipeline.publishing.layout import Layout, candidates_for, choose_files
 from pipeline.publishing.markers import has_marker
 from pipeline.publishing.readers import HostInFolder

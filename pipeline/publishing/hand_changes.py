@@ -7,7 +7,6 @@ from typing import Literal
 
 from pipeline.base.git_queries import was_taken_out_by_git
 from pipeline.publishing.block import Block, is_edited
-from pipeline.publishing.items import short_id
 from pipeline.storage.ledger import Rule
 
 _QUALIFIERS = {
@@ -53,7 +52,7 @@ def _was_deleted_from(path: Path, rule: Rule, is_elsewhere: bool) -> bool:
         written = rule.applied_at
     if written is None or written < rule.history[-1].at:
         return False
-    return not was_taken_out_by_git(path, short_id(rule.rule_id), written)
+    return not was_taken_out_by_git(path, rule.tag, written)
 
 
 def hand_changes(
@@ -63,10 +62,10 @@ def hand_changes(
 
     A file that has lost its whole block, as after a `git restore`, gives none.
     """
-    by_tag = {short_id(rule.rule_id): rule for rule in ours}
+    by_tag = {rule.tag: rule for rule in ours}
     anywhere = {item.short_id for block in blocks.values() for item in block.rules}
     for path, block in blocks.items():
-        belong = {short_id(rule.rule_id) for rule in wanted[path]}
+        belong = {rule.tag for rule in wanted[path]}
         found: list[tuple[str, str | None]] = [
             (item.short_id, item.words)
             for item in block.rules

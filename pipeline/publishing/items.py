@@ -8,11 +8,12 @@ from functools import cached_property
 from textwrap import dedent
 
 from pipeline.base import ids
+from pipeline.base.ids import short_id
 from pipeline.base.text import folded, markdown
 from pipeline.storage.ledger import Rule
 from pipeline.storage.records import Wording
 
-_ID_DIGITS, _HASH_DIGITS = 7, 4
+_HASH_DIGITS = 4
 _TAG = re.compile(r"<!--\s*([0-9a-f]{7}):([0-9a-f]{4})\s*-->")
 """Ends a rule: the start of its id, and a hash of its text."""
 _LONG_TAG = re.compile(r"\s*<!-- sca:rule-([0-9a-f]{16}) ([0-9a-f]{8}) -->\s*")
@@ -24,11 +25,6 @@ _ENDS_IN_CODE = re.compile(r"\n(?: *(?:```|\|)| {6}).*\Z")
 _CODE = re.compile(r"(?P<fence>`{3,})(?P<block>.*?)(?P=fence)|(?<![\\`])`(?P<span>[^`]+)`", re.S)
 _LAYOUT = re.compile(r"^(?:[ \t]*+(?:(?:[-+*]|\d+[.)])(?=\s)|>))+|^[-|: \t]+$|[\\*_`]", re.M)
 _CODE_LAYOUT = re.compile(r"""["';,()]""")
-
-
-def short_id(rule_id: str) -> str:
-    """The digits by which a tag names a rule. Commands take them as its id."""
-    return rule_id.removeprefix("rule-")[:_ID_DIGITS]
 
 
 def gist(text: str) -> str:
@@ -87,7 +83,7 @@ class Item:
 
     @property
     def has_long_tag(self) -> bool:
-        return len(self.digits) > _ID_DIGITS
+        return len(self.digits) > ids.TAG_DIGITS
 
     @cached_property
     def _body(self) -> str:
@@ -123,7 +119,7 @@ class Item:
 
 
 def item_for(rule: Rule, newline: str = "\n") -> Item:
-    body, digits, text_hash = _body(rule.wording), short_id(rule.rule_id), _tag_hash(rule)
+    body, digits, text_hash = _body(rule.wording), rule.tag, _tag_hash(rule)
     # After a closing fence or a table's row, the tag would become part of it.
     gap = "\n\n  " if _ENDS_IN_CODE.search(body) else " "
     text = f"{body}{gap}<!--{digits}:{text_hash}-->\n"

@@ -1,8 +1,13 @@
 """The user's own lines in an instruction file, as a model is shown them and a lesson keeps them."""
 
+from collections.abc import Iterable
+from pathlib import Path
+
+from hosts.base.host import Host
 from pipeline.base.secrets import mask
 from pipeline.base.text import shorten, without_comments
 from pipeline.publishing.markers import lines_outside_block
+from pipeline.publishing.readers import starting_folders
 
 _LINE_CHARS = 400
 
@@ -23,3 +28,18 @@ def shown_lines(text: str) -> list[tuple[int, str]]:
     in_effect = without_comments("\n".join(line for _, line in own)).split("\n")
     lines = _masked([(number, line) for (number, _), line in zip(own, in_effect, strict=False)])
     return [(n, shorten(line, _LINE_CHARS)) for n, line in lines if any(map(str.isalnum, line))]
+
+
+def loaded_files(hosts: Iterable[Host], checkout: Path | None) -> dict[Path, tuple[str, set[str]]]:
+    """Map each file that these hosts load to its text and their names. Imports are included.
+
+    The checkout's own files come first, then those of its sub-folders, then the user's.
+    """
+    found: dict[Path, tuple[str, set[str]]] = {}
+    for host in hosts:
+        if model := host.instructions():
+            folders = starting_folders(checkout, (), model.names) if checkout else [None]
+            for each in (loaded for folder in folders for loaded in model.in_effect(folder)):
+                found.setdefault(each.path, (each.text, set()))[1].add(host.name)
+    order = sorted(found, key=lambda path: (checkout not in path.parents, path.parent != checkout))
+    return {path: found[path] for path in order}

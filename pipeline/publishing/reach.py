@@ -9,7 +9,6 @@ from hosts.base.errors import ScaError
 from hosts.base.instructions import Files, Loaded
 from pipeline.publishing.block import read_block
 from pipeline.publishing.destinations import own_file
-from pipeline.publishing.items import short_id
 from pipeline.publishing.layout import Layout, candidates_for
 from pipeline.publishing.markers import has_marker
 from pipeline.publishing.readers import HostInFolder
@@ -79,7 +78,7 @@ def _misses(
             default = f"it does not read {own} when it starts." if unread else otherwise[reader]
             if rule.wording.scope == "user" and not reader.model.candidates(None, files):
                 default = _NO_USER_FILE
-            if reason := by_folder[folder].get(short_id(rule.rule_id), default):
+            if reason := by_folder[folder].get(rule.tag, default):
                 yield reader, rule, reason
 
 

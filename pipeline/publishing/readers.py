@@ -41,7 +41,7 @@ def _sub_folders(checkout: Path) -> Iterator[tuple[Path, list[str]]]:
                 queue.append((folder / name, depth + 1))
 
 
-def _starts(checkout: Path, known: Sequence[Path], names: Collection[str]) -> list[Path]:
+def starting_folders(checkout: Path, known: Sequence[Path], names: Collection[str]) -> list[Path]:
     """List the folders in which a session may start.
 
     They are the checkout's top, the known folders, and those with instruction files.
@@ -60,5 +60,5 @@ def readers_of(place: ApplyTarget) -> list[HostInFolder]:
     if place.checkout is None:
         return [HostInFolder(host, model, None) for host, model in models]
     names = {name for _, model in models for name in model.names}
-    starts = _starts(place.checkout, place.folders, names)
+    starts = starting_folders(place.checkout, place.folders, names)
     return [HostInFolder(host, model, folder) for folder in starts for host, model in models]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hosts.base.host import Host
+from pipeline.base.rule_paths import file_in
 from pipeline.base.secrets import mask
 from pipeline.storage.instruction_lines import is_private
 from pipeline.storage.ledger import Rule
@@ -21,6 +22,8 @@ class ApplyTarget:
     """The one file to write, if the user named it."""
     folders: Sequence[Path] = ()
     """Folders of the checkout in which the user starts sessions. The current one is first."""
+    part: str = ""
+    """For the rules of one folder: its path in the project. `checkout` is then that folder."""
 
     @property
     def scope(self) -> str:
@@ -34,6 +37,8 @@ def goes_to_a_file(rule: Rule, place: ApplyTarget) -> bool:
         and rule.wording.kind == "harness"
         and rule.wording.scope == place.scope
         and rule.holds_in(place.project)
+        and (rule.wording.folder or "") == place.part
+        and not rule.from_team
     )
 
 
@@ -42,11 +47,30 @@ def may_be_in_a_file(rule: Rule, place: ApplyTarget) -> bool:
 
     A rule that never had this scope is left alone, since one file can hold both kinds.
     """
+    if rule.from_team or not rule.was_adopted:
+        return False
     had_scope = any(event.wording.scope == place.scope for event in rule.history)
     holds = place.checkout is None or rule.holds_in(place.project)
     # A project that is no longer merged into this one may have left its rule here.
     was_here = any(place.checkout in Path(name).parents for name in rule.applied_to)
     return rule.status == "revoked" or (had_scope and (holds or was_here))
+
+
+def own_tags(rules: Iterable[Rule]) -> set[str]:
+    return {rule.tag for rule in rules if not rule.from_team}
+
+
+def folder_targets(place: ApplyTarget, rules: Iterable[Rule]) -> list[ApplyTarget]:
+    """Return a target for each folder of the checkout that has, or has had, rules of its own."""
+    own = (rule for rule in rules if rule.project == place.project)
+    names = {e.wording.folder for rule in own for e in rule.history if e.wording.scope == "project"}
+    return [
+        ApplyTarget(path.parent, place.project, place.hosts, part=name)
+        for name in sorted(filter(None, names))
+        if place.checkout and not place.file
+        if (path := file_in(place.checkout, f"{name}/AGENTS.md")) and path.parent.is_dir()
+        if path.parent != place.checkout
+    ]
 
 
 def why_withheld(rule: Rule) -> str | None:

@@ -104,3 +104,8 @@ def uninstall_skill(hosts: Sequence[str], staying: Sequence[str] = ()) -> Uninst
         with suppress(OSError):
             folder.rmdir()
     return Uninstalled(ours, kept, shared)
+
+
+def installed_folders(hosts: Sequence[str]) -> list[Path]:
+    folders = (each for own in _folders_by_host(hosts).values() for each in own)
+    return list(filter(_is_ours, dict.fromkeys(folders)))

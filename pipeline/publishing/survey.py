@@ -8,11 +8,10 @@ from hosts.base.errors import ScaError
 from hosts.base.instructions import Files
 from pipeline.publishing.apply import plan
 from pipeline.publishing.block import read_block
-from pipeline.publishing.items import short_id
 from pipeline.publishing.layout import Layout, candidates_for
 from pipeline.publishing.reach import NotLoaded, not_loaded
 from pipeline.publishing.readers import readers_of
-from pipeline.publishing.selection import ApplyTarget, rules_to_write
+from pipeline.publishing.selection import ApplyTarget, own_tags, rules_to_write
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import Rule
 
@@ -29,7 +28,7 @@ class TeammateRule:
 
 def teammates_rules(place: ApplyTarget, ledger: Sequence[Rule]) -> list[TeammateRule]:
     """List the rules in the files that are not in this ledger. A damaged block is skipped."""
-    seen, files, found = {short_id(rule.rule_id) for rule in ledger}, Files(), []
+    seen, files, found = own_tags(ledger), Files(), []
     for path in candidates_for(place.checkout, Layout(readers_of(place), files)):
         try:
             block = read_block(path, files.text(path) or "")
@@ -45,7 +44,7 @@ def teammates_rules(place: ApplyTarget, ledger: Sequence[Rule]) -> list[Teammate
 def loading(place: ApplyTarget, ledger: Sequence[Rule]) -> tuple[int, list[NotLoaded]]:
     """How many rules the hosts should load in a checkout, the user's too, and which they miss."""
     steps = {"sca apply": place, "sca apply --scope user": replace(place, checkout=None)}
-    layout = Layout(readers_of(place), Files(), {short_id(rule.rule_id) for rule in ledger})
+    layout = Layout(readers_of(place), Files(), own_tags(ledger))
     total, missed = 0, []
     for command, scope in steps.items():
         if rules := rules_to_write(ledger, scope):
@@ -58,6 +57,8 @@ def loading(place: ApplyTarget, ledger: Sequence[Rule]) -> tuple[int, list[NotLo
 def may_be_due(rule: Rule) -> bool:
     """Whether the rule has changed since `apply` last wrote it."""
     changed = rule.history[-1].at
+    if rule.from_team:
+        return False
     if rule.status == "revoked":
         return bool(rule.applied_to)
     written = max(rule.applied_to.values(), default=rule.applied_at)

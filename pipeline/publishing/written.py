@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hosts.base.errors import ScaError
 from pipeline.publishing.block import read_block
-from pipeline.publishing.items import gist, gist_of, short_id
+from pipeline.publishing.items import gist, gist_of
 from pipeline.publishing.layout import Layout
 from pipeline.publishing.own_lines import shown_lines
 from pipeline.publishing.readers import HostInFolder
@@ -58,7 +58,7 @@ def line_for(rule: Rule, reader: HostInFolder, layout: Layout) -> tuple[Path, in
 
     Lines are found by their text, since editing moves them and a worktree has another path.
     """
-    own = short_id(rule.rule_id)
+    own = rule.tag
     wanted = [gist_of(rule.wording), *([gist(rule.noted_line.text)] if rule.noted_line else [])]
     for path, loaded in layout.loaded[reader].items():
         lines = {} if loaded.skipped_because else _lines_by_gist(path, loaded.text)

@@ -21,6 +21,8 @@ class Mention(msgspec.Struct, array_like=True, gc=False):
     """The path and line of an instruction that already demands it."""
     conflicts_with: tuple[str, ...] = ()
     dismissed: bool = False
+    has_suggestion: bool = False
+    contradicts_a_line: bool = False
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
@@ -54,7 +56,8 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     """The keys of the messages that recaps have read, joined by spaces."""
     recap_stamp: int | None = None
     checked_against: list[str] | None = None
-    episodes: int = 0
+    episode_keys: str = ""
+    """The keys of the messages that corrected or stopped the agent, joined by spaces."""
     trigger: Trigger = "scheduled_drain"
     home: str | None = None
     provider: str | None = None
@@ -82,6 +85,8 @@ def _mention_of(each: Candidate) -> Mention:
         written=(each.written.path, each.written.line) if each.written else None,
         conflicts_with=tuple(each.conflicts_with),
         dismissed=each.dismissed,
+        has_suggestion=each.suggested is not None,
+        contradicts_a_line=each.contradicts is not None,
     )
 
 
@@ -120,7 +125,7 @@ def entry_of(record: Record) -> Entry:
         recap_keys=" ".join(recapped.keys),
         recap_stamp=recapped.files_stamp,
         checked_against=(analysis if analysis.receipts else recapped).checked_against,
-        episodes=len(analysis.episodes),
+        episode_keys=" ".join(each.message.key for each in analysis.episodes),
         trigger=header.trigger,
         home=header.home,
         provider=header.provider,

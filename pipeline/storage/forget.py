@@ -12,6 +12,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from hosts.base.errors import ScaError
+from hosts.base.files import text_or_nothing
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.forgotten import add_forgotten, load_forgotten
@@ -82,6 +83,10 @@ def finish_forgetting(root: Root, calls_in_flight: bool = False) -> None:
     _clear(root.runtime, {*_KEPT, root.packets.name, *["calls"] * calls_in_flight})
     if not calls_in_flight:
         _drop_packets_with(root, lesson_ids | load_forgotten(root).message_keys)
+    for path in root.runtime.glob("guards/**/*.*"):
+        # The hook's files may hold the text of a lesson that was on offer.
+        if not lesson_ids.isdisjoint(_KEY_OR_LESSON.findall(text_or_nothing(path))):
+            path.unlink(missing_ok=True)
     _drop_unused_places(root)
     for record_id in record_ids:
         store.delete(root, record_id)

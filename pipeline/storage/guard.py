@@ -1,10 +1,14 @@
 """A guard as a person or a model writes it, and as the ledger keeps it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AwareDatetime, Field, StringConstraints
+from pydantic import AwareDatetime, Field, StringConstraints, model_validator
 
+from pipeline.base import ids
 from pipeline.base.model import Model
+
+Action = Literal["watch", "remind", "pause", "deny"]
+"""From the lightest to the strongest."""
 
 _Text = Annotated[str, StringConstraints(max_length=500)]
 _Texts = Annotated[list[_Text], Field(max_length=40)]
@@ -14,16 +18,75 @@ class Guard(Model):
     runs: _Texts | None = None
     with_flags: _Texts | None = None
     without_flags: _Texts | None = None
-    unless_ran: _Texts | None = None
     unless_under: _Texts | None = None
     edits: _Texts | None = None
     adds: _Text | None = None
+    uses: _Texts | None = None
+    asked: _Text | None = None
+    finish: bool = False
+    edited: _Texts | None = None
+    ran: _Texts | None = None
+    unless_ran: _Texts | None = None
+    unless_used: _Texts | None = None
+    unless_edited: _Texts | None = None
     on_branch: _Texts | None = None
-    action: Literal["pause", "deny"] = "pause"
+    topic: bool | None = None
+    """Whether a match only shows that the rule applies. See `is_topic` for the default."""
+    action: Action = "pause"
+
+    @model_validator(mode="after")
+    def _remind_at_a_prompt(self) -> Self:
+        if self.asked and "action" not in self.model_fields_set:
+            self.action = "remind"
+        return self
+
+    @property
+    def is_narrowed(self) -> bool:
+        """Whether the same kind of call or turn can both match and pass."""
+        unless = self.unless_under or self.unless_ran or self.unless_used or self.unless_edited
+        return bool(unless or self.with_flags or self.without_flags or self.adds or self.on_branch)
+
+    @property
+    def follows_any_edit(self) -> bool:
+        """Whether it waits for an edit of any file, since it names no earlier step of its own.
+
+        A guard on edits or prompts does not: its `unless_` steps count from the session's start.
+        """
+        awaits_a_step = (self.runs or self.uses) and (self.unless_ran or self.unless_used)
+        return bool(self.finish or awaits_a_step) and not (self.edited or self.ran)
+
+    @property
+    def is_topic(self) -> bool:
+        """Whether it marks only a topic, and no breach. Conduct is not scored for such a guard."""
+        if self.asked or (self.finish and not self.is_narrowed):
+            return True
+        return (
+            self.action == "remind" and not self.is_narrowed if self.topic is None else self.topic
+        )
+
+    @property
+    def meaning(self) -> str:
+        """A digest of what it matches, whatever it then does."""
+        return ids.digest_of({k: v for k, v in self if v and k not in ("action", "topic")})[:12]
+
+    @property
+    def digest(self) -> str:
+        return ids.digest_of(self.public())[:12]
+
+    def texts(self) -> list[str]:
+        values = (value if isinstance(value, list) else [value] for _, value in self)
+        return [each for listed in values for each in listed if isinstance(each, str)]
+
+    def with_action(self, action: Action) -> "Guard":
+        """Copy the guard with another action. Whether it marks a breach stays the same."""
+        changed = self.model_copy(update={"action": action})
+        if changed.is_topic != self.is_topic:
+            changed.topic = self.is_topic
+        return changed
 
     def public(self) -> dict[str, object]:
         """The guard as a user would write it, without the keys that it does not use."""
-        return {key: value for key, value in self if value}
+        return {key: value for key, value in self if value or (key, value) == ("topic", False)}
 
 
 class ApprovedGuard(Model):

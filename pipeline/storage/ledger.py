@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AwareDatetime, Field, PrivateAttr
 
-from pipeline.base import durable
+from pipeline.base import durable, ids
 from pipeline.base.model import Model
 from pipeline.base.paths import is_home
 from pipeline.base.text import markdown_line
@@ -40,6 +40,11 @@ class RuleEvent(Model):
     written: InstructionLine | None = None
     """A line of the user's own that already demanded it. `apply` does not repeat such a line."""
 
+    @property
+    def id(self) -> str:
+        """Names the event on every machine that it travels to."""
+        return ids.digest_of(self.action, round(self.at.timestamp(), 6), self.wording.digest)[:16]
+
 
 class Rule(Model):
     rule_id: str
@@ -56,6 +61,23 @@ class Rule(Model):
     approved_guard: ApprovedGuard | None = None
     seen_repeats: list[str] = Field(default_factory=list)
     """The keys of the repeats that the user has answered in the inbox."""
+    guard_off_at: AwareDatetime | None = None
+    earlier_guards: list[str] = Field(default_factory=list)
+    """The digests of its earlier guards. They tell an outdated team file from a changed one."""
+    reopened_at: AwareDatetime | None = None
+    """When the user took back its revocation as a no, so that its lesson is open again."""
+    adopted_in_agent: bool = False
+    """It was adopted by a typed answer, so the inbox offers to guard it and to share it."""
+    adopted_elsewhere: bool = False
+    """It was adopted on another machine, though only its revocation may have come here."""
+    from_team: bool = False
+    """A teammate wrote it into the repository. `apply` leaves it to them."""
+    rivals: list[str] = Field(default_factory=list)
+    """The ids of events that two machines made independently. A later event settles them."""
+    superseded: list[str] = Field(default_factory=list)
+    """The ids of events that another machine has replaced, and that may be missing here."""
+    said_to: list[str] = Field(default_factory=list)
+    """For a lesson that was only ever rejected: the hosts whose own vendor heard it."""
     _place: Place | None = PrivateAttr(None)
     _joined: str | None = PrivateAttr(None)
 
@@ -89,6 +111,37 @@ class Rule(Model):
         """That line where it stands now, as long as its file has it."""
         return self.noted_line and as_it_stands(self.noted_line)
 
+    @property
+    def tag(self) -> str:
+        return ids.short_id(self.rule_id)
+
+    @property
+    def was_adopted(self) -> bool:
+        """False for the entry that only records a no to a lesson."""
+        return self.adopted_elsewhere or any(event.action != "revoke" for event in self.history)
+
+    @property
+    def latest_events(self) -> list[RuleEvent]:
+        """The events that nothing has replaced. Only an import can make that more than one."""
+        if self.history[-1].id not in self.rivals:
+            return self.history[-1:]
+        return [event for event in self.history if event.id in self.rivals]
+
+    @property
+    def rival_wordings(self) -> list[Wording]:
+        """The wordings from other machines that the user has not yet chosen for or against."""
+        rivals = self.latest_events[:-1] if self.rivals and self.status == "active" else []
+        return [event.wording for event in rivals if event.wording != self.wording]
+
+    def put_guard(self, approved: ApprovedGuard | None) -> None:
+        if self.approved_guard:
+            self.earlier_guards = sorted({*self.earlier_guards, self.approved_guard.guard.digest})
+        self.approved_guard = approved
+
+    def has_had(self, guard: Guard) -> bool:
+        is_stored = self.approved_guard is not None and self.approved_guard.guard == guard
+        return is_stored or guard.digest in self.earlier_guards
+
     def holds_in(self, project: str) -> bool:
         return self.wording.scope == "user" or self.project == project
 
@@ -100,6 +153,10 @@ class LedgerHeader(Model):
 class Rules(Model):
     rules: list[Rule] = Field(default_factory=list)
     receipts: list[Decision] = Field(default_factory=list)
+    declined: list[str] = Field(default_factory=list)
+    """The ids of the inbox's suggestions that the user has turned down."""
+    imported: list[Rule] = Field(default_factory=list)
+    """Another tool's undecided candidates, each as the rule that accepting it would make."""
 
 
 Ledger = Document[LedgerHeader, Rules]
@@ -130,23 +187,21 @@ def _place_to_store(rule: Rule, catalog: Catalog) -> Place:
     return catalog.projects.place_meant(rule.project)
 
 
-def _join(rule: Rule, place: Place, catalog: Catalog) -> None:
+def move_to(rule: Rule, place: Place, catalog: Catalog) -> None:
     rule._place, rule.remote = place, place.remote
     rule.project = rule._joined = catalog.projects.of_place(place)
 
 
-def _with_projects(catalog: Catalog, ledger: Ledger) -> Ledger:
-    if not ledger.body.rules:
-        return ledger
-    for rule in ledger.body.rules:
+def with_projects(catalog: Catalog, ledger: Ledger) -> Ledger:
+    for rule in (*ledger.body.rules, *ledger.body.imported):
         # Format 1 stored no remote, so the rule's record has to supply it.
         # Format 2 took every folder below a home folder with dotfiles for part of it.
         entry = None if rule.remote and not is_home(rule.project) else _entry_behind(rule, catalog)
         if entry and entry.stored_project == rule.project:
-            _join(rule, catalog.projects.place_in(stored_place_of(entry)), catalog)
+            move_to(rule, catalog.projects.place_in(stored_place_of(entry)), catalog)
         else:
             place, since = Place(rule.project, rule.remote), rule.history[-1].at.timestamp()
-            _join(rule, catalog.projects.as_of(place, since), catalog)
+            move_to(rule, catalog.projects.as_of(place, since), catalog)
     return ledger
 
 
@@ -157,7 +212,7 @@ def stored_ledger(root: Root) -> Ledger:
 
 def load_ledger(catalog: Catalog) -> Ledger:
     """The ledger, with each rule in the project that its place has joined."""
-    return _with_projects(catalog, stored_ledger(catalog.root))
+    return with_projects(catalog, stored_ledger(catalog.root))
 
 
 def spare_path(root: Root) -> Path:
@@ -166,7 +221,7 @@ def spare_path(root: Root) -> Path:
 
 def load_spare(catalog: Catalog) -> Ledger:
     """The ledger as sca last wrote it. It lets a drain recognise repeats while that is damaged."""
-    return _with_projects(catalog, _read(spare_path(catalog.root)))
+    return with_projects(catalog, _read(spare_path(catalog.root)))
 
 
 @contextmanager
@@ -190,9 +245,9 @@ def _as_stored(rules: list[Rule], catalog: Catalog) -> list[Rule]:
     places = [_place_to_store(rule, catalog) for rule in rules]
     pairs = list(zip(rules, places, strict=True))
     for rule, place in pairs:
-        _join(rule, place, catalog)
+        move_to(rule, place, catalog)
     # A project that has rules but no record must be known too, for its other clones to find them.
-    unknown = {place for place in places if place.remote and not catalog.projects.has(place)}
+    unknown = {place for place in set(places) if place.remote and not catalog.projects.has(place)}
     if unknown and not catalog.projects_problem:
         with NOTES.changing(catalog.root) as notes:
             notes.places += sorted(unknown.difference(notes.places))
@@ -202,8 +257,9 @@ def _as_stored(rules: list[Rule], catalog: Catalog) -> list[Rule]:
 def save_ledger(catalog: Catalog, ledger: Ledger) -> None:
     ledger.header.revision = len(ledger.body.receipts)
     rules = _as_stored(ledger.body.rules, catalog)
-    summary = "\n\n".join(["# Accepted rules", *map(_summary, rules)])
-    body = ledger.body.model_copy(update={"rules": rules})
+    summary = "\n\n".join(["# Accepted rules", *(_summary(e) for e in rules if e.was_adopted)])
+    imported = _as_stored(ledger.body.imported, catalog)
+    body = ledger.body.model_copy(update={"rules": rules, "imported": imported})
     data = _FORMAT.dump(replace(ledger, body=body), summary)
     durable.write(catalog.root.ledger, data)
     with suppress(OSError):

@@ -59,6 +59,8 @@ KINDS = {
         Kind("projects"),
         Kind("recap_journal"),
         Kind("routes"),
+        Kind("team"),
+        Kind("conduct"),
         Kind("alias"),
         Kind("schedule"),
     )

@@ -16,7 +16,15 @@ from pipeline.base import durable
 from pipeline.base.model import Model
 from pipeline.storage import store
 from pipeline.storage.document import Document, Format
-from pipeline.storage.records import Candidate, InstructionLine, Message, Record, Run, narrowed
+from pipeline.storage.records import (
+    Candidate,
+    InstructionLine,
+    Message,
+    Record,
+    Run,
+    Wording,
+    narrowed,
+)
 from pipeline.storage.root import Root
 
 
@@ -27,6 +35,10 @@ class CandidateUpdate(Model):
     joins_lesson: str | None = None
     written: InstructionLine | None = None
     conflicts_with: list[str] = Field(default_factory=list)
+    contradicts: InstructionLine | None = None
+    texts: dict[str, str] = Field(default_factory=dict)
+    """A new title and content. They are dropped if the user has meanwhile decided on it."""
+    suggested: Wording | None = None
 
 
 class RecordChange(Model):
@@ -113,6 +125,10 @@ def _change_candidates(record: Record, run_id: str, change: RecordChange) -> boo
         candidate = by_id[update.candidate_id]
         candidate.lesson_id = update.joins_lesson or candidate.lesson_id
         candidate.written = update.written or candidate.written
+        candidate.contradicts = update.contradicts or candidate.contradicts
+        candidate.suggested = update.suggested or candidate.suggested
+        if all(decision.subject != candidate.id for decision in record.decisions):
+            candidate.wording = candidate.wording.model_copy(update=update.texts)
         candidate.conflicts_with = sorted({*candidate.conflicts_with, *update.conflicts_with})
     for candidate in change.added:
         record.candidates.append(candidate.model_copy(update={"id": record.next_candidate_id}))

@@ -167,6 +167,7 @@ _FREE_TEXT = (
     "exceptions",
     "path",
     "section",
+    "folder",
 )
 
 
@@ -182,6 +183,8 @@ class Wording(Model):
     scope: Scope = "project"
     path: str | None = None
     section: str | None = None
+    folder: str | None = None
+    """The folder of the checkout that the rule is for, if it is not for all of it."""
 
     @property
     def digest(self) -> str:
@@ -254,6 +257,12 @@ class Candidate(Model):
     written: InstructionLine | None = None
     conflicts_with: list[str] = Field(default_factory=list)
     """The lessons that cannot be obeyed together with this one."""
+    folders: list[str] = Field(default_factory=list)
+    """For each time that it was said, the folder around the files that the agent had edited."""
+    contradicts: InstructionLine | None = None
+    """An instruction line that cannot be obeyed together with it."""
+    suggested: Wording | None = None
+    """A wording that fits later sayings better, for a lesson whose text is the user's to change."""
     reworded: bool = False
     """A person has changed its text, so no instruction line stands in for it."""
     dismissed: bool = False

@@ -22,6 +22,8 @@ class Root:
         self.runtime = path / "runtime"
         self.catalog = self.runtime / "catalog.cache"
         self.packets = self.runtime / "packets"
+        self.revised = self.runtime / "revised"
+        """An empty file whose time changes with any candidate. The hook watches it."""
 
     @classmethod
     def choose(cls, given: Path | None) -> "Root":

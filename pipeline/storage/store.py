@@ -13,7 +13,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hosts.base.errors import ScaError
@@ -133,6 +133,8 @@ def save_revision(root: Root, record: Record) -> None:
     record.header.pending_commit = ids.digest(journal)
     save(root, record)
     _finish(folder, record)
+    with suppress(OSError):
+        root.revised.touch(0o600)
 
 
 def _finish(folder: Path, record: Record) -> None:

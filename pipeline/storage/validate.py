@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from hosts.base.errors import ScaError
 from pipeline.base.text import folded
 from pipeline.storage import store
+from pipeline.storage.conduct import CONDUCT
 from pipeline.storage.forgotten import load_forgotten
 from pipeline.storage.ledger import stored_ledger
 from pipeline.storage.projects.notes import NOTES
 from pipeline.storage.records import Record
 from pipeline.storage.root import Root
 from pipeline.storage.routes import ROUTES
+from pipeline.storage.team import TEAM
 
 _RESTORE = "Mend the file or restore it from a backup."
 _EDITED = "The summary was edited by hand. sca reads only the data block below it."
@@ -82,7 +84,7 @@ def record_problems(root: Root, record_id: str) -> Iterator[Problem]:
 
 def shared_problems(root: Root) -> Iterator[Problem]:
     """Yield the problems of the files that belong to no record, such as the ledger."""
-    for read in (stored_ledger, load_forgotten, NOTES.load, ROUTES.load):
+    for read in (stored_ledger, load_forgotten, NOTES.load, ROUTES.load, TEAM.load, CONDUCT.load):
         try:
             read(root)
         except ScaError as error:

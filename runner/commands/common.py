@@ -93,6 +93,8 @@ class Invocation:
     session: str | None
     cwd: Path | None
     is_dry_run: bool
+    is_scripted: bool = False
+    """Ask nothing, even on a terminal."""
 
     @cached_property
     def catalog(self) -> "Catalog":
@@ -102,7 +104,7 @@ class Invocation:
 
     @property
     def can_ask(self) -> bool:
-        return sys.stdin.isatty() and sys.stdout.isatty() and not self.as_json
+        return sys.stdin.isatty() and sys.stdout.isatty() and not (self.as_json or self.is_scripted)
 
 
 def needs_yes(what: str) -> ScaError:
@@ -121,7 +123,7 @@ def failed(error: Exception) -> Result:
 
 def _times(root: Root) -> list[int]:
     times = []
-    for path in (root.ledger, root.path / "projects.md"):
+    for path in (root.ledger, root.path / "projects.md", root.revised):
         with suppress(OSError):
             times.append(path.stat().st_ctime_ns)
     return times
@@ -129,16 +131,19 @@ def _times(root: Root) -> list[int]:
 
 @contextmanager
 def _refreshing_compiled_file(root: Root) -> Iterator[None]:
-    """Rebuild the hook's file after a change of rules, so that no agent has to wait for that."""
+    """Rebuild the hook's file after a change of rules or lessons, so that no agent has to wait."""
     before = _times(root)
-    yield
-    # The folder exists once hooks have been installed, or a guard has been proposed or set.
-    if _times(root) != before and (root.runtime / "guards").is_dir():
-        from pipeline.guards.compiling import rebuild
+    # The folder exists once hooks have been installed, or a guard has been proposed.
+    folder = root.runtime / "guards"
+    try:
+        yield
+    finally:
+        if _times(root) != before and folder.is_dir():
+            from runner.rules.compiling import rebuild
 
-        # The command's own change is safe by now, and the hook tries again.
-        with suppress(ScaError, OSError):
-            rebuild(root)
+            # The command's own change is safe by now, and the hook tries again.
+            with suppress(ScaError, OSError):
+                rebuild(root)
 
 
 def command(app: typer.Typer, name: str | None = None) -> Callable[[F], F]:

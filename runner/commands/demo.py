@@ -17,7 +17,7 @@ app = group()
 def demo(
     call: Invocation,
     agent: Annotated[
-        str | None, host_option("Ask this agent live: about eight small calls.")
+        str | None, host_option("Ask this agent live: about five small calls.")
     ] = None,
 ) -> None:
     """See the whole flow on made-up sessions. It needs no login."""
@@ -39,4 +39,4 @@ def demo(
         if not agent:
             stage.become_home()
         Tour(screen, stage, default_settings(since="30d", idle=0, **choice), call.can_ask).play()
-    screen.say("\nThe demo's folder is gone. For your own sessions: `sca recap --dry-run`.")
+    screen.say("\nThe demo's folder is gone. For your own sessions: `sca setup`.")

@@ -59,7 +59,8 @@ def run_watched(call: Invocation, tick: "Tick", quiet: bool) -> Result | None:
         if tick.watched:
             from runner.views.drain import progress_bar
 
-            tick.drain.progress = shown.enter_context(progress_bar())
+            unit = "projects" if tick.drain.report.recap_only else "sessions"
+            tick.drain.progress = shown.enter_context(progress_bar(unit))
         tick.run()
     report = tick.drain.report
     if tick.watched and call.can_ask and any(each.code == WAITS for each in report.skipped):

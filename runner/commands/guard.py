@@ -1,18 +1,26 @@
 """`guard`."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from hosts.base.errors import ScaError
+from pipeline.decisions.lessons import all_lessons
 from pipeline.decisions.rules import check_active, find_rule, set_guard
-from pipeline.guards.checks import read_guard
+from pipeline.guards.checks import compiled, read_guard
 from pipeline.guards.firings import guards_in_force
+from pipeline.guards.plain_words import describe
 from pipeline.storage.catalog import Catalog
-from pipeline.storage.ledger import load_ledger
+from pipeline.storage.guard import Guard
+from pipeline.storage.ledger import Rule, load_ledger
+from pipeline.storage.team import teammates_rules_seen
 from runner.base.output import Result
 from runner.base.screen import Screen
-from runner.base.settings import load_settings
+from runner.base.settings import Settings, load_settings
 from runner.commands import spending
 from runner.commands.common import (
     Invocation,
@@ -23,10 +31,17 @@ from runner.commands.common import (
     duration,
     group,
 )
-from runner.rules.hook_install import ONLY_TWO_HOSTS
-from runner.rules.places import project_in_view
-from runner.rules.trial import EXAMPLES, enable_guard, reach_of, try_guard
-from runner.views.guards import show_guards, show_trial
+from runner.model.loop import CallLoop, new_loop
+from runner.rules.counting import count_conduct
+from runner.rules.history import PastSessions, past_sessions
+from runner.rules.hook_status import cannot_act_in, hook_warnings, warnings_about
+from runner.rules.places import project_in_view, repository_in_view
+from runner.rules.proposals import last_proposed
+from runner.rules.propose import propose_guard, propose_guards
+from runner.rules.team import look_at_team
+from runner.rules.trial import EXAMPLES, Trial, reach_of, run_trials, try_guard, window_for
+from runner.views.drain import show_shares, show_spending
+from runner.views.guards import price_of, show_guards, show_trial
 
 _EXAMPLES = """A guard is a JSON file, such as:
 
@@ -35,11 +50,13 @@ _EXAMPLES = """A guard is a JSON file, such as:
 {"runs": ["git commit", "git push"], "unless_ran": ["make lint"]}
 {"edits": ["migrations/**"], "action": "deny"}
 {"edits": ["*.ts"], "adds": ": any\\\\b", "on_branch": ["main"]}
+{"finish": true, "ran": ["git push"], "unless_ran": ["gh pr checks"]}
+{"asked": "(?i)review comments", "action": "remind"}
 """
 
 app = group()
-guard = group("Make a rule hold: check each command and edit of the agent against it.")
-app.add_typer(guard, name="guard", epilog=f"{_EXAMPLES}\n{ONLY_TWO_HOSTS}")
+guard = group("Make a rule hold: remind or stop the agent when it matters.")
+app.add_typer(guard, name="guard", epilog=_EXAMPLES)
 
 RuleId = Annotated[str, typer.Argument(metavar="RULE", help="A rule's id, or its first 6 digits.")]
 Since = Annotated[
@@ -47,15 +64,46 @@ Since = Annotated[
 ]
 
 
+def _rule_named(catalog: Catalog, given: str) -> Rule:
+    """Find one of the user's rules, or one of a teammate's in the current checkout."""
+    ledger = load_ledger(catalog)
+    if repository_in_view(catalog):
+        look_at_team(catalog, Path.cwd())
+    ledger.body.rules += teammates_rules_seen(catalog, ledger.body.rules)
+    return find_rule(ledger, given)
+
+
+def _test_together(
+    catalog: Catalog, history: PastSessions, rules: Sequence[Rule], examples: int
+) -> Result:
+    trials = [Trial.of(catalog, each, each.guard) for each in rules if each.guard]
+    if not trials:
+        step = "Give --file, or set one first: `sca guard propose --all`."
+        raise ScaError("guard_missing", "There is no guard in force here to test.", step)
+    together = run_trials(history, trials, examples)
+    titles = {each.rule_id: each.wording.title for each in rules}
+
+    def show(screen: Screen) -> None:
+        for each in trials:
+            screen.say(f"{titles[each.rule_id]}\n  {price_of(each.back_test)}")
+        screen.say(f"\nTogether: {price_of(together)}", "bold")
+
+    each_one = [{"rule_id": each.rule_id, **each.public()} for each in trials]
+    return Result({"project": history.project, **vars(together), "guards": each_one}, show)
+
+
 @command(guard)
 def test(
     call: Invocation,
-    file: Annotated[Path, typer.Option("--file", metavar="FILE", help="The guard, as JSON.")],
+    file: Annotated[
+        Path | None,
+        typer.Option("--file", metavar="FILE", help="The guard. Default: all those in force."),
+    ] = None,
     workspace: Workspace = None,
     since: Since = "30d",
     rule: Annotated[
         str | None,
-        typer.Option(metavar="ID", help="Use this rule's project, and count its corrections."),
+        typer.Option(metavar="ID", help="Use this rule's project, and count when you said it."),
     ] = None,
     examples: Annotated[
         int, typer.Option(metavar="N", min=0, help="Show this many of the hits.")
@@ -63,32 +111,87 @@ def test(
 ) -> Result:
     """Show what a guard would have done in your past sessions. No model is called."""
     catalog = Catalog(call.root)
-    ruled = find_rule(load_ledger(catalog), rule) if rule else None
+    ruled = _rule_named(catalog, rule) if rule else None
     by_rule = ruled and not workspace
     project = reach_of(ruled) if ruled and by_rule else catalog.projects.of_folder(workspace or ".")
-    settings, window = load_settings(call.root), duration(since)
-    trial = try_guard(catalog, settings, read_guard(file), project, ruled, window, examples)
+    chosen = (
+        read_guard(file) if file else ruled and (ruled.guard or last_proposed(call.root, ruled))
+    )
+    if isinstance(chosen, Guard):
+        compiled(chosen)
+    history = past_sessions(catalog, load_settings(call.root), project, duration(since))
+    if not isinstance(chosen, Guard):
+        here = [each for each in load_ledger(catalog).body.rules if each.holds_in(project or "")]
+        return _test_together(catalog, history, here, examples)
+    trial = Trial.of(catalog, ruled, chosen) if ruled else Trial(chosen)
+    run_trials(history, [trial], examples)
     return Result({"project": project, **trial.public()}, lambda screen: show_trial(screen, trial))
+
+
+def _propose_all(
+    call: Invocation, settings: Settings, loop: CallLoop, project: str | None, since: str | None
+) -> Result:
+
+    catalog = call.catalog
+    adopted = (each.rule for each in all_lessons(catalog).values() if each.state == "adopted")
+    rules = [e for e in adopted if e and not e.guard and e.holds_in(project or e.project)]
+    window = duration(since) if since else window_for(catalog, rules)
+    proposed = list(propose_guards(catalog, settings, loop, rules, window))
+    titles = {each.rule_id: each.wording.title for each in rules}
+
+    def show(screen: Screen) -> None:
+        for each in proposed:
+            screen.say(f"{titles[each.rule_id]} ({each.rule_id})", "bold")
+            words = describe(each.trial.guard) if each.trial else f"No guard. {each.explanation}"
+            screen.say(words, indent=2)
+            if each.trial:
+                screen.say(price_of(each.trial.back_test), "dim", indent=2)
+        show_shares(screen, loop.tally.plan)
+        show_spending(screen, loop.tally)
+        if any(each.trial for each in proposed):
+            screen.say("None is on yet. Say yes or no to each in `sca inbox`.")
+        elif not rules:
+            screen.say("No rule here lacks a guard.")
+
+    return Result({"proposals": [e.public() for e in proposed]} | loop.tally.spending(), show)
 
 
 @command(guard)
 def propose(
     call: Invocation,
-    flags: spending.AgentFlags,
-    rule: RuleId,
-    since: Since = "30d",
+    flags: spending.CallFlags,
+    rule: Annotated[
+        str | None, typer.Argument(metavar="RULE", help="A rule's id, or its first 6 digits.")
+    ] = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="Each of the project's rules that has no guard.")
+    ] = False,
+    workspace: Workspace = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Default: 30d, or as long as you have been saying it."),
+    ] = None,
+    dry_run: spending.DryRun = False,
 ) -> Result:
     """Ask a model for a rule's guard, and back-test it. This enables nothing.
 
-    One call sends the rule, your words and the agent's calls around them, masked, to the agent that
-    held those sessions.
+    One call for about ten rules sends them, your words and the agent's calls around them, masked,
+    to the agent that held those sessions. A second call may improve on the back-test.
     """
-    from runner.rules.propose import propose_guard
 
-    settings = flags.settings(call.root)
-    catalog = call.catalog
-    found = find_rule(load_ledger(call.catalog), rule)
-    proposed = propose_guard(catalog, settings, found, duration(since))
+    if bool(rule) == every or (rule and workspace):
+        raise typer.BadParameter("give a RULE, or --all with any --workspace.")
+    settings, catalog = flags.settings(call.root), call.catalog
+    loop = new_loop(call.root, settings, dry_run)
+    if rule is None:
+        project = project_in_view(catalog, workspace, False) or repository_in_view(catalog)
+        return _propose_all(call, settings, loop, project, since)
+    found = _rule_named(catalog, rule)
+    window = duration(since) if since else window_for(catalog, [found])
+    if dry_run:
+        list(propose_guards(catalog, settings, loop, [found], window))
+        return Result(loop.tally.spending(), lambda screen: show_shares(screen, loop.tally.plan))
+    proposed = propose_guard(catalog, settings, loop, found, window)
     trial = proposed.trial
 
     def show(screen: Screen) -> None:
@@ -100,14 +203,7 @@ def propose(
         if trial:
             screen.verbatim(f"To enable it: sca guard set {found.rule_id}")
 
-    data = {
-        "rule_id": found.rule_id,
-        **(trial.public() if trial else {"guard": None}),
-        "explanation": proposed.explanation,
-        "model_calls": proposed.model_calls,
-        "usage": proposed.usage,
-    }
-    return Result(data, show)
+    return Result(proposed.public() | loop.tally.spending(), show)
 
 
 @command(guard, "set")
@@ -124,32 +220,34 @@ def set_command(
     change: RequestFlags,
 ) -> Result | None:
     """Give a rule a guard. On a terminal it shows the back-test, and asks."""
-    from runner.rules.hook_status import install_advice
-    from runner.rules.propose import last_proposed
 
     root, settings, catalog = call.root, load_settings(call.root), call.catalog
-    found = check_active(find_rule(load_ledger(catalog), rule))
+    found = check_active(_rule_named(catalog, rule))
     chosen = read_guard(file) if file else last_proposed(root, found)
-    trial = try_guard(catalog, settings, chosen, reach_of(found), found, duration(since))
+    trial = try_guard(catalog, settings, found, chosen, duration(since))
     asks = call.can_ask and not yes
     if asks:
         show_trial(Screen(), trial)
         if not typer.confirm("Enable this guard?"):
             return None
-    asked = change.asked()
-    changed, receipt = enable_guard(catalog, found.rule_id, chosen, asked)
-    advice = install_advice(settings)
+    theirs = found if found.from_team else None
+    changed, receipt = set_guard(catalog, found.rule_id, chosen, change.asked(), theirs)
+    advice = warnings_about(root, changed)
+    # Count now what the agent did before, since its host will delete those transcripts.
+    with suppress(ScaError):
+        count_conduct(catalog, settings)
 
     def show(screen: Screen) -> None:
         if not asks:
             show_trial(screen, trial)
         if changed.guard == chosen:
-            screen.say(f"The guard of {found.rule_id} is on. {advice or ''}", "green")
+            screen.say(f"The guard of {found.rule_id} is on.", "green")
+            screen.say(" ".join(advice), "yellow")
         else:
             now = "another guard" if changed.guard else "no guard"
             screen.say(f"That request was made before, and {found.rule_id} has {now} now.")
 
-    warnings = [*trial.back_test.warnings, *filter(None, [advice])]
+    warnings = [*trial.back_test.warnings, *advice]
     data = {"rule_id": found.rule_id, **trial.public(), "warnings": warnings, "receipt": receipt}
     return Result(data, show)
 
@@ -174,12 +272,12 @@ def ls(
     everything: Annotated[bool, typer.Option("--all", help="Every project's guards.")] = False,
 ) -> Result:
     """List the guards in force, and how often each has fired."""
-    from runner.rules.hook_status import dead_guard_warnings
 
     catalog = call.catalog
     project = project_in_view(catalog, workspace, everything)
     rules = load_ledger(call.catalog).body.rules
-    listed = guards_in_force(call.root, (r for r in rules if r.holds_in(project or r.project)))
-    warnings = dead_guard_warnings(call.root, rules) if listed else []
+    rules = [each for each in rules if each.holds_in(project or each.project)]
+    listed = guards_in_force(call.root, rules, partial(cannot_act_in, load_settings(call.root)))
+    warnings = hook_warnings(call.root, rules, checks_trust=True) if listed else []
     data = {"guards": listed, "warnings": warnings}
     return Result(data, lambda screen: show_guards(screen, listed, warnings))

@@ -4,16 +4,15 @@ from typing import Annotated
 
 import typer
 
-from hosts.registry import HOSTS
 from pipeline.base.paths import short_path
 from runner.base.output import Result
 from runner.base.screen import Screen
 from runner.base.settings import load_settings
 from runner.commands.common import Invocation, Yes, command, group, host_option, needs_yes
 from runner.rules.hook_install import (
-    ONLY_TWO_HOSTS,
     HookFileChange,
     carry_out,
+    every_home,
     live_homes,
     plan_install,
     plan_uninstall,
@@ -23,7 +22,7 @@ from runner.views.guards import show_changes
 
 app = group()
 hooks = group("Install the hooks that guards and local rules need.")
-app.add_typer(hooks, name="hooks", epilog=ONLY_TWO_HOSTS)
+app.add_typer(hooks, name="hooks")
 
 OneHost = Annotated[str | None, host_option("Only this host.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show the diff.")]
@@ -59,10 +58,10 @@ def _change(call: Invocation, changes: list[HookFileChange], yes: bool, dry_run:
 def install(
     call: Invocation, yes: Yes = False, dry_run: DryRun = False, host: OneHost = None
 ) -> Result:
-    """Add sca's two entries to the user settings of Claude Code and Codex, after a diff and a yes.
+    """Add sca's hooks to the user settings of each host that is on, after a diff and a yes.
 
-    One checks each command and edit against your guards, and the other gives a new session your
-    local rules. All else in those files stays as it is. Codex will ask you to trust them.
+    They check your guards, give an agent the rules that no file has, and offer you lessons. All
+    else in those files stays as it is. Codex will ask you to trust them.
     """
     homes = live_homes(load_settings(call.root), host)
     return _change(call, plan_install(call.root, homes), yes, dry_run)
@@ -74,8 +73,7 @@ def uninstall(
 ) -> Result:
     """Remove sca's entries, after a diff and a yes. Your guards stay in the ledger."""
     settings = load_settings(call.root)
-    # A host that has been turned off since the install still has the entries.
-    homes = [home for name in ([host] if host else HOSTS) for home in live_homes(settings, name)]
+    homes = live_homes(settings, host) if host else every_home(settings)
     return _change(call, plan_uninstall(call.root, homes), yes, dry_run)
 
 
@@ -90,6 +88,5 @@ def status(call: Invocation, host: OneHost = None) -> Result:
         screen.table(("host", "file", "state"), rows, wraps="state")
         for name, count in faults.items():
             screen.say(f"Calls let through this week after the fault {name}: {count:,}.", "yellow")
-        screen.say(ONLY_TWO_HOSTS, "dim")
 
     return Result({"hooks": found, "faults": faults}, show)

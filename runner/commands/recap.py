@@ -30,7 +30,7 @@ def recap(
     host: spending.OnlyHost = None,
     limit: Annotated[str, typer.Option(metavar="N", help="Send at most this many recaps.")] = "all",
 ) -> Result | None:
-    """Find what you keep saying across sessions. Start here.
+    """Find what you keep saying across sessions.
 
     This sends your own messages, masked and cut short, with each project's instruction files, to
     the agent that held those sessions. It takes about one call for each project.

@@ -8,8 +8,8 @@ from typing import Annotated
 import msgspec
 import typer
 
-from hosts.base.cli import OWN_SESSION
 from hosts.base.errors import ScaError, classify
+from hosts.base.hook_events import OWN_SESSION
 from hosts.transcripts import one_session_in, stamps_of
 from pipeline.base import ids
 from pipeline.base.paths import is_present, workspace_from

@@ -119,7 +119,7 @@ def review_command(
         typer.Option(
             metavar="NAME",
             help="approve, reject, revoke (an approval), edit_content, supersede (retire it), "
-            "dismiss (until it is said again), link, copy_content or export_content.",
+            "dismiss (until it is said again), reopen, link, copy_content or export_content.",
         ),
     ] = None,
     content_file: Annotated[

@@ -25,7 +25,7 @@ from runner.views import rules as view
 
 app = group()
 
-_SCOPES = "this project, all of yours, or this project for you alone (Claude Code and Codex only)."
+_SCOPES = "this project, all of yours, or this project for you alone."
 
 
 def _brief(rule: Rule) -> dict[str, object]:
@@ -52,12 +52,11 @@ def _teammates_rules(catalog: Catalog, ledger: Ledger, workspace: str | None) ->
 def _advice(root: Root, rule: Rule) -> str | None:
     if rule.status == "active" and rule.approved_guard and not rule.guard:
         return f"Its guard ended when it was revoked. To restore it: sca guard set {rule.rule_id}"
-    if (rule.status, rule.wording.scope) != ("active", "local"):
+    if not (rule.status == "active" and (rule.wording.scope == "local" or rule.wording.folder)):
         return None
-    from runner.base.settings import load_settings
-    from runner.rules.hook_status import install_advice
+    from runner.rules.hook_status import warnings_about
 
-    return install_advice(load_settings(root))
+    return " ".join(warnings_about(root, rule)) or None
 
 
 def _changed(catalog: Catalog, rule: Rule, receipt: ChangeReceipt) -> Result:
@@ -106,10 +105,10 @@ def _check_usage(
     if typed.content_file is not None and chosen != ["--edit"]:
         raise typer.BadParameter("only --edit takes --content-file.")
     if typed.words_it and chosen not in (["--add"], ["--edit"]):
-        raise typer.BadParameter("only --add and --edit take --title or --scope.")
+        raise typer.BadParameter("only --add and --edit take --title, --scope or --folder.")
     if chosen == ["--edit"] and not (typed.words_it or call.can_ask):
         raise typer.BadParameter(
-            "with no terminal, --edit needs --content-file, --title or --scope."
+            "with no terminal, --edit needs --content-file, --title, --scope or --folder."
         )
 
 
@@ -141,6 +140,10 @@ def rules_command(
         str | None, typer.Option(metavar="TEXT", help="--add, --edit: the title.")
     ] = None,
     scope: Annotated[Scope | None, typer.Option(help=f"--add, --edit: for {_SCOPES}")] = None,
+    folder: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="--add, --edit: only for work in this folder. '' is all."),
+    ] = None,
     *,
     change: RequestFlags,
 ) -> Result:
@@ -149,7 +152,7 @@ def rules_command(
     Inside a project that has records it lists that project's rules, and elsewhere all of them. An
     ID is a rule's or its lesson's. The expected revision is the ledger's.
     """
-    typed = Typed(content_file, title, scope, workspace)
+    typed = Typed(content_file, title, scope, workspace, folder)
     actions = {"--add": add, "--edit": edit, "--revoke": revoke, "--leave": leave, "--rule": rule}
     _check_usage(call, actions, typed, everything and rule is None)
     asked = change.asked()
@@ -178,7 +181,7 @@ def rules_command(
     if rule is not None:
         return _one(ledger, rules.find_rule(ledger, rule))
     project = project_in_view(catalog, workspace, everything)
-    listed = [r for r in ledger.body.rules if r.holds_in(project or r.project)]
+    listed = [r for r in ledger.body.rules if r.holds_in(project or r.project) and r.was_adopted]
     listed = [each for each in listed if everything or each.status == "active"]
     data = {"revision": ledger.header.revision, "rules": [_brief(each) for each in listed]}
     here = project or (None if everything else repository_in_view(catalog))

@@ -50,12 +50,18 @@ class AgentFlags(SharedFlags):
 
 
 @dataclass(frozen=True)
-class BudgetFlags(AgentFlags):
-    """Which agent answers, and how much it may read and spend."""
+class CallFlags(AgentFlags):
+    """Which agent answers, and how much it may be sent and spend."""
 
-    idle: Annotated[str | None, setting_option("idle", "TIME")] = None
-    jobs: Annotated[str | None, setting_option("jobs", "N")] = None
     max_bytes: Annotated[str | None, setting_option("max_bytes", "N")] = None
     max_tokens: Annotated[str | None, setting_option("max_tokens", "N")] = None
     max_cost: Annotated[str | None, setting_option("max_cost", "USD")] = None
     max_time: Annotated[str | None, setting_option("max_time", "TIME")] = None
+
+
+@dataclass(frozen=True)
+class BudgetFlags(CallFlags):
+    """The same, and which sessions are read."""
+
+    idle: Annotated[str | None, setting_option("idle", "TIME")] = None
+    jobs: Annotated[str | None, setting_option("jobs", "N")] = None

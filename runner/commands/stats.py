@@ -1,5 +1,6 @@
 """`stats`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -15,10 +16,11 @@ from pipeline.guards.firings import guards_in_force
 from pipeline.storage.root import Root
 from runner.base.output import Result
 from runner.base.screen import Screen
+from runner.base.settings import load_settings
 from runner.commands.common import Invocation, Workspace, command, group
-from runner.rules.hook_status import dead_guard_warnings
+from runner.rules.counting import count_conduct
+from runner.rules.hook_status import cannot_act_in, hook_warnings
 from runner.rules.places import project_in_view
-from runner.views.guards import show_firings
 from runner.views.stats import show_stats
 
 app = group()
@@ -53,20 +55,26 @@ def stats(
         bool, typer.Option("--all", help="List every rule, and corrections by week and project.")
     ] = False,
 ) -> Result:
-    """Show which rules are holding, and which came back."""
+    """Show which rules work: how the agent keeps them, and whether you still say them."""
     catalog = call.catalog
     project = project_in_view(catalog, workspace, everything=True)
     lessons = all_lessons(catalog)
-    measured = measure(catalog.by_project(), lessons.values(), project)
-    rules = [each.rule for each in lessons.values() if each.rule]
-    warnings = dead_guard_warnings(call.root, rules)
-    guards = guards_in_force(call.root, (r for r in rules if r.holds_in(project or r.project)))
+    settings, warnings, chances = load_settings(call.root), [], {}
+    try:
+        chances = count_conduct(catalog, settings)
+    except ScaError as error:
+        warnings.append(f"Conduct is left out. {error.message}")
+    measured = measure(catalog.by_project(), lessons.values(), project, chances)
+    rules = [
+        e.rule for e in lessons.values() if e.rule and e.rule.holds_in(project or e.rule.project)
+    ]
+    warnings += hook_warnings(call.root, rules)
+    guards = guards_in_force(call.root, rules, partial(cannot_act_in, settings))
     if html:
         _write_page(call.root, html, measured, lessons)
 
     def show(screen: Screen) -> None:
         show_stats(screen, measured, everything)
-        show_firings(screen, guards)
         for warning in warnings:
             screen.say(warning, "yellow")
         if html:

@@ -12,7 +12,9 @@ ANSWERS = Path(__file__).with_name("answers")
 def recording_for(packet_path: Path) -> Path:
     packet = json.loads(packet_path.read_bytes())
     said = [item["excerpt"] for item in packet["evidence"] if item["kind"] == "user_text"]
-    question = json.dumps([packet.get("rule"), *said])
+    question = json.dumps(
+        [packet["kind"], packet.get("rule"), bool(packet.get("back_tests")), *said]
+    )
     return ANSWERS / f"{hashlib.sha256(question.encode()).hexdigest()[:12]}.json"
 
 

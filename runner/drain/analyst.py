@@ -1,82 +1,149 @@
 """Takes each queued record through prepare, the model call and ingest, and reports the result."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import repeat
-from typing import cast
+from itertools import islice, repeat
 
 from hosts.base.agent import Usage
 from hosts.base.errors import ScaError, classify
 from pipeline.analysis import attempts
 from pipeline.analysis.ingest import Ingested, ingest
-from pipeline.analysis.packet import Packet
-from pipeline.analysis.prepare import Preparer
+from pipeline.analysis.packet import Packet, packet_path
+from pipeline.analysis.prepare import NoRoom
+from pipeline.analysis.recap.packet import Batch
+from pipeline.analysis.shared import Answered, ingest_shared, shared_packet
 from pipeline.storage.entries import Entry
 from runner.base.logs import log
-from runner.drain.report import Found, Report
+from runner.drain.recaps import Recapper
+from runner.drain.report import Found
 from runner.model.budget import Limit
 from runner.model.call import Blame, Call, Outcome
-from runner.model.loop import CallLoop
+from runner.model.routing import Route
 from runner.model.tally import Setback
+
+_SHARED_SESSIONS = 20
+_NOT_COUNTED = " No attempt was counted."
+
+
+@dataclass
+class _Load:
+    """What one call is about."""
+
+    packets: list[Packet] = field(default_factory=list)
+    batch: Batch | None = None
 
 
 class Analyst:
-    def __init__(self, preparer: Preparer, loop: CallLoop, report: Report, limit: Limit) -> None:
-        self._preparer = preparer
-        self._root = preparer.catalog.root
-        self._loop = loop
-        self._report = report
+    def __init__(self, recapper: Recapper, limit: Limit, queue: Sequence[Entry]) -> None:
+        self._recapper = recapper
+        self._preparer = recapper.preparer
+        self._root = self._preparer.catalog.root
+        self._loop = recapper.loop
+        self._report = recapper.report
         self._limit = limit
-        self._unexplained: list[tuple[str, ScaError, Outcome[Ingested]]] = []
+        self._unsent: dict[str, dict[str, Entry]] = defaultdict(dict)
+        """For each project, the queued records that have had no turn and shared no call."""
+        for entry in queue:
+            self._unsent[entry.project][entry.id] = entry
+        self._unexplained: list[tuple[str, ScaError, Outcome[Answered]]] = []
         self._priced: dict[str, set[str]] = defaultdict(set)
         """In a dry run, the keys of each project's messages that a planned call holds."""
 
     def analyse(self, entry: Entry) -> None:
         """Send a record's packets in turn, for as long as the budget lasts."""
         report = self._report
-        if report.stopped_by:
-            return  # Routing reads the transcript, which is wasted if no call can follow.
+        # Routing reads the transcript, which is wasted if no call can follow.
+        if not self._unsent[entry.project].pop(entry.id, None) or report.stopped_by:
+            return
         for route, _ in self._loop.routes([entry], report.skipped):
             if stopped := self._loop.budget.why_stopped(route.agent.name):
                 report.skipped.append(Setback.of(entry.id, stopped))
                 return
-            for outcome in self._loop.run(route, repeat(partial(self._plan, entry)), self._limit):
-                if not self._take(entry, outcome):
+            load = _Load()
+            planners = repeat(partial(self._plan, entry, route, load))
+            for outcome in self._loop.run(route, planners, self._limit):
+                if not self._take(entry, route, load, outcome):
                     break
-            if not report.dry_run:
-                self._preparer.catalog.update(entry.id)
 
-    def _plan(self, entry: Entry) -> Call[Ingested] | None:
+    def _packet(self, entry: Entry, beside: Sequence[Packet] = ()) -> Packet | None:
         if self._report.dry_run:
-            packet, path = self._preparer.preview(entry.id, self._priced[entry.project]), None
-        else:
-            prepared = self._preparer.prepare(entry.id)
-            packet, path = (prepared.packet, prepared.packet_path) if prepared else (None, None)
-        if packet is None:
-            return None
-        accept = partial(ingest, self._root, entry.id, packet.run_id)
-        return Call(packet, accept, entry.project, [entry.id], path)
+            return self._preparer.preview(entry.id, self._priced[entry.project], beside)
+        prepared = self._preparer.prepare(entry.id, beside)
+        return prepared.packet if prepared else None
 
-    def _take(self, entry: Entry, outcome: Outcome[Ingested]) -> bool:
+    def _add_companions(self, project: str, route: Route, packets: list[Packet]) -> None:
+        """Add the project's next sessions for as long as they fit. Each counts as a packet."""
+        unsent = self._unsent[project]
+        for entry in list(islice(unsent.values(), _SHARED_SESSIONS - 1)):
+            routes = [each.destination for each, _ in self._loop.routes([entry], [])]
+            if routes != [route.destination] or entry.attempts:
+                continue
+            if not self._limit.take():
+                return
+            try:
+                packet = self._packet(entry, packets)
+            except (NoRoom, ScaError, OSError):
+                # It is tried again, and any failure is reported, when its own turn comes.
+                self._limit.give_back()
+                return
+            if packet:
+                packets.append(packet)
+                del unsent[entry.id]
+            else:
+                self._limit.give_back()
+
+    def _plan(self, entry: Entry, route: Route, load: _Load) -> Call[Answered] | None:
+        load.packets, load.batch = [], None
+        if (packet := self._packet(entry)) is None:
+            return None
+        packets = load.packets = [packet]
+        # A record that has failed goes alone, so that it holds up nothing else.
+        if self._recapper.is_on and not entry.attempts:
+            if packet.coverage == "full":
+                self._add_companions(entry.project, route, packets)
+            load.batch = self._recapper.batch_beside(route, entry.project, packets)
+        if not (packets[1:] or load.batch):
+            path = (
+                None if self._report.dry_run else packet_path(self._root, entry.id, packet.run_id)
+            )
+            return Call(packet, partial(self._ingest, packet), entry.project, [entry.id], path)
+        shared, batch = shared_packet(packets, load.batch), load.batch
+        accept = partial(ingest_shared, self._preparer.catalog, shared, packets, batch)
+        record_ids = list(batch.labels) if batch else [each.record_id for each in packets]
+        return Call(shared, accept, entry.project, record_ids)
+
+    def _ingest(self, packet: Packet, data: bytes, usage: Usage) -> Answered:
+        return Answered([ingest(self._root, packet.record_id, packet.run_id, data, usage)])
+
+    def _take(self, entry: Entry, route: Route, load: _Load, outcome: Outcome[Answered]) -> bool:
         """Report what came of a call. Return whether the record has messages left to send."""
-        packet = cast(Packet, outcome.call.question) if outcome.call else None
-        run_id, report = packet.run_id if packet else None, self._report
+        report, packets, answered = self._report, load.packets, outcome.result or Answered()
+        runs: dict[str, str | None] = {each.record_id: each.run_id for each in packets}
+        more = bool(packets) and packets[0].coverage == "partial"
         if outcome.error:
-            self._report_failure(entry.id, run_id, outcome.error, outcome)
-            return False
-        more = packet is not None and packet.coverage == "partial"
-        if not report.dry_run:
-            with self._loop.budget.lock:
+            self._report_failure(runs or {entry.id: None}, outcome.error, outcome)
+        elif report.dry_run:
+            return more
+        with self._loop.budget.lock:
+            report.skipped += (Setback.of(*each) for each in answered.lost.items())
+            report.completed += not (outcome.error or packets)
+            for result in answered.sessions:
                 report.completed += not more
-                if outcome.result:
-                    self._report_result(outcome.result)
-                if packet and packet.known_lessons_omitted:
-                    report.warn_of_overflow(entry.project)
-            tokens = outcome.usage.tokens
-            log.info("analysed", record=entry.id[:12], run=run_id, tokens=tokens, more=more)
+                self._report_result(result)
+            if load.batch:
+                report.recaps += outcome.requests
+                self._recapper.took(route, entry.project, answered.recap)
+            if packets and packets[0].known_lessons_omitted:
+                report.warn_of_overflow(entry.project)
+        for record_id in () if report.dry_run else runs or [entry.id]:
+            self._preparer.catalog.update(record_id)
+        if outcome.error or answered.lost:
+            return False
+        run_id, tokens = runs.get(entry.id), outcome.usage.tokens
+        log.info("analysed", record=entry.id[:12], run=run_id, tokens=tokens, more=more)
         return more
 
     def _report_result(self, result: Ingested) -> None:
@@ -90,22 +157,24 @@ class Analyst:
                 self._report.repeats += 1
 
     def _report_failure(
-        self, record_id: str, run_id: str | None, error: ScaError, outcome: Outcome[Ingested]
+        self, runs: Mapping[str, str | None], error: ScaError, outcome: Outcome[Answered]
     ) -> None:
-        """Give the lease back, and count an attempt only if the record is to blame."""
-        log.warning("setback", record=record_id[:12], run=run_id, code=error.code)
+        """Give each record's lease back, and count an attempt only if the call is to blame."""
         if outcome.blame in (Blame.CALL, Blame.UNKNOWN) and outcome.requests:
             self._loop.budget.note(outcome.agent.name, succeeded=False)
-        if outcome.blame is Blame.CALL and not self._report.dry_run:
-            self._charge(record_id, run_id, error, outcome.usage)
-            return
-        if run_id:
-            with _lease_may_stay(record_id):
-                attempts.release(self._root, record_id, run_id, error.code, outcome.usage)
-        if outcome.blame is Blame.UNKNOWN:
-            self._unexplained.append((record_id, error, outcome))
-        else:
-            self._report.skipped.append(Setback.of(record_id, error))
+        for number, (record_id, run_id) in enumerate(runs.items()):
+            log.warning("setback", record=record_id[:12], run=run_id, code=error.code)
+            usage = Usage() if number else outcome.usage
+            if outcome.blame is Blame.CALL and not self._report.dry_run:
+                self._charge(record_id, run_id, error, usage)
+                continue
+            if run_id and not self._report.dry_run:
+                with _lease_may_stay(record_id):
+                    attempts.release(self._root, record_id, run_id, error.code, usage)
+            if outcome.blame is Blame.UNKNOWN:
+                self._unexplained.append((record_id, error, outcome))
+            else:
+                self._report.skipped.append(Setback.of(record_id, error))
 
     def settle_unexplained(self) -> None:
         """Count an attempt for each record that got no answer, if its agent works for others."""
@@ -115,7 +184,7 @@ class Analyst:
                 self._charge(record_id, None, error, Usage())
                 self._preparer.catalog.update(record_id)
                 continue
-            error.next_step += " No attempt was counted."
+            error.next_step = error.next_step.removesuffix(_NOT_COUNTED) + _NOT_COUNTED
             # Report this as the record's failure. As the agent's, it would be retried every hour,
             # and each timeout may cost quota.
             if working is None or error.code == "agent_timeout":

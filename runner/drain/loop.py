@@ -1,4 +1,4 @@
-"""The drain: take the lock, discover, queue, recap, analyse, report."""
+"""The drain: take the lock, discover, queue, analyse, recap, report."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +30,7 @@ from runner.drain.selection import Selection, is_waiting
 from runner.drain.state import State, load_state, save_state
 from runner.drain.sweep import sweep
 from runner.drain.turns import Turns
+from runner.drain.upkeep import count_new_conduct, note_teammates_rules, prepare_guards
 from runner.model.budget import Limit
 from runner.model.loop import CallLoop
 from runner.model.routing import Router
@@ -67,7 +68,11 @@ class Drain:
             router = Router(self.root, self.settings, self.selection.history)
             held.callback(router.memory.save)
             stored = (catalog.get(entry.id) for entry in queue.entries)
-            self._call(catalog, router, state, [e for e in stored if e and self.selection.takes(e)])
+            waiting = [each for each in stored if each and self.selection.takes(each)]
+            note_teammates_rules(catalog, waiting)
+            self._call(catalog, router, state, waiting)
+            if waiting:
+                count_new_conduct(catalog, self.settings, report)
             if not report.recap_only:
                 state.last_run = started
                 if self.selection.is_whole and not (report.agent_errors or stopping.is_set()):
@@ -118,14 +123,16 @@ class Drain:
             catalog.update(record_id)
 
     def _call(self, catalog: Catalog, router: Router, state: State, queue: list[Entry]) -> None:
-        """Recaps come first, so that the session packets list their lessons."""
         settings, report = self.settings, self.report
         loop = CallLoop(self.root, settings, router, report)
         preparer = Preparer(catalog, drain_terms(settings), router.history, router)
         recapper = Recapper(preparer, loop, report, settings, self.selection, state.paused_recaps)
-        recapper.run(self.progress)
+        limit = Limit(settings.limit)
         if queue and not report.recap_only:
-            self._analyse(Analyst(preparer, loop, report, Limit(settings.limit)), queue)
+            self._analyse(Analyst(recapper, limit, queue), queue)
+        recapper.run(self.progress if report.recap_only else lambda done, total: None)
+        if not (report.recap_only or self.selection.record_ids):
+            prepare_guards(catalog, settings, loop, limit, report)
 
     def _analyse(self, analyst: Analyst, queue: list[Entry]) -> None:
         """Analyse the queue. Projects run in parallel, and each one's records run in order.

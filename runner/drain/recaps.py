@@ -13,11 +13,14 @@ from itertools import count
 
 from hosts.base.errors import ScaError
 from hosts.transcripts import stamps_of
+from pipeline.analysis.packet import Packet, size_of
 from pipeline.analysis.prepare import Preparer
+from pipeline.analysis.recap.answer import OnlyKnowsSessions
 from pipeline.analysis.recap.backlog import OLDER_SESSIONS, Backlog
 from pipeline.analysis.recap.ingest import RecapResult, ingest_recap, mark_caught_up
 from pipeline.analysis.recap.packet import Batch
 from pipeline.analysis.recap.remarks import SessionRemarks, read_remarks
+from pipeline.analysis.shared import remarks_in
 from pipeline.base.model import now
 from pipeline.sessions.exclusion import included
 from pipeline.sessions.register import is_at_rest
@@ -34,9 +37,15 @@ from runner.model.routing import Route
 from runner.model.tally import Setback
 
 _DRAIN_WINDOW = 30 * 86400
-_DRAIN_SESSIONS = 3
 _DRAIN_CALLS = 3
-_PAUSE_AFTER_FAILURE = timedelta(days=7)
+"""The most calls that a drain makes for recaps alone."""
+_PAUSE_FOR_OLD_AGENT = timedelta(days=7)
+_LEAST_ROOM = 1 / 4
+"""The share of `max_bytes` that sessions must leave free for a recap to join their call."""
+
+
+def _key(route: Route, project: str) -> str:
+    return f"{route.destination} {project}"
 
 
 def _oldest_first(entries: Iterable[Entry]) -> list[Entry]:
@@ -45,7 +54,7 @@ def _oldest_first(entries: Iterable[Entry]) -> list[Entry]:
 
 @dataclass
 class Recapper:
-    """`sca recap` takes all that is unread. A drain waits until a call is worth its cost."""
+    """In a drain, a recap joins a call about the project's sessions. What is left gets its own."""
 
     preparer: Preparer
     loop: CallLoop
@@ -53,25 +62,46 @@ class Recapper:
     settings: Settings
     selection: Selection
     paused: dict[str, datetime]
-    """For each destination and project whose recap has failed: until when it is left alone."""
+    """Until when each destination and project gets no call for a recap alone."""
 
     def __post_init__(self) -> None:
         asked, settings = self.report.recap_only, self.settings
-        is_on = settings.recap and not self.selection.record_ids
-        self._limit = Limit(settings.limit) if asked else Limit(_DRAIN_CALLS * is_on, None)
+        self.is_on = asked or (settings.recap and not self.selection.record_ids)
+        self._limit = Limit(settings.limit) if asked else Limit(_DRAIN_CALLS, None)
         self._since = time.time() - max(settings.since, 0 if asked else _DRAIN_WINDOW)
-        self._least_sessions = 1 if asked else _DRAIN_SESSIONS
         self._catalog = self.preparer.catalog
         # In a drain, the session packets will meet the same sessions and report them.
         self._skipped = self.report.skipped if asked else []
+        self._backlogs: dict[str, Backlog] = {}
+        self._waiting: dict[str, list[Entry]] = defaultdict(list)
+        """For each project, the sessions that may hold unread messages."""
+        entries = self.selection.entries(self._catalog) if self.is_on else []
+        unread = filter(self._may_hold_unread, entries)
+        for entry in _oldest_first(included(self._catalog, unread, settings.exclude)):
+            self._waiting[entry.project].append(entry)
+
+    def batch_beside(self, route: Route, project: str, packets: Sequence[Packet]) -> Batch | None:
+        """Return a recap for the same call as these packets, if one is due and has room."""
+        most = self.settings.max_bytes
+        room = most - size_of(item for each in packets for item in each.evidence)
+        backlog = self._backlog(route, project) if room >= most * _LEAST_ROOM else None
+        return backlog.next_batch(room, remarks_in(packets)) if backlog else None
+
+    def took(self, route: Route, project: str, result: RecapResult | None) -> None:
+        """Report a recap that was answered. With None, its messages are unread again."""
+        key, report = _key(route, project), self.report
+        if result is None:
+            self._backlogs.pop(key, None)
+            return
+        self.paused.pop(key, None)
+        report.repeats += result.repeats
+        report.new_lessons += len(result.new_lessons)
+        for e in result.new_lessons:
+            report.add(Found.of(e.record_id, e.candidate_id, e.title, e.sessions))
 
     def run(self, progress: Progress) -> None:
-        if not self._limit.left:
-            return
-        waiting = defaultdict(list)
-        unread = filter(self._may_hold_unread, self.selection.entries(self._catalog))
-        for entry in _oldest_first(included(self._catalog, unread, self.settings.exclude)):
-            waiting[entry.project].append(entry)
+        """Make calls for recaps alone, until every message has been read."""
+        waiting = self._waiting if self._limit.left else {}
         projects = sorted(waiting.values(), key=lambda each: (-len(each), -each[-1].modified))
         done = count(1)
 
@@ -106,23 +136,35 @@ class Recapper:
             and (self.report.dry_run or os.access(self._catalog.root.records / entry.id, os.W_OK))
         )
 
-    def _recap_project(self, waiting: list[Entry]) -> None:
-        """Recap each destination's sessions apart, since no call may mix them."""
-        if self.report.stopped_by or len(waiting) < self._least_sessions:
-            return
-        for route, entries in self.loop.routes(waiting, self._skipped):
-            key = f"{route.destination} {entries[0].project}"
-            is_retried = self.report.recap_only or self.selection.retry_failed
-            if self.paused.get(key, now()) > now() and not is_retried:
-                continue
-            backlog = Backlog(self.preparer, self._read, entries, self._recapped(route, entries[0]))
+    def _backlog(self, route: Route, project: str) -> Backlog | None:
+        """The unread messages of one destination's sessions. No call may mix destinations."""
+        if (key := _key(route, project)) not in self._backlogs:
+            groups = self.loop.routes(self._waiting.get(project, ()), [])
+            own = next((e for each, e in groups if each.destination == route.destination), None)
+            if not own:
+                return None
+            backlog = Backlog(self.preparer, self._read, own, self._recapped(route, own[0]))
             for record_id, stamp in () if self.report.dry_run else backlog.caught_up.items():
                 with suppress(ScaError):
                     mark_caught_up(self._catalog, record_id, stamp)
-            if backlog.sessions >= self._least_sessions:
-                planners = (partial(self._plan, batch) for batch in backlog.batches())
+            self._backlogs[key] = backlog
+        return self._backlogs[key]
+
+    def _recap_project(self, waiting: list[Entry]) -> None:
+        project, report = waiting[0].project, self.report
+        # The limit on session packets does not hold up a recap.
+        if report.stopped_by and (report.recap_only or report.stopped_by != "--limit"):
+            return
+        for route, _ in self.loop.routes(waiting, self._skipped):
+            key = _key(route, project)
+            is_retried = report.recap_only or self.selection.retry_failed
+            is_paused = self.paused.get(key, now()) > now() and not is_retried
+            if backlog := None if is_paused else self._backlog(route, project):
+                batches = iter(partial(backlog.next_batch, self.settings.max_bytes, {}), None)
+                planners = (partial(self._plan, batch) for batch in batches)
                 for outcome in self.loop.run(route, planners, self._limit):
-                    self._take(key, entries[0].project, outcome)
+                    self._take(route, project, outcome)
+            self._backlogs.pop(key, None)
 
     def _recapped(self, route: Route, kin: Entry) -> list[Entry]:
         """The project's latest sessions that a recap has read, of those that go the same way."""
@@ -145,27 +187,25 @@ class Recapper:
         record_ids = {each.record_id for each in batch.remarks.values()}
         return Call(batch.packet, accept, batch.project, record_ids)
 
-    def _take(self, key: str, project: str, outcome: Outcome[RecapResult]) -> None:
+    def _take(self, route: Route, project: str, outcome: Outcome[RecapResult]) -> None:
         report = self.report
         with self.loop.budget.lock:
             report.recaps += outcome.requests
             if outcome.error:
                 log.warning("recap_failed", code=outcome.error.code)
-                if outcome.blame in (Blame.CALL, Blame.UNKNOWN):
-                    self.paused[key] = now() + _PAUSE_AFTER_FAILURE
+                if isinstance(outcome.error, OnlyKnowsSessions):
+                    self.paused[_key(route, project)] = now() + _PAUSE_FOR_OLD_AGENT
                 if outcome.blame is not Blame.AGENT:
                     self._report_failure(project, outcome.error)
-            elif result := outcome.result:
+            elif outcome.result:
                 log.info("recapped", tokens=outcome.usage.tokens)
-                self.paused.pop(key, None)
-                report.repeats += result.repeats
-                report.new_lessons += len(result.new_lessons)
-                for e in result.new_lessons:
-                    report.add(Found.of(e.record_id, e.candidate_id, e.title, e.sessions))
+                self.took(route, project, outcome.result)
 
     def _report_failure(self, project: str, error: ScaError) -> None:
         reason = f"The recap of {project} failed. {error.message}"
         if self.report.recap_only:
             self.report.failed.append(Setback(None, error.code, reason, error.next_step))
         else:
-            self.report.warnings.append(f"{reason} `sca recap` tries it again.")
+            self.report.warnings.append(
+                f"{reason} Its messages stay unread, and `sca recap` tries again now."
+            )

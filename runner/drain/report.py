@@ -75,6 +75,7 @@ class Report(Tally):
     """The lessons that recaps found. `new_candidates` includes them."""
     returned: list[CameBack] = field(default_factory=list)
     """The rules that the user has had to say again. Set only if this drain found a repeat."""
+    guards_prepared: int = 0
     recap_only: bool = False
 
     def add(self, found: Found) -> None:

@@ -24,7 +24,7 @@ class State(Model):
     """The code, message and next step of each agent's failure, until it next answers."""
     notified: list[str] = Field(default_factory=list)
     paused_recaps: dict[str, AwareDatetime] = Field(default_factory=dict)
-    """For each recap that has failed, the time before which no drain tries it again."""
+    """For each recap whose agent command knows only sessions: when a drain tries it again."""
 
 
 def load_state(root: Root) -> State:

@@ -2,12 +2,14 @@
 
 import os
 import platform
+import shlex
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from hosts.base.agent import Agent
 from hosts.base.cli import Cli
@@ -16,6 +18,7 @@ from hosts.base.host import Host
 from hosts.registry import HOSTS
 from pipeline.base.paths import short_path
 from pipeline.base.text import counted
+from pipeline.exchange.node_store import is_node_store
 from pipeline.sessions.exclusion import included
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.root import Root
@@ -60,6 +63,14 @@ def _data_root(root: Root) -> tuple[Level, str]:
     if existing == root.path and existing.stat().st_mode & 0o077:
         return "warn", f"Other users can list {root.path}. Run `chmod 700` on it."
     return "ok", f"{root.path}, {counted(len(catalog.entries()), 'record')}"
+
+
+def _node_stores(root: Root) -> Iterator[Check]:
+    """The Node tool has the same default folder as sca."""
+    for folder in filter(is_node_store, {root.path, Path.home() / ".session-correction-analysis"}):
+        step = f"`sca import {shlex.quote(str(folder))}` takes its rules"
+        apart = ", once SCA_DATA_ROOT names another folder for sca" * (folder == root.path)
+        yield Check("Node tool", "warn", f"{folder} is a store of the Node tool. {step}{apart}.")
 
 
 def _history(host: Host) -> tuple[Level, str]:
@@ -202,6 +213,7 @@ def _host_checks(root: Root, host: Host, settings: Settings) -> Iterator[Check]:
 def examine(root: Root, live: bool) -> Iterator[Check]:
     yield Check("python", "ok", platform.python_version())
     yield _check("data root", lambda: _data_root(root))
+    yield from _node_stores(root)
     try:
         settings = load_settings(root)
         Schedule(settings.cron)

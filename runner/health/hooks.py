@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from hosts.base.errors import ScaError
-from pipeline.guards.compiling import needs_hook, rebuild
 from pipeline.storage.ledger import stored_ledger
 from pipeline.storage.root import Root
 from runner.base.settings import Settings
 from runner.health.check import Check, Level
-from runner.rules.hook_install import ONLY_TWO_HOSTS, hosts_without_hooks, live_homes
+from runner.rules.compiling import needs_hook, rebuild
+from runner.rules.hook_install import live_homes
 from runner.rules.hook_status import recent_faults, status_of
 
 
@@ -30,7 +30,7 @@ def hook_checks(root: Root, settings: Settings) -> Iterator[Check]:
             level: Level = "ok" if status.trust == "trusted" else "warn"
             works = status.working or status.trust == "disabled"
             yield Check(name, level if works else "fail", status.detail)
-        elif needed and home.hooks.file.parent.is_dir():
+        elif needed and home.is_in_use:
             yield Check(
                 name, "warn", f"Your guards and local rules do not reach it. {status.detail}"
             )
@@ -40,8 +40,6 @@ def hook_checks(root: Root, settings: Settings) -> Iterator[Check]:
         yield Check(
             "guards", "warn", "No host has the hooks, so none holds. Run `sca hooks install`."
         )
-    if needed and (others := hosts_without_hooks(settings)):
-        yield Check("guards", "warn", f"They do not reach {', '.join(others)}. {ONLY_TWO_HOSTS}")
     if root.ledger.exists() and (needed or installed):
         try:
             yield from (Check("guards", "warn", problem) for problem in rebuild(root).problems)

@@ -24,7 +24,7 @@ from runner.base.settings import load_settings
 from runner.drain.state import State, load_state
 from runner.health.rules_loaded import WaitingForApply, waiting_for_apply
 from runner.model.tally import Setback
-from runner.rules.hook_status import dead_guard_warnings
+from runner.rules.hook_status import hook_warnings
 from runner.schedule.job import load_installed
 
 _DAY = 86400
@@ -110,6 +110,6 @@ def overview(catalog: Catalog) -> Overview:
         lessons_waiting=len(waiting_lessons(lessons)),
         rules_returned=len(returned_rules(lessons)),
         expiring=_expiring(entries),
-        warnings=dead_guard_warnings(root, (each.rule for each in lessons if each.rule)),
+        warnings=hook_warnings(root, (each.rule for each in lessons if each.rule)),
         waiting_for_apply=waiting_for_apply(catalog),
     )

@@ -1,4 +1,4 @@
-"""The program that the hosts run before each tool call, and at the start of each session.
+"""The program that the hosts run at each call, prompt, start and end of a turn.
 
-It loads the matcher and the standard library, and nothing of sca's command line or storage.
+It loads the matcher and the standard library. Only a typed answer, such as `sca yes`, loads more.
 """

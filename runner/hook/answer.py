@@ -1,66 +1,30 @@
 """Works out the hook's answer to one event."""
 
+import json
 import os
-import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
+from importlib import import_module
 
 from hosts.base.calls import Edit, ToolCall
-from hosts.hooks import protocol as hook_protocol
-from hosts.hooks.live_transcript import has_failed, reply_of
-from hosts.hooks.protocol import HookEvent
+from hosts.base.hook_events import MARK, OWN_SESSION, HookAnswer, HookEvent, Payload, typed_answer
+from hosts.hooks.dialect import Dialect
+from hosts.hooks.protocol import host_of
+from hosts.reading.tags import unwrap
 from pipeline.guards import traces
-from pipeline.guards.bash.words import Command, TooComplex
+from pipeline.guards.bash.words import TooComplex
 from pipeline.guards.checkouts import Checkouts
-from pipeline.guards.compiled import (
-    LEDGER,
-    SELF_TEST,
-    Compiled,
-    compiled_path,
-    is_current,
-    read_compiled,
-)
-from pipeline.guards.matcher import Match, actions_of, searcher, steps_of
-from pipeline.guards.session_state import Origin
+from pipeline.guards.compiled import SELF_TEST, Compiled, HookRule
+from pipeline.guards.matcher import Chance, Matcher
+from pipeline.guards.patterns import Action, CallParser, searcher
+from pipeline.guards.session_state import Caller, SessionState
+from runner.hook import giving
+from runner.hook.loading import HookFailure, load
 
-_REBUILD_SECONDS = 7
 _MAX_FILE_BYTES = 8 << 20
-
-
-class HookFailure(Exception):
-    """A fault that has a name in the log."""
-
-
-def _rebuild(root: str) -> None:
-    """Have sca rebuild the compiled file. If that is slow, it goes on after the hook has left."""
-    import subprocess
-
-    argv = [sys.executable, "-EP", "-m", "runner.hook.rebuild", root]
-    quiet = subprocess.DEVNULL
-    child = subprocess.Popen(argv, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
-    try:
-        if child.wait(_REBUILD_SECONDS):
-            raise HookFailure("rebuild_failed")
-    except subprocess.TimeoutExpired:
-        raise HookFailure("rebuild_slow") from None
-
-
-def _load(root: str) -> Compiled | None:
-    """The compiled file, brought up to date. None if there is no ledger."""
-    try:
-        compiled = read_compiled(root)
-    except (ValueError, TypeError):
-        # With the file gone, the next call has it rebuilt.
-        os.unlink(compiled_path(root))
-        raise HookFailure("compiled_damaged") from None
-    if compiled and is_current(compiled, root):
-        return compiled
-    if not os.path.exists(os.path.join(root, LEDGER)):
-        return None
-    _rebuild(root)
-    return read_compiled(root)
+_NOTHING = HookAnswer()
 
 
 def _text_on_disk(path: str) -> str:
@@ -71,62 +35,154 @@ def _text_on_disk(path: str) -> str:
         return file.read(_MAX_FILE_BYTES)
 
 
-def _as_on_disk(actions: Iterable[Command | Edit]) -> Iterator[Command | Edit]:
+def _real(path: str) -> str:
+    return os.path.realpath(path.replace("\0", ""))
+
+
+def _as_on_disk(actions: Iterable[Action]) -> Iterator[Action]:
     """Follow symlinks. An edit through one changes its target too."""
     for action in actions:
-        if isinstance(action, Command):
-            yield action._replace(folder=os.path.realpath(action.folder.replace("\0", "")))
-            continue
-        path = action.path.replace("\0", "")
-        edit = action.within(_text_on_disk(path)) if action.old is None else action
-        yield from (
-            edit._replace(path=each) for each in dict.fromkeys((path, os.path.realpath(path)))
-        )
+        if isinstance(action, Edit):
+            path = action.path.replace("\0", "")
+            edit = action.within(_text_on_disk(path)) if action.old is None else action
+            yield from (edit._replace(path=each) for each in dict.fromkeys((path, _real(path))))
+        else:
+            yield action._replace(folder=_real(action.folder))
 
 
-def _check_call(root: str, event: HookEvent, call: ToolCall, checkouts: Checkouts) -> str:
-    origin = Origin(time.time(), event.agent_id, event.call_id, event.transcript)
-    guards = checkouts.all_guards()
-    try:
+def _joined(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
+class _Hook:
+    def __init__(
+        self, root: str, host: str, dialect: Dialect, event: HookEvent, compiled: Compiled
+    ) -> None:
+        self._root, self._host, self._dialect = root, host, dialect
+        self._event, self._compiled = event, compiled
+        self._cwd = _real(event.cwd)
+        self._checkouts = Checkouts(compiled, self._cwd)
+        self._projects = self._checkouts.projects_at(self._cwd)
+        self._caller = Caller(time.time(), event.agent_id, event.call_id, event.transcript)
+
+    def answer(self, sent: Payload) -> HookAnswer:
+        event, compiled = self._event, self._compiled
+        actions = self._actions(event.call) if event.call else []
+        folder_rules = self._folder_rules(event.call, actions) if event.call else []
+        if event.call:
+            places = (e.path if isinstance(e, Edit) else e.folder for e in actions)
+            is_concerned = bool(folder_rules) or any(map(self._checkouts.locate, places))
+        else:
+            has_rules = bool(self._projects) or any(compiled.everywhere)
+            is_concerned = has_rules or traces.has_state(self._root, event.session_id)
+        if not is_concerned:
+            return _NOTHING
+        with traces.session_state(self._root, event.session_id) as state:
+            matcher = Matcher(state, self._checkouts.locate, self._dialect.has_failed)
+            chances = self._match(matcher, state, actions)
+            objection = _joined(*(e.guard.message for e in chances if e.act == "interrupt"))
+            reminders = (each.guard.message for each in chances if each.act == "remind")
+            context = "" if objection else self._context(state, folder_rules, *reminders)
+            offers = event.moment == "start" and self._dialect.is_with_a_person(event, sent)
+            notice = giving.next_offer(self._root, state, self._projects) if offers else ""
+        with suppress(OSError):
+            for each in (each for each in chances if each.act):
+                details = event.session_id, each.act, event.moment
+                traces.log(self._root, "fired", each.guard.id, *details)
+        return HookAnswer(context, objection, notice)
+
+    def _actions(self, call: ToolCall) -> list[Action]:
+        guards = self._checkouts.all_guards()
         whole = call.within(_text_on_disk) if any(guard.adds for guard in guards) else call
-        steps = steps_of(_as_on_disk(actions_of(whole, guards)), checkouts.locate)
-    except TooComplex:
-        raise HookFailure("command_too_large") from None
-    if not steps:
-        return ""
-    reply_id = cache(partial(reply_of, event.transcript, event.call_id, event.from_codex))
-    with traces.session_state(root, event.session_id) as state:
-        match = Match(steps, state, origin, has_failed)
-        if not (refusing := match.refusals(reply_id)):
-            match.note_that_it_ran()
+        try:
+            return list(_as_on_disk(CallParser(guards).actions_of(whole)))
+        except TooComplex:
+            raise HookFailure("command_too_large") from None
+
+    def _folder_rules(self, call: ToolCall, actions: Sequence[Action]) -> list[HookRule]:
+        paths = [_real(call.cwd), *(each.path for each in actions if isinstance(each, Edit))]
+        return giving.rules_for_call(self._projects, paths, call.command)
+
+    def _match(self, matcher: Matcher, state: SessionState, actions: list[Action]) -> list[Chance]:
+        event, caller = self._event, self._caller
+        # A host may send a continuation as a prompt. It is the same turn.
+        if event.moment == "prompt" and not event.prompt.lstrip().startswith(MARK):
+            text = unwrap(event.prompt).strip()
+            is_typed = not text.startswith(("<task-notification", "<agent-notification"))
+            return matcher.prompt(caller, self._cwd, text * is_typed, event.turn_id)
+        # Without an entry for prompts, only the turn's id shows that a new one has begun.
+        if event.turn_id not in ("", state.turn_id) and not event.agent_id and event.call:
+            state.start_turn(event.turn_id)
+        if event.call:
+            return matcher.call(caller, actions, cache(partial(self._dialect.reply_of, event)))
+        if event.moment == "finish" and not event.agent_id and event.turn_id in ("", state.turn_id):
+            return matcher.finish(caller, may_continue=not event.was_continued)
+        if event.moment == "result":
+            matcher.result(event.call_id, event.failed)
+        elif event.moment in ("start", "subagent", "compaction"):
+            matcher.compaction(event.agent_id)
+            giving.forget_given(state, event.agent_id)
+        return []
+
+    def _context(self, state: SessionState, folder_rules: list[HookRule], *reminders: str) -> str:
+        """Return what the model is told now. A call's text may have to wait for its result."""
+        event, silent_at = self._event, self._dialect.silent_at
+        if event.moment == "call":
+            text = _joined(*reminders, giving.give(state, event.agent_id, folder_rules))
+            if text and "call" in silent_at:
+                state.waiting[event.call_id], text = text, ""
+            return text
+        if event.moment == "finish" or event.moment in silent_at:
             return ""
-    with suppress(OSError):
-        for hit in refusing:
-            traces.log(root, "fired", hit.guard.id, event.session_id)
-    return hook_protocol.refusal(event, "\n\n".join(hit.guard.reason for hit in refusing))
+        waiting = state.waiting.pop(event.call_id, "")
+        if event.moment == "result" and "prompt" not in silent_at:
+            return waiting
+        rules = giving.rules_at_start(self._compiled, self._projects, self._host, self._cwd)
+        news = (
+            giving.take_back(state, event, self._compiled),
+            giving.give(state, event.agent_id, rules),
+        )
+        return _joined(waiting, *news, *reminders)
 
 
 def _self_test(root: str) -> str:
     from pipeline.guards.bash.shell import steps_in
 
-    _load(root)
+    load(root, is_start=False)
     works = steps_in("ls", "/") and searcher("a")("a")
     return SELF_TEST.decode() if works else ""
 
 
-def answer(root: str, data: bytes) -> str:
+def _read(given_host: str, data: bytes) -> tuple[str, Dialect, Payload, HookEvent | None]:
+    try:
+        sent = json.loads(data)
+        host = given_host or host_of(sent)
+        dialect: Dialect = import_module(f"hosts.{host}.dialect").DIALECT
+        event = None if not given_host and dialect.has_own_entry() else dialect.read(sent)
+        if event and not all(isinstance(e, str) and e for e in (event.session_id, event.cwd)):
+            raise TypeError
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        raise HookFailure("odd_payload") from None
+    if event and event.agent_id and event.moment == "prompt":
+        event = event._replace(moment="subagent")
+    return host, dialect, sent, event
+
+
+def answer(root: str, given_host: str, data: bytes) -> str:
     """What to print for this standard input. With nothing printed, the host goes on as usual."""
     if data == SELF_TEST:
         return _self_test(root)
-    compiled = _load(root)
-    if not (compiled and (compiled.projects or compiled.user_guards)):
+    host, dialect, sent, event = _read(given_host, data)
+    if event is None:
         return ""
-    try:
-        event = hook_protocol.read_event(data)
-    except (ValueError, TypeError, KeyError, RecursionError):
-        raise HookFailure("odd_payload") from None
-    checkouts = Checkouts(compiled, event.cwd)
-    if event.name in (hook_protocol.SESSION_START, hook_protocol.SUBAGENT_START):
-        rules = checkouts.local_rules()
-        return rules and hook_protocol.context(event, rules)
-    return _check_call(root, event, event.call, checkouts) if event.call else ""
+    typed = event.moment == "prompt" and typed_answer(event.prompt)
+    if typed and dialect.takes_answers and os.path.isdir(root):
+        from runner.hook.typed import answer_typed
+
+        is_person = OWN_SESSION not in os.environ and dialect.is_with_a_person(event, sent)
+        result = HookAnswer(objection=answer_typed(root, event, *typed, is_person))
+    elif compiled := load(root, event.moment == "start"):
+        result = _Hook(root, host, dialect, event, compiled).answer(sent)
+    else:
+        return ""
+    return json.dumps(dialect.write(event, result)) if any(result) else ""

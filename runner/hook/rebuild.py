@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from pipeline.guards.compiling import rebuild
 from pipeline.storage.root import Root
+from runner.rules.compiling import rebuild
 
 if __name__ == "__main__":
     rebuild(Root(Path(sys.argv[1])))

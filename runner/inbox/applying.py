@@ -1,6 +1,8 @@
 """`apply` as a conversation: first the user's own changes in the files, then the diff."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+
+import typer
 
 from hosts.base.errors import ScaError
 from pipeline.decisions import rules
@@ -9,7 +11,7 @@ from pipeline.publishing.apply import Plan, carry_out, plan
 from pipeline.publishing.selection import ApplyTarget
 from pipeline.storage.catalog import Catalog
 from runner.base.screen import Screen
-from runner.views.apply import agrees_to, ask_about, show_written
+from runner.views.apply import ask_about, show_plan, show_written
 
 
 def _settled_plan(
@@ -42,11 +44,13 @@ def offer_to_apply(
     place: ApplyTarget,
     restored: Collection[str] = (),
     notes: Sequence[str] = (),
+    ask: Callable[[str], bool] = typer.confirm,
 ) -> bool:
     """Show the diff, and write it after a yes. Return False if the user said no."""
     planned = _settled_plan(screen, catalog, place, set(restored))
     planned.warnings += notes
-    if agreed := agrees_to(screen, planned):
+    show_plan(screen, planned)
+    if agreed := not planned.edits or ask("Write this?"):
         carry_out(catalog, planned)
         show_written(screen, planned)
     return agreed

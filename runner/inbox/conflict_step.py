@@ -6,7 +6,7 @@ from functools import cached_property
 from pipeline.decisions import cards, rules
 from pipeline.decisions.cards import Card
 from pipeline.decisions.lessons import Lesson
-from pipeline.decisions.sayings import Saying, latest_sayings, sayings_of
+from pipeline.decisions.sayings import Saying, clearest_sayings, sayings_of
 from pipeline.storage.ledger import Rule
 from runner.inbox.step import Choice, Desk, InboxScreen
 from runner.views.cards import Side, conflict_sheet
@@ -31,7 +31,7 @@ class ConflictStep(InboxScreen):
         for lesson in (today.get(each.id, each) for each in self._lessons):
             rule = lesson.rule if lesson.state == "adopted" else None
             if rule or lesson.state == "open":
-                sayings = latest_sayings(catalog.root, lesson, lesson.messages(), 1)
+                sayings = clearest_sayings(catalog.root, lesson, lesson.messages(), 1)
                 sides.append(Side(lesson, sayings, rule or cards.card_for(catalog.root, lesson, 1)))
         return sides
 

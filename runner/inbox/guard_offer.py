@@ -4,12 +4,11 @@ from functools import partial
 
 from rich.text import Text
 
-from pipeline.storage.catalog import Catalog
 from pipeline.storage.guard import Guard
 from pipeline.storage.ledger import Rule
-from runner.base.settings import load_settings
 from runner.inbox.keyboard import drop_typed_keys, read_key
 from runner.inbox.step import Desk
+from runner.model.loop import new_loop
 from runner.rules.propose import Proposed, propose_guard
 from runner.rules.trial import window_for
 from runner.views.guards import show_trial
@@ -24,13 +23,12 @@ class GuardOffer:
         """By the digest of a wording, so that a second look costs no second call."""
 
     def _propose(self, rule: Rule) -> Proposed:
-        digest, root = rule.wording.digest, self._desk.root
+        digest, desk = rule.wording.digest, self._desk
         if digest not in self._proposed:
-            settings = self._desk.settings or load_settings(root)
-            with self._desk.screen.console.status("Asking for a guard, and trying it out"):
-                catalog = Catalog(root)
-                since = window_for(catalog, rule)
-                self._proposed[digest] = propose_guard(catalog, settings, rule, since)
+            with desk.screen.console.status("Asking for a guard, and trying it out"):
+                catalog, loop = desk.catalog, new_loop(desk.root, desk.settings)
+                since = window_for(catalog, [rule])
+                self._proposed[digest] = propose_guard(catalog, desk.settings, loop, rule, since)
             drop_typed_keys()
         return self._proposed[digest]
 

@@ -7,7 +7,7 @@ import signal
 import sys
 import termios
 import tty
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
 _PASTE_START, _PASTE_END = b"\x1b[200~", b"\x1b[201~"
@@ -63,3 +63,32 @@ def read_key() -> str:
 def drop_typed_keys() -> None:
     """Discard keys pressed during a wait, so that they cannot answer the next question."""
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+
+def one_key(choices: Collection[str]) -> str:
+    """Wait for one of these keys. `q`, and the end of input, give the last of them."""
+    with single_keys():
+        while (key := read_key().lower()) not in (*choices, "q"):
+            pass
+    return key if key in choices else [*choices][-1]
+
+
+def agrees(question: str) -> bool:
+    """Ask for a yes or a no that needs no Enter. Keys from before the question do not count."""
+    drop_typed_keys()
+    print(f"{question} [y/n] ", end="", flush=True)
+    print(key := one_key("yn"))
+    return key == "y"
+
+
+def read_line(prompt: str) -> str:
+    """Read a line between single keys, with the terminal's own echo and editing."""
+    settings = termios.tcgetattr(sys.stdin)
+    settings[tty.LFLAG] |= termios.ECHO | termios.ICANON
+    settings[tty.IFLAG] |= termios.ICRNL
+    termios.tcsetattr(sys.stdin, termios.TCSANOW, settings)
+    print(f"\x1b[?2004l{prompt}", end="", flush=True)
+    try:
+        return os.read(sys.stdin.fileno(), 4096).decode(errors="replace").strip()
+    finally:
+        take_keys()

@@ -5,18 +5,20 @@ from functools import cached_property, partial
 
 from pipeline.decisions import cards
 from pipeline.decisions.cards import Card
+from pipeline.decisions.changes import Request
 from pipeline.decisions.lessons import Lesson, wording_of
+from pipeline.decisions.rules import set_guard
 from pipeline.decisions.sayings import Saying, sayings_of
 from pipeline.decisions.wording import reworded, with_demand_of
 from pipeline.storage.guard import Guard
 from pipeline.storage.ledger import Rule
 from runner.inbox.guard_offer import GuardOffer
-from runner.inbox.keyboard import read_key
+from runner.inbox.keyboard import read_key, read_line
 from runner.inbox.step import SAYINGS_ON_A_CARD, Choice, Desk, InboxScreen
-from runner.rules.trial import enable_guard
+from runner.rules.changes import folder_in
 from runner.views.cards import lesson_sheet
 from runner.views.inbox import likeness, show_choices
-from runner.views.inbox_keys import LESSON_KEYS
+from runner.views.inbox_keys import FOLDER, LESSON_KEYS
 from runner.views.pager import Key, Sheet
 from runner.views.review import destination
 
@@ -44,7 +46,7 @@ class LessonStep(InboxScreen):
         return self.card.wording.title if self._edited else self.lesson.lead[1].title
 
     def keys(self) -> Sequence[Key]:
-        return LESSON_KEYS
+        return (*LESSON_KEYS, FOLDER)
 
     def sheet(self, place: str, room: int) -> Sheet:
         return lesson_sheet(self._desk.screen, self.card, place, room)
@@ -66,14 +68,28 @@ class LessonStep(InboxScreen):
         if key == "g" and (guard := self._guard_offer.agreed_guard(card.as_rule())):
             return verdict("Accepted with a guard", save=lambda: self._accept(guard))
         if key == "c":
-            card.wording = reworded(card.wording, {"scope": _NEXT_SCOPE[card.wording.scope]})
+            card.wording = reworded(
+                card.wording, {"scope": _NEXT_SCOPE[card.wording.scope], "folder": None}
+            )
             reach = destination(card.wording, card.project)
             self._desk.notice = f"It is now for {reach}. Press c again for the next scope."
+        if key == "f":
+            card.wording = reworded(card.wording, {"folder": self._next_folder()})
+            reach = destination(card.wording, card.project)
+            self._desk.notice = f"It is now for {reach}. Press f again to change that."
         if key == "e":
             card.wording = self._desk.edit(card.wording)
             self._desk.notice = "Press a to accept it as it now reads."
         self._edited = card.wording != card.shown
         return None
+
+    def _next_folder(self) -> str | None:
+        """Return the suggested folder first, and after that the one that the user types."""
+        card = self.card
+        if card.suggested_folder and not card.wording.folder:
+            return card.suggested_folder
+        name = read_line("Which folder, from the project's top? Nothing means all of it: ")
+        return folder_in(card.project, name)
 
     def keep_edits(self) -> None:
         if self._edited and self.outcome in ("", "Dismissed"):
@@ -84,7 +100,7 @@ class LessonStep(InboxScreen):
         rule = cards.accept(self._desk.catalog, self.card)
         yield rule
         if guard:
-            yield enable_guard(self._desk.catalog, rule.rule_id, guard)[0]
+            yield set_guard(self._desk.catalog, rule.rule_id, guard, Request())[0]
 
     def _merged_text(self, into: Lesson) -> str | None:
         """Return the text for the merged lesson, or None to keep the text of `into`.

@@ -7,11 +7,10 @@ from pipeline.decisions import rules
 from pipeline.decisions.cards import request_about
 from pipeline.decisions.changes import Request
 from pipeline.decisions.returned import Returned, leave
-from pipeline.decisions.sayings import Saying, latest_sayings, sayings_of
+from pipeline.decisions.sayings import Saying, clearest_sayings, sayings_of
 from pipeline.storage.ledger import Rule
 from runner.inbox.guard_offer import GuardOffer
 from runner.inbox.step import SAYINGS_ON_A_CARD, Choice, Desk, InboxScreen
-from runner.rules.trial import enable_guard
 from runner.views.cards import returned_sheet
 from runner.views.inbox_keys import RETURNED_KEYS
 from runner.views.pager import Key, Sheet
@@ -28,7 +27,7 @@ class ReturnedStep(InboxScreen):
     @cached_property
     def _sayings(self) -> list[Saying]:
         lesson, repeats = self._returned.lesson, self._returned.repeats
-        return latest_sayings(self._desk.root, lesson, repeats, SAYINGS_ON_A_CARD)
+        return clearest_sayings(self._desk.root, lesson, repeats, SAYINGS_ON_A_CARD)
 
     def keys(self) -> Sequence[Key]:
         return RETURNED_KEYS
@@ -48,7 +47,9 @@ class ReturnedStep(InboxScreen):
         if key == "r":
             return self._verdict("Retired", lambda asked: rules.revoke(catalog, name, asked))
         if key == "g" and (guard := self._guard_offer.agreed_guard(rule)):
-            return self._verdict("Guarded", lambda asked: enable_guard(catalog, name, guard, asked))
+            return self._verdict(
+                "Guarded", lambda asked: rules.set_guard(catalog, name, guard, asked)
+            )
         if key == "e" and (edits := self._desk.edit(rule.wording).changes_from(rule.wording)):
             return self._verdict("Reworded", lambda asked: rules.edit(catalog, name, edits, asked))
         return None

@@ -73,11 +73,10 @@ class Desk:
     It saves a choice only when the next is made, so that the last one can be undone.
     """
 
-    def __init__(self, root: Root, screen: Screen, settings: Settings | None) -> None:
+    def __init__(self, root: Root, screen: Screen, settings: Settings) -> None:
         self.root = root
         self.screen = screen
         self.settings = settings
-        """For the call that proposes a guard. None stands for the user's own."""
         self.notice = ""
         """Shown once, above the next screen."""
         self.changed: dict[str, Rule] = {}

@@ -1,10 +1,11 @@
-"""The inbox on a terminal: rules that came back, lessons from several sessions, then the rest.
+"""The inbox on a terminal: rules that came back, suggestions, repeated lessons, then the rest.
 
 A decision is saved when the next one is made or the walk ends, however it ends. Until then it can
 be undone without a trace, which revoking a rule could not do.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from hosts.base.errors import ScaError
 from pipeline.decisions.agenda import agenda_for
@@ -13,13 +14,15 @@ from pipeline.decisions.returned import Returned
 from pipeline.storage.root import Root
 from runner.base.screen import Screen
 from runner.base.settings import Settings
-from runner.inbox.closing import offer_next_steps
+from runner.inbox.closing import offer_guards, offer_next_steps
 from runner.inbox.conflict_step import ConflictStep
 from runner.inbox.keyboard import read_key, single_keys
 from runner.inbox.lesson_step import LessonStep
 from runner.inbox.once_step import OnceStep
 from runner.inbox.returned_step import ReturnedStep
 from runner.inbox.step import Desk, InboxScreen
+from runner.inbox.suggestion_step import SuggestionStep
+from runner.rules.suggestions import Suggestion
 from runner.views.evidence import evidence_sheet
 from runner.views.inbox import show_end
 from runner.views.inbox_keys import WALK_KEYS
@@ -30,11 +33,19 @@ _FORWARD = ("s", " ", "right")
 _BACK = ("b", "left")
 
 
-def _steps(
-    desk: Desk, lessons: Sequence[Lesson], returned: Sequence[Returned]
-) -> list[InboxScreen]:
-    agenda = agenda_for(lessons, desk.lessons())
-    steps: list[InboxScreen] = [ReturnedStep(desk, each) for each in returned]
+@dataclass
+class Waiting:
+    """All that an inbox shows."""
+
+    lessons: Sequence[Lesson] = ()
+    returned: Sequence[Returned] = ()
+    suggestions: Sequence[Suggestion] = ()
+
+
+def _steps(desk: Desk, waiting: Waiting) -> list[InboxScreen]:
+    agenda = agenda_for(waiting.lessons, desk.lessons())
+    steps: list[InboxScreen] = [ReturnedStep(desk, each) for each in waiting.returned]
+    steps += (SuggestionStep(desk, each) for each in waiting.suggestions)
     for group in agenda.cards:
         steps.append(ConflictStep(desk, group) if group[1:] else LessonStep(desk, group[0]))
     if agenda.said_once:
@@ -43,16 +54,9 @@ def _steps(
 
 
 class Walk:
-    def __init__(
-        self,
-        root: Root,
-        lessons: list[Lesson],
-        screen: Screen,
-        returned: Sequence[Returned] = (),
-        settings: Settings | None = None,
-    ) -> None:
+    def __init__(self, root: Root, settings: Settings, screen: Screen, waiting: Waiting) -> None:
         self._desk = Desk(root, screen, settings)
-        self._steps = _steps(self._desk, lessons, returned)
+        self._steps = _steps(self._desk, waiting)
         self._place = 0
         """The index of the step on the screen. One past the last step is the closing screen."""
         self._decided_at = 0
@@ -61,6 +65,9 @@ class Walk:
     def run(self) -> None:
         self.take_decisions()
         desk = self._desk
+        if proposed := offer_guards(desk.screen, desk.root, desk.settings, desk.changed.values()):
+            self._steps, self._place = _steps(desk, Waiting(suggestions=proposed)), 0
+            self.take_decisions()
         offer_next_steps(desk.screen, desk.root, list(desk.changed.values()))
         if desk.refusal:
             raise desk.refusal

@@ -33,6 +33,18 @@ class Limit:
             self._unsettled += has_room
             return has_room
 
+    def take(self) -> bool:
+        """Use one more at once, or return False if none is left. `give_back` undoes it."""
+        with self._changed:
+            has_room = self.left > 0
+            self.left -= has_room
+            return has_room
+
+    def give_back(self) -> None:
+        with self._changed:
+            self.left += 1
+            self._changed.notify_all()
+
     def settle(self, used: bool) -> None:
         with self._changed:
             self.left += not used

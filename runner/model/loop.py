@@ -21,12 +21,13 @@ from hosts.calling.process import stopping
 from pipeline.analysis.checks import Refused
 from pipeline.analysis.packet import sample_packet
 from pipeline.analysis.recap.packet import RecapPacket
+from pipeline.analysis.shared import PacketWithRecap
 from pipeline.analysis.submission import MAX_BYTES
 from pipeline.base.secrets import mask
 from pipeline.sessions.register import note_held_with
 from pipeline.storage.entries import Entry
 from pipeline.storage.root import Root
-from runner.base.logs import log
+from runner.base.logs import log, start_logging
 from runner.base.settings import Settings
 from runner.model.agents import call_folder
 from runner.model.budget import Budget, Limit
@@ -151,7 +152,7 @@ class CallLoop:
             share.sessions = len(self._priced_records[route.destination])
             share.projects = sorted({*share.projects, call.project})
             share.calls += 1
-            share.recaps += isinstance(call.question, RecapPacket)
+            share.recaps += isinstance(call.question, RecapPacket | PacketWithRecap)
             share.bytes += len(prompt.encode())
             share.estimated_tokens += _tokens(prompt)
 
@@ -236,3 +237,9 @@ class CallLoop:
                 call = _sample_call()
                 self._answer(call, call.question.prompt(), Outcome(agent))
         return self._answered_at.get(agent.name, 0) >= failed.ended_at
+
+
+def new_loop(root: Root, settings: Settings, dry_run: bool = False) -> CallLoop:
+    if not dry_run:
+        start_logging(root, to_stderr=False)
+    return CallLoop(root, settings, Router(root, settings), Tally(dry_run))

@@ -131,7 +131,7 @@ class Router(Origins):
         known = [state[0] for state in entry.files]
         locators = self._locators(entry, known) if entry.host in HOSTS else []
         # Evidence in the record can outlive the transcript, and then still needs a route.
-        has_evidence = entry.host in HOSTS and (entry.episodes or entry.mentions)
+        has_evidence = entry.host in HOSTS and (entry.episode_keys or entry.mentions)
         if not (locators or has_evidence):
             raise ScaError("transcript_missing", "It has no transcript that sca can read.", "")
         host = home_of(entry, locators or known, self._homes_of(entry.host))

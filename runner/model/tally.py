@@ -51,3 +51,8 @@ class Tally:
     agent_errors: dict[str, ScaError] = field(default_factory=dict)
     answered: set[str] = field(default_factory=set)
     """The agents that were reached."""
+
+    def spending(self) -> dict[str, object]:
+        """The keys that every command which calls a model has in its result."""
+        names = "dry_run", "model_calls", "usage", "stopped_by", "skipped", "plan"
+        return {name: getattr(self, name) for name in names}

@@ -9,6 +9,7 @@ from pipeline.base.git import checkout_of
 from pipeline.base.paths import workspace_from
 from pipeline.decisions import rules
 from pipeline.decisions.changes import ChangeReceipt, Request
+from pipeline.decisions.wording import title_for
 from pipeline.storage.catalog import Catalog, open_catalog
 from pipeline.storage.ledger import Rule, load_ledger
 from pipeline.storage.records import MAX_RULE_CHARS, Scope, Wording
@@ -36,10 +37,11 @@ class Typed:
     title: str | None
     scope: Scope | None
     workspace: str | None
+    folder: str | None = None
 
     @property
     def words_it(self) -> bool:
-        return (self.content_file, self.title, self.scope) != (None, None, None)
+        return any(e is not None for e in (self.content_file, self.title, self.scope, self.folder))
 
 
 def _project_at(root: Root, workspace: str | None) -> str:
@@ -48,7 +50,7 @@ def _project_at(root: Root, workspace: str | None) -> str:
     project = catalog.projects.of_folder(workspace or Path.cwd())
     folder = workspace_from(workspace or ".")
     if workspace and (top := checkout_of(folder)) and str(top) != folder:
-        step = f"For a rule in all of it, give --workspace {top}."
+        step = f"Give --workspace {top}, and for a rule in that part alone, --folder."
         raise ScaError("workspace_missing", f"{folder} is only a part of its checkout.", step)
     if not Path(project).is_dir() and project not in catalog.by_project():
         step = "Give a checkout of the project as --workspace."
@@ -56,12 +58,31 @@ def _project_at(root: Root, workspace: str | None) -> str:
     return project
 
 
+def folder_in(workspace: str | None, name: str | None) -> str | None:
+    """Return a folder as a path from the checkout's top. It is named from there, or from here."""
+    if not name:
+        return None
+    here = workspace_from(workspace or ".")
+    top = checkout_of(here) or Path(here)
+    for start in (Path(here), top):
+        path = (start / Path(name.replace("\\", "/")).expanduser()).resolve()
+        if path.is_dir() and path.is_relative_to(top):
+            return None if path == top else path.relative_to(top).as_posix()
+    message = f"{name} is not a folder in {top}."
+    raise ScaError("target_outside_project", message, "Give a folder such as apps/web.")
+
+
 def add_rule(
     catalog: Catalog, text: str, typed: Typed, request: Request
 ) -> tuple[Rule, ChangeReceipt]:
     content = read_rule_text(text) if text == "-" else text
     project = _project_at(catalog.root, typed.workspace)
-    return rules.add(catalog, project, content, request, typed.title, typed.scope)
+    title, folder = (
+        title_for(content) if typed.title is None else typed.title,
+        folder_in(typed.workspace, typed.folder),
+    )
+    wording = Wording(title=title, content=content, scope=typed.scope or "project", folder=folder)
+    return rules.add(catalog, project, wording, request)
 
 
 def _edits_in_editor(root: Root, wording: Wording) -> dict[str, str | None]:
@@ -96,10 +117,13 @@ def edit_rule(
     content = None if typed.content_file is None else read_rule_text(typed.content_file)
     fields = {"content": content, "title": typed.title, "scope": typed.scope}
     edits = {name: text for name, text in fields.items() if text is not None}
+    edits_folder = (
+        {} if typed.folder is None else {"folder": folder_in(typed.workspace, typed.folder)}
+    )
     in_a_project = (
         typed.workspace
         or checkout_of(str(Path.cwd()))
         or project_in_view(open_catalog(catalog.root), None, False)
     )
     project = _project_at(catalog.root, typed.workspace) if in_a_project else None
-    return rules.edit(catalog, given, edits, request, project)
+    return rules.edit(catalog, given, edits | edits_folder, request, project)

@@ -1,11 +1,10 @@
-"""Reads the past calls of a project from the hosts' transcripts. Nothing is written."""
+"""Finds a project's recent sessions in the hosts' histories, and replays them."""
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -13,13 +12,13 @@ from typing import NamedTuple
 import msgspec
 
 from hosts.base.errors import ScaError
-from hosts.base.events import Event, Head, ReadOptions
+from hosts.base.events import Head, ReadOptions
 from hosts.reading.side_by_side import side_by_side
 from hosts.transcripts import read_head, read_transcript
-from pipeline.guards.backtest import PastSession, TimedCall, TopOf
-from pipeline.guards.bash.words import TooComplex
-from pipeline.guards.matcher import CompiledGuard, actions_of
 from pipeline.guards.past_checkouts import PastCheckouts
+from pipeline.guards.patterns import CompiledGuard
+from pipeline.guards.replay import Replayed, TopOf, replay
+from pipeline.guards.stream import PastEvent, stream_of
 from pipeline.sessions.exclusion import Exclusion, check_included
 from pipeline.sessions.register import Drafter
 from pipeline.storage.catalog import Catalog
@@ -30,26 +29,82 @@ from pipeline.storage.records import FileState
 from runner.base.homes import homes_of
 from runner.base.settings import Settings
 
-SessionKey = tuple[str, str]
-"""A host's name and a session's id."""
+_PROMPT_CHARS = 20_000
 
 
-class _File(NamedTuple):
-    state: FileState
-    head: Head
+class SessionFiles(NamedTuple):
+    """A session's own transcripts and its subagents'."""
+
+    entry: Entry
+    """Its record, or the one that it would get."""
+    session_id: str
+    files: list[tuple[FileState, Head]]
+
+    @property
+    def size(self) -> int:
+        return sum(state[1] for state, _ in self.files)
 
 
-@dataclass(frozen=True)
-class CallHistory:
-    sessions: list[PastSession]
-    """Oldest first."""
-    entries: dict[SessionKey, Entry]
-    """For each session whose own transcript was read, its record or the one that it would get."""
-    top_of: TopOf
-    unreadable: list[str]
+def _read(session: SessionFiles) -> tuple[list[PastEvent], list[str]]:
+    """Return a session's events in the order of time, and the files that could not be read."""
+    events: list[PastEvent] = []
+    unreadable, copies = [], set[str]()
+    for (path, _, changed), head in session.files:
+        try:
+            read = read_transcript(Path(path), head, ReadOptions("calls", _PROMPT_CHARS)).events
+        except ScaError:
+            unreadable.append(path)
+            continue
+        own = list(stream_of(path, read, path * (head.kind == "subagent"), changed / 1e9))
+        # A file may start with a copy of another one, as after a rewind.
+        start = max((n + 1 for n, each in enumerate(own) if each.key in copies), default=0)
+        copies.update(each.key for each in own if each.key)
+        events += own[start:]
+    return sorted(events, key=lambda each: each.at), unreadable
 
 
-def _recent_files(catalog: Catalog, settings: Settings, since: float) -> Iterator[_File]:
+def _replay(
+    guards: Sequence[CompiledGuard], top_of: TopOf, session: SessionFiles
+) -> tuple[Replayed, list[str]]:
+    events, unreadable = _read(session)
+    return replay(session.entry.host, session.session_id, events, guards, top_of), unreadable
+
+
+@dataclass
+class PastSessions:
+    sessions: list[SessionFiles]
+    projects: Projects
+    project: str | None = None
+    """The project whose checkouts are guarded. None stands for all."""
+    unreadable: set[str] = field(default_factory=set)
+    """The files that a replay could not read."""
+
+    def __post_init__(self) -> None:
+        entries = (each.entry for each in self.sessions)
+        self.top_of: TopOf = PastCheckouts(entries, self.projects, self.project).top_of
+
+    def of(self, project: str) -> "PastSessions":
+        own = [each for each in self.sessions if each.entry.project == project]
+        return PastSessions(own, self.projects, project)
+
+    def streams(self, sessions: Sequence[SessionFiles]) -> Iterator[list[PastEvent]]:
+        return (events for events, _ in side_by_side(_read, sessions, lambda each: each.size))
+
+    def replay(
+        self, guards: Sequence[CompiledGuard], sessions: Sequence[SessionFiles] | None = None
+    ) -> list[Replayed]:
+        """Replay these sessions, or all, against any number of guards. Each file is read once."""
+        work, replayed = partial(_replay, guards, self.top_of), []
+        chosen = self.sessions if sessions is None else sessions
+        for session, unreadable in side_by_side(work, chosen, lambda each: each.size):
+            replayed.append(session)
+            self.unreadable.update(unreadable)
+        return sorted(replayed, key=lambda each: (each.prompts[:1], len(each.calls)))
+
+
+def _recent_files(
+    catalog: Catalog, settings: Settings, since: float
+) -> Iterator[tuple[FileState, Head]]:
     earliest = (time.time() - since) * 1e9
     seen: set[str] = set()
     for home in (host for name in settings.hosts for host in homes_of(settings, name)):
@@ -64,96 +119,40 @@ def _recent_files(catalog: Catalog, settings: Settings, since: float) -> Iterato
             if state[2] >= earliest and not is_second_form:
                 with suppress(ScaError):
                     head = read_head(Path(path), home.name)
-                    yield from [_File(state, head)] * (head.host == home.name)
+                    yield from [(state, head)] * (head.host == home.name)
 
 
-def _with_entries(catalog: Catalog, files: Iterator[_File]) -> Iterator[tuple[_File, Entry]]:
+def _sessions(catalog: Catalog, files: Iterable[tuple[FileState, Head]]) -> Iterator[SessionFiles]:
+    """Group files by their session. A subagent's belongs to the session that started it."""
+    groups = defaultdict(list)
+    for state, head in sorted(files, key=lambda file: file[1].kind == "subagent"):
+        parent = head.parent_id if head.kind == "subagent" else None
+        groups[head.host, parent or head.session_id].append((state, head))
     drafter = Drafter(catalog.projects, exclude=())
-    for file in files:
-        # A subagent's file is placed in a project as a session's would be.
-        head = msgspec.structs.replace(file.head, kind="interactive")
-        try:
-            draft = drafter.draft(file.state, head, "scheduled_drain")
-        except ScaError:
-            continue
-        yield file, catalog.get(draft.id) or entry_of(draft)
+    for (_, session_id), own in groups.items():
+        head = msgspec.structs.replace(own[0][1], kind="interactive", session_id=session_id)
+        with suppress(ScaError):
+            draft = drafter.draft(own[0][0], head, "scheduled_drain")
+            yield SessionFiles(catalog.get(draft.id) or entry_of(draft), session_id, own)
 
 
-def _timed(file: _File, events: list[Event], guard: CompiledGuard | None) -> Iterator[TimedCall]:
-    """A call with no time of its own gets that of the call before it, or else the file's."""
-    at = file.state[2] / 1e9
-    for event in events:
-        if (past := event.past) is None:
-            continue
-        with suppress(ValueError, OverflowError):
-            at = datetime.fromisoformat(event.at or "").timestamp()
-        try:
-            actions = actions_of(past.call, (guard,)) if guard else None
-        except TooComplex:
-            actions = None
-        yield TimedCall(at, file.state[0], past, event.line, event.succeeded is False, actions)
-
-
-def _read(guard: CompiledGuard | None, file: _File) -> tuple[str, list[TimedCall]] | None:
-    """The id of the file's session, and its calls. None if it cannot be read."""
-    head = file.head
-    try:
-        events = read_transcript(Path(file.state[0]), head, ReadOptions("calls", 1000)).events
-    except ScaError:
-        return None
-    session_id = head.parent_id if head.kind == "subagent" and head.parent_id else head.session_id
-    return session_id, list(_timed(file, events, guard))
-
-
-def _sessions(
-    files: list[_File],
-    guard: CompiledGuard | None,
-    unwanted: set[SessionKey],
-    unreadable: list[str],
-) -> list[PastSession]:
-    calls: dict[SessionKey, list[TimedCall]] = defaultdict(list)
-    results = side_by_side(partial(_read, guard), files, lambda file: file.state[1])
-    for file, read in zip(files, results, strict=True):
-        if read is None:
-            unreadable.append(file.state[0])
-        elif read[1] and (file.head.host, read[0]) not in unwanted:
-            calls[file.head.host, read[0]] += read[1]
-    sessions = [PastSession(*key, sorted(own, key=lambda c: c.at)) for key, own in calls.items()]
-    return sorted(sessions, key=lambda each: (each.calls[0].at, each.calls[-1].at, each.id))
-
-
-def read_history(
-    catalog: Catalog,
-    settings: Settings,
-    project: str | None,
-    since: float,
-    guard: CompiledGuard | None = None,
-) -> CallHistory:
-    """The calls of the sessions that changed in the last `since` seconds. None is every project.
-
-    With a guard, the workers that read the files parse its commands too. That is quicker, but the
-    history then serves no other guard.
-    """
+def past_sessions(
+    catalog: Catalog, settings: Settings, project: str | None, since: float
+) -> PastSessions:
+    """Find the sessions that changed in the last `since` seconds. With no project, all of them."""
     check_included(settings.exclude, *filter(None, [project]))
-    found = list(_with_entries(catalog, _recent_files(catalog, settings, since)))
-    # A removed worktree is placed by what all the other sessions show, as in a drain.
-    projects = Projects([*catalog.entries(), *(e for _, e in found)], catalog.projects.notes)
-    wanted = project and projects.of_place(catalog.projects.place_meant(project))
+    found = list(_sessions(catalog, _recent_files(catalog, settings, since)))
+    # Include the new sessions here: they may show which repository a removed worktree was in.
+    projects = Projects([*catalog.entries(), *(e.entry for e in found)], catalog.projects.notes)
     exclusion, forgotten = Exclusion(settings.exclude), load_forgotten(catalog.root).record_ids
-    chosen: list[tuple[_File, Entry]] = []
-    unwanted: set[SessionKey] = set()
-    for file, entry in found:
-        if entry.id in forgotten or exclusion.covers(*projects.folders_of(entry)):
-            unwanted.add((entry.host, entry.session_id))
-        elif wanted in (None, projects.of_entry(entry)):
-            chosen.append((file, msgspec.structs.replace(entry, project=projects.of_entry(entry))))
-    checkouts = PastCheckouts(
-        (entry for _, entry in chosen), lambda top: wanted in (None, projects.of_folder(top))
-    )
-    unreadable: list[str] = []
-    return CallHistory(
-        _sessions([file for file, _ in chosen], guard, unwanted, unreadable),
-        {(e.host, e.session_id): e for file, e in chosen if file.head.kind != "subagent"},
-        checkouts.top_of,
-        unreadable,
-    )
+    runtime = f"{catalog.root.runtime.resolve()}/"
+    sessions = [
+        each._replace(entry=msgspec.structs.replace(entry, project=projects.of_entry(entry)))
+        for each in found
+        if (entry := each.entry).id not in forgotten
+        if not (
+            exclusion.covers(*projects.folders_of(entry)) or entry.workspace.startswith(runtime)
+        )
+    ]
+    every = PastSessions(sessions, projects)
+    return every.of(projects.of_place(catalog.projects.place_meant(project))) if project else every

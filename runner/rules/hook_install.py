@@ -1,7 +1,6 @@
 """Plans and makes the changes to the hosts' hook files: one fixed entry for each event."""
 
 import difflib
-import shlex
 import shutil
 import sys
 from collections.abc import Iterable
@@ -13,8 +12,8 @@ from typing import NamedTuple
 import msgspec
 
 from hosts.base.errors import ScaError
+from hosts.base.files import read_small_file
 from hosts.base.hooks import Hooks
-from hosts.hooks.file import HooksFile
 from hosts.registry import HOSTS
 from pipeline.base import durable
 from pipeline.base.secrets import mask
@@ -22,54 +21,67 @@ from pipeline.storage.root import Root
 from runner.base.homes import homes_of
 from runner.base.settings import Settings
 
-_MODULE = " -m runner.hook "
-# Python exits 2 when it cannot start a program, and to a host that status refuses the call.
-_NEVER_FAILS = " || true"
-
-
-ONLY_TWO_HOSTS = "Guards and local rules work in Claude Code and Codex only."
+_MODULE = ("-EP", "-m", "runner.hook")
+"""A hook starts in the user's project. -E and -P keep that project's modules out of it."""
+_SHARE_AN_ENTRY = ("claude", "codex")
+"""The hook tells these hosts apart by their payloads. Any other entry names its host."""
+_LARGEST_FILE = 8 << 20
+_FILE = "file"
+"""Among a file's containers: the file itself was there before the install."""
+_BOM = "\ufeff"
 
 
 class HookHome(NamedTuple):
     host: str
     title: str
+    folder: Path
     hooks: Hooks
+
+    def text(self) -> str | None:
+        """Return the text of the hooks' file, with any BOM. None if there is no such file."""
+        path = self.hooks.file
+        try:
+            return read_small_file(path, _LARGEST_FILE).decode() if path.exists() else None
+        except UnicodeDecodeError:
+            message = f"{path} is not UTF-8, so sca leaves it alone."
+            raise ScaError("settings_unreadable", message, "Mend that file.") from None
+
+    def content(self) -> str:
+        return (self.text() or "").removeprefix(_BOM)
+
+    @property
+    def is_in_use(self) -> bool:
+        return self.folder.is_dir() or bool(shutil.which(self.host))
 
 
 def live_homes(settings: Settings, only: str | None = None) -> list[HookHome]:
     """The homes with hooks in which an agent may run. A folder of copied transcripts is none."""
     return [
-        HookHome(name, host.title, hooks)
+        HookHome(name, host.title, host.home(), hooks)
         for name in ([only] if only else settings.hosts)
         for place, host in enumerate(homes_of(settings, name))
         if (hooks := host.hooks()) and (place == 0 or host.looks_like_a_home())
     ]
 
 
-def hosts_without_hooks(settings: Settings) -> list[str]:
-    """The titles of the hosts that are turned on, and that no guard or local rule reaches."""
-    return [HOSTS[name].title for name in settings.hosts if not HOSTS[name].hooks()]
+def every_home(settings: Settings) -> list[HookHome]:
+    """Also those of hosts that are off, if they may have entries from when they were on."""
+    return [
+        home
+        for name in HOSTS
+        for home in live_homes(settings, name)
+        if name in settings.hosts or _names_the_hook(home)
+    ]
 
 
-def hook_argv(root: Root) -> list[str]:
-    """A hook starts in the user's project. -E and -P keep that project's modules out of it."""
-    return [sys.executable, "-EP", *_MODULE.split(), str(root.path)]
-
-
-def hook_command(root: Root) -> str:
-    return shlex.join(hook_argv(root)) + _NEVER_FAILS
-
-
-def _is_own_command(command: str) -> bool:
-    """Whether sca wrote this command, for any data root and any Python."""
-    with suppress(ValueError):
-        _, *words = shlex.split(command)
-        return words[:3] == ["-EP", *_MODULE.split()] and words[4:] == _NEVER_FAILS.split()
+def _names_the_hook(home: HookHome) -> bool:
+    with suppress(ScaError):
+        return _MODULE[-1] in home.content()
     return False
 
 
-def hooks_file(home: HookHome) -> HooksFile:
-    return HooksFile(home.hooks.file, _is_own_command)
+def hook_argv(root: Root, host: str = _SHARE_AN_ENTRY[0]) -> list[str]:
+    return [sys.executable, *_MODULE, str(root.path), *[host] * (host not in _SHARE_AN_ENTRY)]
 
 
 @dataclass(frozen=True)
@@ -79,7 +91,7 @@ class HookFileChange:
     after: str | None
     """None if the file is absent."""
     containers: set[str] | None = None
-    """For a first install, what the file had already: see `HooksFile.containers`."""
+    """For a first install, the file's `Hooks.containers`, and the folders that are made for it."""
     note: str | None = None
 
     @property
@@ -101,46 +113,54 @@ def _containers_found(root: Root) -> dict[str, set[str]]:
     return {}
 
 
-def _in_use(homes: list[HookHome]) -> list[HookHome]:
-    """Return the homes of installed hosts, or every home if no host is installed yet."""
-    used = [h for h in homes if h.hooks.file.parent.is_dir() or shutil.which(h.host)]
-    return used or homes
+def _changed(home: HookHome, before: str | None, content: str) -> str:
+    durable.check_writable(home.hooks.file)
+    return _BOM * (before or "").startswith(_BOM) + content
 
 
 def plan_install(root: Root, homes: list[HookHome]) -> list[HookFileChange]:
-    """The changes that an install needs. If one file cannot be parsed, there is no plan."""
+    """The changes that an install needs. If one file cannot be parsed, there is no plan.
+
+    Hosts that are not on this machine are left out, unless none is yet.
+    """
     if not homes:
-        raise ScaError("hooks_unsupported", ONLY_TWO_HOSTS, "Name one of them with --host.")
+        step = "Add one to `hosts` in config.toml, or name it with --host."
+        raise ScaError("hooks_unsupported", "No host is turned on.", step)
     changes = []
-    for home in _in_use(homes):
-        file = hooks_file(home)
-        containers = None if file.entries() else file.containers()
-        file.install(hook_command(root))
-        note = (
+    for home in [each for each in homes if each.is_in_use] or homes:
+        hooks, before, content = home.hooks, home.text(), home.content()
+        if (wanted := hooks.installed(content, hook_argv(root, home.host))) == content:
+            continue
+        new_folders = (each for each in hooks.file.parents if not each.exists())
+        found = {
+            *hooks.containers(content),
+            *map(str, new_folders),
+            *[_FILE] * (before is not None),
+        }
+        asks = (
             f"{home.title} will ask you to trust the hooks at its next interactive start. Until "
             "you do, it skips them without a word. Sessions that are open now do not get them."
         )
-        if file.text != file.original:
-            durable.check_writable(file.path)
-            shown = note if home.hooks.asks_for_trust else None
-            changes.append(HookFileChange(home, file.original, file.text, containers, shown))
+        note = asks if hooks.asks_for_trust else hooks.caveat and f"{home.title}: {hooks.caveat}"
+        is_first = hooks.program_in(content) is None
+        after = _changed(home, before, wanted)
+        changes.append(HookFileChange(home, before, after, found if is_first else None, note))
     return changes
 
 
 def plan_uninstall(root: Root, homes: list[HookHome]) -> list[HookFileChange]:
     changes = []
     for home in homes:
-        file = hooks_file(home)
-        if not (entries := file.entries()):
+        hooks, before, content = home.hooks, home.text(), home.content()
+        if hooks.program_in(content) is None:
             continue
-        durable.check_writable(file.path)
-        stays = file.uninstall(keep=_containers_found(root).get(str(file.path), ()))
-        moves_others = home.hooks.asks_for_trust and not all(each.is_last for each in entries)
+        found = _containers_found(root).get(str(hooks.file), set())
+        after: str | None = _changed(home, before, hooks.uninstalled(content, found))
+        if not (after or _FILE in found):
+            after = "{}\n" if hooks.file.is_symlink() else None
         note = f"The hooks after sca's move up, so {home.title} will ask you to trust them again."
-        after = file.text if stays else "{}\n" if file.path.is_symlink() else None
-        changes.append(
-            HookFileChange(home, file.original, after, note=note if moves_others else None)
-        )
+        moves_others = hooks.asks_for_trust and hooks.moves_others(content)
+        changes.append(HookFileChange(home, before, after, note=note if moves_others else None))
     return changes
 
 
@@ -150,7 +170,7 @@ def carry_out(root: Root, changes: Iterable[HookFileChange]) -> None:
         found, written, removed = _containers_found(root), {}, []
         for change in changes:
             path = change.home.hooks.file
-            if hooks_file(change.home).original != change.before:
+            if change.home.text() != change.before:
                 message = f"{path} changed while you were looking at the diff."
                 raise ScaError("file_changed", message, "Run it again.", retryable=True)
             if change.containers is not None:
@@ -165,3 +185,7 @@ def carry_out(root: Root, changes: Iterable[HookFileChange]) -> None:
         durable.write_all(written)
         for path in removed:
             path.unlink()
+            # The folders that the install made go too, unless something else is in them now.
+            with suppress(OSError):
+                for folder in (e for e in path.parents if str(e) in found.get(str(path), ())):
+                    folder.rmdir()

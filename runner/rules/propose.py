@@ -1,73 +1,158 @@
-"""Asks a model for a rule's guard, and back-tests the answer. Nothing is enabled."""
+"""Asks a model for rules' guards, and back-tests the answers. Nothing is enabled."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
-import msgspec
-
-from hosts.base.agent import Usage
+from hosts.base.agent import inert_json
 from hosts.base.errors import ScaError
-from pipeline.analysis.proposal.answer import accept_proposal
-from pipeline.analysis.proposal.packet import Quote, guard_packet
-from pipeline.base import durable
+from pipeline.analysis.proposal.activity import Activity, deeds_in
+from pipeline.analysis.proposal.answer import GuardProposal, accepted_proposals
+from pipeline.analysis.proposal.packet import GuardPacket, Subject, back_test_report, guard_packet
 from pipeline.base.secrets import mask
+from pipeline.decisions.lessons import readable_rules
+from pipeline.decisions.review import find_candidate
 from pipeline.decisions.rules import check_active
-from pipeline.guards.backtest import PastSession, TimedCall
-from pipeline.guards.checks import read_guard
-from pipeline.sessions.exclusion import Exclusion
+from pipeline.guards.backtest import BackTest
+from pipeline.guards.stream import PastEvent
+from pipeline.sessions.exclusion import included
 from pipeline.sessions.session import withheld_lines
 from pipeline.sessions.withheld import Withheld, withheld_in
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.entries import Entry
-from pipeline.storage.guard import Guard
 from pipeline.storage.ledger import Rule
-from pipeline.storage.root import Root
-from runner.base.logs import start_logging
 from runner.base.settings import Settings
 from runner.model.call import Call
 from runner.model.loop import CallLoop
-from runner.model.routing import Route, Router
-from runner.model.tally import Setback, Tally
-from runner.rules.history import read_history
-from runner.rules.trial import MONTH, Trial, corrections_of, lesson_of, reach_of, trial_on
+from runner.model.routing import Route
+from runner.model.tally import Setback
+from runner.rules.history import PastSessions, past_sessions
+from runner.rules.proposals import remember
+from runner.rules.trial import Trial, lesson_of, reach_of, run_trials, said_at
+
+RULES_IN_A_CALL = 10
+_QUIET_SHARE = 0.2
+"""A reminder that acts in fewer turns than this, and reaches every saying, needs no revision."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Proposed:
+    rule_id: str
     trial: Trial | None
     """None if no guard fits the rule."""
     explanation: str
     """The model's own words."""
-    model_calls: int
-    usage: Usage
+
+    def public(self) -> dict[str, object]:
+        tried = self.trial.public() if self.trial else {"guard": None}
+        return {"rule_id": self.rule_id, **tried, "explanation": self.explanation}
 
 
-def _proposal_path(root: Root, rule: Rule) -> Path:
-    return root.runtime / "guards" / "proposals" / f"{rule.rule_id}.json"
+def activity_in(history: PastSessions, allowed: Collection[str], withheld: Withheld) -> Activity:
+    """Read the sessions with these record ids, without what is withheld.
+
+    A subagent's calls are left out, since its provider may differ.
+    """
+    is_excluded = withheld.folder_test()
+
+    def may_be_shown(host: str, events: list[PastEvent]) -> Iterator[PastEvent]:
+        is_withheld = cache(lambda path: withheld_lines(Path(path), host, withheld))
+        with suppress(ScaError):
+            for event in (each for each in events if not each.agent_id):
+                edited = (edit.path for edit in event.past.call.edits) if event.past else ()
+                is_private = withheld and (
+                    is_withheld(event.path)(event.line)
+                    or any(map(is_excluded, (event.cwd, *edited)))
+                )
+                if not is_private:
+                    yield event
+
+    own = [each for each in history.sessions if each.entry.id in allowed]
+    return Activity(
+        {
+            each.session_id: list(deeds_in(may_be_shown(each.entry.host, events), history.top_of))
+            for each, events in zip(own, history.streams(own), strict=True)
+        }
+    )
 
 
-def last_proposed(root: Root, rule: Rule) -> Guard:
-    """The guard that the last `guard propose` gave for this rule, or else its earlier one."""
-    path = _proposal_path(root, rule)
-    if not path.is_file():
-        if rule.approved_guard:
-            return rule.approved_guard.guard
-        step = f"Run `sca guard propose {rule.rule_id}`, or give --file."
-        raise ScaError("guard_missing", f"No guard has been proposed for {rule.rule_id}.", step)
-    return read_guard(path)
+def _could_be_better(result: BackTest) -> bool:
+    is_loud = result.interruptions or result.turns_acted_in > _QUIET_SHARE * result.turns
+    return bool(result.turns and (is_loud or result.corrections_preceded < result.corrections))
 
 
-def _remember(root: Root, rule: Rule, guard: Guard | None) -> None:
-    path = _proposal_path(root, rule)
-    with root.lock("guards"):
-        if guard is None:
-            path.unlink(missing_ok=True)
-        else:
-            root.make(path.parent)
-            durable.write(path, msgspec.json.format(msgspec.json.encode(guard.public())) + b"\n")
+@dataclass
+class Proposer:
+    """Proposes guards for the rules of one project."""
+
+    loop: CallLoop
+    route: Route
+    history: PastSessions
+    activity: Activity
+    max_bytes: int
+    in_force: Sequence[Trial] = ()
+    """The project's other guards, which count towards the limit on interruptions."""
+    proposed: list[Proposed] = field(default_factory=list)
+
+    def propose(self, subjects: Sequence[Subject]) -> None:
+        """Add to `proposed` until the budget ends. Raise `ScaError` if a first answer fails."""
+        calls = math.ceil(len(subjects) / RULES_IN_A_CALL)
+        try:
+            for number in range(calls):
+                self._ask_about(subjects[number::calls])
+        finally:
+            self._soften()
+
+    def _ask(self, packet: GuardPacket, subjects: Sequence[Subject]) -> dict[str, Proposed]:
+        call = Call(
+            packet,
+            lambda data, _: accepted_proposals(data, packet.rules),
+            self.history.project or "all projects",
+        )
+        answers, found = self.loop.ask(self.route, call), {}
+        for name, subject in zip(packet.rules, subjects, strict=True):
+            # A first answer that leaves a rule out has found no guard for it.
+            absent = None if packet.back_tests else GuardProposal(guard=None)
+            if answers is not None and (answer := answers.get(name, absent)):
+                about = subject.rule_id, subject.folder, subject.sayings
+                trial = Trial(answer.guard, *about) if answer.guard else None
+                found[name] = Proposed(subject.rule_id, trial, mask(answer.explanation))
+        if trials := [each.trial for each in found.values() if each.trial]:
+            run_trials(self.history, trials)
+        return found
+
+    def _ask_about(self, subjects: Sequence[Subject]) -> None:
+        packet = guard_packet(subjects, self.activity, self.max_bytes)
+        found = self._ask(packet, subjects)
+        trials = {name: each.trial for name, each in found.items() if each.trial}
+        if any(_could_be_better(each.back_test) for each in trials.values()):
+            packet.back_tests = [
+                f"\n{name} {inert_json(each.guard.public())}\n"
+                + back_test_report(subject, each.back_test, each.missed, self.activity)
+                for name, subject in zip(packet.rules, subjects, strict=True)
+                if (each := trials.get(name))
+            ]
+            # If the revision fails, the first answer still stands.
+            with suppress(ScaError):
+                found |= self._ask(packet, subjects)
+        self.proposed += found.values()
+
+    def _soften(self) -> None:
+        """Turn the most interrupting proposals into reminders, until all together are bearable."""
+        trials = [each.trial for each in self.proposed if each.trial]
+        while loud := [each for each in trials if each.back_test.interruptions]:
+            if not run_trials(self.history, [*self.in_force, *trials]).interrupts_too_often:
+                return
+            most = max(loud, key=lambda each: each.back_test.interruptions)
+            alone = [each for each in loud if each.back_test.interrupts_too_often]
+            for each in alone or [most]:
+                each.guard = each.guard.with_action("remind")
+            run_trials(self.history, alone or [most])
 
 
 def _choose_route(
@@ -87,66 +172,54 @@ def _choose_route(
     raise ScaError("agent_missing", message, "Name one with --agent.")
 
 
-def _shown_calls(session: PastSession, path: str, withheld: Withheld) -> Iterator[TimedCall]:
-    """The calls of one file, without those that are withheld."""
-    calls, is_excluded = [c for c in session.calls if c.path == path], withheld.folder_test()
-    with suppress(ScaError):
-        is_withheld = calls and withheld and withheld_lines(Path(path), session.host, withheld)
-        for call in calls:
-            folders = (call.past.call.cwd, *(edit.path for edit in call.past.call.edits))
-            if not (is_withheld and (is_withheld(call.line) or any(map(is_excluded, folders)))):
-                yield call
+def _subject(catalog: Catalog, rule: Rule, allowed: Collection[str], withheld: Withheld) -> Subject:
+    sayings, quotes = said_at(catalog, rule), {}
+    by_time = {(each.session_id, each.at): each for each in sayings}
+    for entry, mention in lesson_of(catalog, rule).live():
+        if entry.id in allowed:
+            for source in find_candidate(store.load(catalog.root, entry.id), mention.id).sources:
+                said = by_time.get((entry.session_id, source.at.timestamp()))
+                if said and source.key not in withheld.message_keys:
+                    quotes[source.key] = said, source.quote
+    text, folder = rule.wording.full_text, rule.wording.folder or ""
+    return Subject(rule.rule_id, text, folder, sayings, list(quotes.values()))
 
 
-def _quotes(
-    root: Root,
-    candidates: Iterable[tuple[str, str]],
-    calls: dict[str, list[TimedCall]],
-    withheld: Withheld,
-) -> Iterator[Quote]:
-    passed_over = set(withheld.message_keys)
-    for record_id, candidate_id in candidates:
-        for candidate in store.load(root, record_id).candidates:
-            for source in candidate.sources if candidate.id == candidate_id else ():
-                if source.key not in passed_over:
-                    passed_over.add(source.key)
-                    yield Quote(source.quote, source.at.timestamp(), calls.get(record_id, ()))
+def propose_guards(
+    catalog: Catalog, settings: Settings, loop: CallLoop, rules: Sequence[Rule], since: float
+) -> Iterator[Proposed]:
+    """Ask for these rules' guards, one project at a time. Raise `ScaError` if a call fails."""
+    root, by_reach = catalog.root, defaultdict(list)
+    for rule in rules:
+        by_reach[reach_of(check_active(rule))].append(rule)
+    withheld, names = withheld_in(root, settings.exclude), {rule.rule_id for rule in rules}
+    guarded = [each for each in readable_rules(catalog) if each.rule_id not in names]
+    for project, own in by_reach.items():
+        history = past_sessions(catalog, settings, project, since)
+        members = (entry for rule in own for entry, _ in lesson_of(catalog, rule).live())
+        said_in = included(catalog, members, settings.exclude)
+        route, allowed = _choose_route(loop, said_in, (each.entry for each in history.sessions))
+        others = [
+            Trial(rule.guard, rule.rule_id, rule.wording.folder or "")
+            for rule in guarded
+            if rule.guard and reach_of(rule) in (None, project)
+        ]
+        activity = activity_in(history, allowed, withheld)
+        proposer = Proposer(loop, route, history, activity, settings.max_bytes, others)
+        try:
+            proposer.propose([_subject(catalog, rule, allowed, withheld) for rule in own])
+        finally:
+            # What was paid for is kept, even if a later call fails.
+            by_id = {rule.rule_id: rule for rule in own}
+            for each in proposer.proposed:
+                remember(root, by_id[each.rule_id], each.trial.guard if each.trial else None)
+        yield from proposer.proposed
 
 
 def propose_guard(
-    catalog: Catalog, settings: Settings, rule: Rule, since: float = MONTH
+    catalog: Catalog, settings: Settings, loop: CallLoop, rule: Rule, since: float
 ) -> Proposed:
-    """Ask for a guard for this rule, and back-test it. Raise `ScaError` if the call fails."""
-    root, exclusion = catalog.root, Exclusion(settings.exclude)
-    history = read_history(catalog, settings, reach_of(check_active(rule)), since)
-    members = [
-        (entry, mention)
-        for entry, mention in lesson_of(catalog, rule).live()
-        if not exclusion.covers(*catalog.projects.folders_of(entry))
-    ]
-    said_in = [entry for entry, _ in members]
-    start_logging(root, to_stderr=False)
-    loop = CallLoop(root, settings, Router(root, settings), Tally())
-    route, allowed = _choose_route(loop, said_in, history.entries.values())
-    withheld, calls = withheld_in(root, settings.exclude), {}
-    for session in history.sessions:
-        # A subagent's calls are left out, since its provider may differ.
-        if (entry := history.entries.get((session.host, session.id))) and entry.id in allowed:
-            own = (c for file in entry.files for c in _shown_calls(session, file[0], withheld))
-            calls[entry.id] = sorted(own, key=lambda call: call.at)
-    candidates = [(entry.id, mention.id) for entry, mention in members if entry.id in allowed]
-    packet = guard_packet(
-        rule.wording.full_text,
-        list(_quotes(root, candidates, calls, withheld)),
-        [call for own in calls.values() for call in own],
-        history.top_of,
-    )
-    call = Call(packet, lambda data, usage: accept_proposal(data))
-    answer = loop.ask(route, call)
-    if answer is None:
-        message = f"No call was made: {loop.tally.stopped_by or 'the agent'} stopped it."
-        raise ScaError("interrupted", message, "Raise that cap, or run `sca doctor`.")
-    _remember(root, rule, answer.guard)
-    corrections = corrections_of(catalog, rule)
-    trial = trial_on(history, answer.guard, corrections) if answer.guard else None
-    return Proposed(trial, mask(answer.explanation), loop.tally.model_calls, loop.tally.usage)
+    if proposed := list(propose_guards(catalog, settings, loop, [rule], since)):
+        return proposed[0]
+    message = f"No call was made: {loop.tally.stopped_by or 'the agent'} stopped it."
+    raise ScaError("interrupted", message, "Raise that cap, or run `sca doctor`.")

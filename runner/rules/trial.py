@@ -1,33 +1,39 @@
-"""Tries a guard on the user's history, and enables one that they approve."""
+"""Tries guards on the user's history."""
 
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
-from pipeline.decisions.changes import ChangeReceipt, Request
 from pipeline.decisions.lessons import Lesson, gather
-from pipeline.decisions.rules import set_guard
-from pipeline.guards.backtest import BackTest, SaidAt, back_test
+from pipeline.guards.backtest import BackTest, SaidAt, back_test, is_reached
 from pipeline.guards.checks import compiled
-from pipeline.guards.compiling import rebuild
 from pipeline.guards.plain_words import describe
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.guard import Guard
 from pipeline.storage.ledger import Rule
 from runner.base.settings import Settings
-from runner.rules.history import CallHistory, read_history
+from runner.rules.history import PastSessions, past_sessions
 
 _DAY = 24 * 3600.0
 MONTH = 30 * _DAY
 EXAMPLES = 10
 
 
-@dataclass(frozen=True)
+@dataclass
 class Trial:
-    """All that a person is shown of a guard before they approve it."""
+    """A guard to try, and then all that a person is shown of it before they approve it."""
 
     guard: Guard
-    back_test: BackTest
+    rule_id: str = "guard"
+    folder: str = ""
+    sayings: Sequence[SaidAt] = ()
+    back_test: BackTest = field(default_factory=BackTest)
+    missed: Sequence[SaidAt] = ()
+    """The sayings in the sessions read that the guard does not reach."""
+
+    @classmethod
+    def of(cls, catalog: Catalog, rule: Rule, guard: Guard) -> "Trial":
+        return cls(guard, rule.rule_id, rule.wording.folder or "", said_at(catalog, rule))
 
     def public(self) -> dict[str, object]:
         own = {"guard": self.guard.public(), "description": describe(self.guard)}
@@ -43,48 +49,41 @@ def lesson_of(catalog: Catalog, rule: Rule) -> Lesson:
     return gather(catalog.entries(), [rule])[rule.lesson_id]
 
 
-def corrections_of(catalog: Catalog, rule: Rule) -> list[SaidAt]:
-    messages = lesson_of(catalog, rule).messages().values()
-    return [SaidAt(e.session_id, at) for name, at in messages if (e := catalog.get(name))]
+def said_at(catalog: Catalog, rule: Rule) -> list[SaidAt]:
+    """List the times that the user said a rule. Only a judged message has a known form."""
+    found = []
+    for key, (record_id, at) in lesson_of(catalog, rule).messages().items():
+        if entry := catalog.get(record_id):
+            said = SaidAt(entry.session_id, at, "advance" if key in entry.keys else "unknown")
+            found.append(said._replace(form="correction") if key in entry.episode_keys else said)
+    return found
 
 
-def window_for(catalog: Catalog, rule: Rule) -> float:
-    """The last month, or as far back as the user has been saying the rule, in seconds."""
-    said = (at for _, at in lesson_of(catalog, rule).messages().values())
+def window_for(catalog: Catalog, rules: Iterable[Rule]) -> float:
+    """The last month, or as far back as the user has been saying these rules, in seconds."""
+    said = (each.at for rule in rules for each in said_at(catalog, rule))
     return max([MONTH, *(time.time() - at + _DAY for at in said)])
 
 
-def trial_on(
-    history: CallHistory,
-    guard: Guard,
-    corrections: Iterable[SaidAt] = (),
-    examples: int = EXAMPLES,
-) -> Trial:
-    result = back_test(compiled(guard), history.sessions, history.top_of, [*corrections], examples)
-    result.warnings += [f"{path} could not be read." for path in history.unreadable]
-    return Trial(guard, result)
+def run_trials(
+    history: PastSessions, trials: Sequence[Trial], examples: int = EXAMPLES
+) -> BackTest:
+    """Give each trial its back-test, in one pass. Return that of all the guards together."""
+    replayed = history.replay([compiled(e.guard, e.rule_id, folder=e.folder) for e in trials])
+    unread = [f"{path} could not be read." for path in sorted(history.unreadable)]
+    by_id = {each.session_id: each for each in replayed}
+    for each in trials:
+        known = (said for said in each.sayings if said.session_id in by_id)
+        each.missed = [e for e in known if not is_reached(e, by_id[e.session_id], {each.rule_id})]
+        each.back_test = back_test(replayed, {each.rule_id}, each.sayings, examples)
+        each.back_test.warnings += unread
+    return back_test(replayed, {each.rule_id for each in trials}, examples=0)
 
 
 def try_guard(
-    catalog: Catalog,
-    settings: Settings,
-    guard: Guard,
-    project: str | None,
-    rule: Rule | None = None,
-    since: float = MONTH,
-    examples: int = EXAMPLES,
+    catalog: Catalog, settings: Settings, rule: Rule, guard: Guard, since: float = MONTH
 ) -> Trial:
-    """Back-test a guard. With a rule, also count the corrections that a hit came before."""
-    history = read_history(catalog, settings, project, since, compiled(guard))
-    return trial_on(history, guard, corrections_of(catalog, rule) if rule else (), examples)
-
-
-def enable_guard(
-    catalog: Catalog, rule_id: str, guard: Guard, request: Request | None = None
-) -> tuple[Rule, ChangeReceipt]:
-    """Record the user's approval of this exact guard. Call it only on their yes."""
+    trial = Trial.of(catalog, rule, guard)
     compiled(guard)
-    changed = set_guard(catalog, rule_id, guard, request or Request())
-    # The hook would ask for this itself, but an agent's next call would have to wait for it.
-    rebuild(catalog.root)
-    return changed
+    run_trials(past_sessions(catalog, settings, reach_of(rule), since), [trial])
+    return trial

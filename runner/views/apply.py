@@ -62,11 +62,6 @@ def ask_about(screen: Screen, change: HandChange) -> Answer:
     return choices[key][0]
 
 
-def agrees_to(screen: Screen, plan: Plan) -> bool:
-    show_plan(screen, plan)
-    return not plan.edits or typer.confirm("Write this?")
-
-
 def show_written(screen: Screen, plan: Plan) -> None:
     for edit in plan.edits:
         screen.say(f"Wrote {short_path(edit.path)}.", "green")

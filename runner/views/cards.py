@@ -64,6 +64,12 @@ def _notes(card: Card) -> list[str]:
             else "Yours will be added."
         )
         notes.append(f"Already at {_line_name(card.written, card.project)}. {effect}")
+    if card.contradicts:
+        line = _line_name(card.contradicts, card.project)
+        notes.append(f"It conflicts with {line}, which says: {card.contradicts.text}")
+    if card.suggested_folder and not card.wording.folder:
+        folder = card.suggested_folder
+        notes.append(f"You said it only of work in {folder}/. Press f to keep it there.")
     if card.lesson.rejected_at is not None:
         notes.append("You rejected this before, and it has come up again since.")
     return notes

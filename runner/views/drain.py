@@ -1,6 +1,6 @@
 """A drain on a terminal."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
@@ -11,14 +11,14 @@ from pipeline.base.paths import short_path
 from pipeline.base.text import counted
 from runner.base.screen import Screen
 from runner.drain.report import Report
-from runner.model.tally import Setback
+from runner.model.tally import Setback, Share, Tally
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None]]:
+def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
     console = Screen(stderr=True).console
     spinner = SpinnerColumn("line" if console.options.ascii_only else "dots")
-    columns = (spinner, "{task.description}", BarColumn(), MofNCompleteColumn())
+    columns = (spinner, "{task.description}", BarColumn(), MofNCompleteColumn(), unit)
     with Progress(*columns, TimeElapsedColumn(), console=console, transient=True) as bar:
         task = bar.add_task("Finding sessions", total=None)
         yield lambda done, total: bar.update(
@@ -45,17 +45,33 @@ def show_setbacks(screen: Screen, what: str, setbacks: list[Setback]) -> None:
         screen.trouble(f"{what}{name} [{code}]: {first.reason}", first.next_step)
 
 
+def show_spending(screen: Screen, tally: Tally) -> None:
+    if tally.model_calls:
+        tokens = f", {spent(tally.usage)}" if tally.usage.tokens else ""
+        screen.say(f"This took {counted(tally.model_calls, 'model call')}{tokens}.", "dim")
+    if tally.stopped_by:
+        screen.say(f"Stopped by {tally.stopped_by}.")
+
+
+def show_shares(screen: Screen, plan: Sequence[Share]) -> None:
+    for share in plan:
+        sessions = f"{counted(share.sessions, 'session')}, " * bool(share.sessions)
+        size = f"about {counted(share.estimated_tokens, 'token')} ({share.bytes:,} bytes)"
+        receiver, calls = share.destination or share.agent, counted(share.calls, "call")
+        screen.say(f"{receiver} would get {sessions}{calls} and {size}, from:", "bold")
+        for project in share.projects:
+            screen.say(short_path(project), indent=2)
+
+
 def _show_plan(screen: Screen, report: Report) -> None:
     screen.say(
         f"Dry run: nothing was sent or written. {counted(report.queued, 'session')} to read."
     )
-    for share in report.plan:
-        amounts = f"{counted(share.sessions, 'session')}, {counted(share.calls, 'call')}"
-        size = f"about {counted(share.estimated_tokens, 'token')} ({share.bytes:,} bytes)"
-        receiver = share.destination or share.agent
-        screen.say(f"{receiver} would get {amounts} and {size}, from:", "bold")
-        for project in share.projects:
-            screen.say(short_path(project), indent=2)
+    show_shares(screen, report.plan)
+    _show_older(screen, report)
+
+
+def _show_older(screen: Screen, report: Report) -> None:
     if older := report.older:
         screen.say(
             f"Outside the window: {counted(older.transcripts, 'older transcript')}. "
@@ -76,8 +92,10 @@ def _show_recap(screen: Screen, report: Report) -> None:
     elif not (report.stopped_by or report.skipped):
         screen.say(
             "Nothing to recap: a project needs two sessions, with something not yet read. "
-            "Add --since 90d for older sessions, or --idle 0s for the latest."
+            "Add --idle 0s for the latest."
         )
+    if not (report.candidates or report.repeats):
+        _show_older(screen, report)
     if report.candidates:
         most_said = sorted(report.candidates, key=lambda each: -each.sessions)
         rows = [(each.sessions, each.title) for each in most_said]
@@ -87,14 +105,15 @@ def _show_recap(screen: Screen, report: Report) -> None:
     _show_returned(screen, report)
     if report.candidates or report.repeats:
         screen.say("Decide on them with `sca inbox`.")
-    if report.queued:
-        queued = counted(report.queued, "session")
-        screen.say(f"Waiting for `sca drain`, which finds what you said once: {queued}.", "dim")
 
 
 def _show_work(screen: Screen, report: Report) -> None:
     if not (
-        report.registered or report.completed or report.queued or report.failed or report.recaps
+        report.registered
+        or report.completed
+        or report.queued
+        or report.failed
+        or report.model_calls
     ):
         screen.say("Nothing new. Add --since 30d for older sessions, or --idle 0s for the latest.")
         return
@@ -109,7 +128,9 @@ def _show_work(screen: Screen, report: Report) -> None:
     if report.repeats:
         screen.say(f"{counted(report.repeats, 'repeat')} of what you had said before.")
     _show_returned(screen, report)
-    if report.candidates or report.returned:
+    if report.guards_prepared:
+        screen.say(f"Prepared {counted(report.guards_prepared, 'guard')} for your new rules.")
+    if report.candidates or report.returned or report.guards_prepared:
         screen.say("Decide on them with `sca inbox`.")
     if report.queued:
         screen.say(f"Still queued: {counted(report.queued, 'session')}.")

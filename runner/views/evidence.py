@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from pipeline.base.text import counted, folded, shorten
-from pipeline.decisions.sayings import Saying
+from pipeline.decisions.sayings import Saying, is_terse
 from runner.base.screen import Screen, styled, when, wrapped
 from runner.views.pager import Sheet
 from runner.views.review import quote
@@ -39,12 +39,17 @@ def _end_of(text: str, chars: int) -> str:
 
 
 def _agent_did(saying: Saying, width: int) -> str:
-    """Say what the agent had done: in the model's words, or else with the end of its reply."""
+    """Say what the agent had done: in the model's words, or else with the end of its reply.
+
+    The reply is shown only if the user's words are too few to be understood without it.
+    """
     if saying.issue:
         return f"The agent: {shorten(saying.issue, _ISSUE_CHARS)}"
     replies = [each.excerpt for each in saying.before if each.kind == "assistant_text"]
     lead = "It had said: "
-    return lead + _end_of(replies[-1], width - len(lead)) if replies else ""
+    return (
+        lead + _end_of(replies[-1], width - len(lead)) if replies and is_terse(saying.quote) else ""
+    )
 
 
 def in_brief(saying: Saying, width: int) -> list[RenderableType]:

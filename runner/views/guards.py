@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pipeline.base.text import counted
+from pipeline.guards.backtest import BackTest
 from pipeline.guards.firings import GuardInForce
 from pipeline.guards.plain_words import describe
 from runner.base.screen import Screen, when
@@ -13,24 +14,34 @@ if TYPE_CHECKING:
     from runner.rules.trial import Trial
 
 
+def price_of(result: BackTest) -> str:
+    """Say in one sentence how often a guard would have acted."""
+    counts = (result.interruptions, "interrupted"), (result.reminders, "reminded")
+    acts = " and ".join(f"{verb} {counted(number, 'time')}" for number, verb in counts if number)
+    did = acts or (f"counted {counted(result.hits, 'hit')}" if result.hits else "done nothing")
+    turns, sessions = counted(result.turns, "past turn"), counted(result.sessions_read, "session")
+    return f"In {turns} of {sessions}, it would have {did}."
+
+
 def show_trial(screen: Screen, trial: "Trial") -> None:
     """The guard in plain words, and what it would have done."""
     result = trial.back_test
     screen.say(describe(trial.guard), "bold")
-    if result.calls:
+    if result.turns:
+        screen.say(f"\n{price_of(result)}")
+    if result.late_sayings:
         screen.say(
-            f"\nOf {counted(result.calls, 'past call')} in "
-            f"{counted(result.sessions_read, 'session')}, it matches {result.hits:,} in "
-            f"{counted(result.sessions, 'session')}, and would have refused {result.refusals:,}."
+            f"Once it was a repeat, you said it {counted(result.late_sayings, 'more time')}. The "
+            f"guard reaches {result.reached:,} of them: it would have acted in that turn."
         )
-    if result.corrections:
+    elif result.corrections:
+        said = counted(result.corrections, "time")
         screen.say(
-            f"You said this rule {counted(result.corrections, 'time')} in those sessions. "
-            f"A match came shortly before {result.corrections_preceded:,} of them."
+            f"You said it {said}. The guard reaches {result.corrections_preceded:,} of them."
         )
     if result.examples:
         rows = [(when(each.at), each.text) for each in result.examples]
-        screen.table(("when", "call"), rows, wraps="call")
+        screen.table(("when", "hit"), rows, wraps="hit")
     for warning in result.warnings:
         screen.say(warning, "yellow")
 
@@ -43,16 +54,10 @@ def show_guards(screen: Screen, guards: Sequence[GuardInForce], warnings: Sequen
         screen.say(each.title, "bold")
         screen.say(each.description, indent=2)
         screen.say(f"Fired {counted(each.fired, 'time')}{last}. {each.rule_id}", "dim", indent=2)
+        for limit in each.cannot_act_in:
+            screen.say(f"It cannot act in {limit}.", "yellow", indent=2)
     for warning in warnings:
         screen.say(warning, "yellow")
-
-
-def show_firings(screen: Screen, guards: Sequence[GuardInForce]) -> None:
-    """The short form, for `stats`."""
-    if guards:
-        screen.say()
-        rows = [(each.fired, when(each.last_fired_at), each.title) for each in guards]
-        screen.table(("guard fired", "last", "rule"), rows, wraps="rule")
 
 
 def show_changes(screen: Screen, changes: Sequence["HookFileChange"]) -> None:

@@ -40,6 +40,8 @@ def show_choices(screen: Screen, lessons: list[Lesson], more: bool) -> None:
 
 def _remark(lesson: Lesson) -> str:
     remarks = " (conflicts with another)" * bool(lesson.conflicts_with)
+    if any(mention.contradicts_a_line for _, mention in lesson.members):
+        remarks += " (conflicts with an instruction line)"
     if lesson.written:
         path, line = lesson.written
         remarks += f" (already at {folder_name(path)}:{line})"

@@ -3,8 +3,8 @@
 from runner.views.pager import Key
 
 _ASKS_FOR_A_GUARD = (
-    "Ask a model for a guard: a check that stops the agent when it is about to break the rule. "
-    "This makes one call. You see what it would have done, and are asked."
+    "Ask a model for a guard: a check that reminds or stops the agent when the rule matters. "
+    "This makes one or two calls. You see what it would have done, and are asked."
 )
 ACCEPT = Key("a", "accept", "Accept it as a rule. You are shown a diff before it is written.", True)
 REJECT = Key("r", "reject", "Reject it. It stays out until two later sessions repeat it.")
@@ -39,6 +39,11 @@ LIST_KEYS = (
     REJECT,
     Key("o", "open", "Open its card, to edit it, merge it, change its scope or give it a guard."),
 )
+SUGGESTION_KEYS = (
+    Key("y", "yes", "Make this change.", approves=True),
+    Key("n", "no", "Leave it as it is. You are not asked this again."),
+)
+FOLDER = Key("f", "folder", "Make it a rule for one folder of the project, or for all of it again.")
 GUARD_KEYS = (Key("y", "yes, enable it", approves=True), Key("n", "no"))
 WALK_KEYS = (
     Key("s", "skip", "Go on, and decide nothing. Your edits are kept."),

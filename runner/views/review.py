@@ -16,8 +16,9 @@ def quote(text: str, full: bool = False) -> str:
 
 def destination(wording: Wording, project: str) -> str:
     reach = "all your projects" if wording.scope == "user" else short_path(project)
+    reach = f"{wording.folder}/ in {reach}" if wording.folder else reach
     if wording.scope == "local":
-        return f"{reach}, for you alone, in Claude Code and Codex"
+        return f"{reach}, for you alone"
     if wording.kind == "memory":
         return f"{reach}, as a memory to export"
     return f"{reach}, in {wording.path}" if wording.path and wording.scope == "project" else reach

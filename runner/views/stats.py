@@ -1,26 +1,38 @@
-"""Statistics on a terminal: a summary line, then one table of rules, worst first."""
+"""Statistics on a terminal: a summary line, then the rules, those that need attention first."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
+from datetime import date, timedelta
 
 from rich.cells import cell_len, set_cell_size
 
+from pipeline.base.model import now
 from pipeline.base.paths import short_path
 from pipeline.base.text import counted, shorten
-from pipeline.decisions.stats import Count, Effect, RuleState, Stats
-from runner.base.screen import Cell, Screen, styled
+from pipeline.decisions.stats import Count, Effect, RuleWeek, Stats
+from pipeline.decisions.trend import Trend
+from runner.base.screen import Screen, styled
 from runner.views.cards import folder_name
 
 _WEEKS_SHOWN = 12
 _BAR_CELLS = 20
 _LABEL_CELLS = 18
-_TITLE_CHARS = 70
-_TOO_EARLY_SHOWN = 5
+_TITLE_CHARS = 56
+_UNKNOWN_SHOWN = 5
 _SHORT_ID = len("rule-") + 6
-_STYLES: dict[RuleState, str] = {"came_back": "bold red", "too_early": "dim", "holding": "green"}
+_SPARK_WEEKS = 8
+_SPARKS = "▁▂▃▄▅▆▇█"
+_INDENT = 9
+_STYLES: dict[Trend, str] = {
+    "worse": "bold red",
+    "same": "yellow",
+    "unknown": "dim",
+    "better": "green",
+}
 CAUTION = (
-    "A model found these corrections, and your work changes from week to week, so fewer of them "
-    "does not prove that a rule was the cause."
+    "These counts cannot prove that a rule was the cause. Your work and the models change too, "
+    "and a rule tends to be adopted just when its mistake is at its worst."
 )
 
 
@@ -55,51 +67,81 @@ def charts(stats: Stats) -> list[Chart]:
     return [chart for chart in both if chart.bars]
 
 
-def state_name(effect: Effect) -> str:
-    return effect.state.replace("_", " ")
-
-
 def summary(stats: Stats) -> str:
-    states = Counter(map(state_name, stats.rules))
     if stats.rules:
-        parts = ", ".join(f"{number:,} {state}" for state, number in states.items())
+        trends = Counter(each.trend for each in stats.rules)
+        parts = ", ".join(f"{trends[name]:,} {name}" for name in _STYLES if trends[name])
+        urgent = sum(each.needs_attention for each in stats.rules)
         line = f"{counted(len(stats.rules), 'rule')}: {parts}."
+        line += f" {urgent:,} {'needs' if urgent == 1 else 'need'} your attention." * bool(urgent)
     elif stats.projects:
         line = "No rules yet. Accept some in `sca inbox`."
     else:
-        line = "No session has been analysed yet. Run `sca drain`."
-    waiting = f" Still unanalysed: {counted(stats.unanalysed, 'session')}."
-    return line + waiting * bool(stats.unanalysed)
+        line = "No rules yet. `sca recap` finds lessons, and `sca inbox` makes them rules."
+    return line + f" Not yet read: {counted(stats.unanalysed, 'session')}." * bool(stats.unanalysed)
 
 
-def _row(effect: Effect, name_project: bool) -> tuple[Cell, ...]:
-    notes = [folder_name(effect.project or "all projects")] * name_project
-    notes += ["not applied"] * (not effect.applied)
-    title = styled(shorten(effect.title, _TITLE_CHARS))
-    return (
-        styled(state_name(effect), _STYLES[effect.state]),
-        *(f"{each.corrections}/{each.sessions}" for each in (effect.before, effect.after)),
-        effect.sessions_needed or "",
-        title + styled(f" ({', '.join(notes)})", "dim") if notes else title,
-        styled(effect.rule_id[:_SHORT_ID], "dim"),
-    )
+def facts(effect: Effect) -> list[str]:
+    """Say in whole sentences what a rule's trend rests on."""
+    said, lines = effect.sessions_with_it, []
+    if (conduct := effect.conduct) and (conduct.before.chances or conduct.after.chances):
+        before, after = (f"{e.kept:,} of {e.chances:,}" for e in (conduct.before, conduct.after))
+        lines.append(f"The agent kept it in {before} chances before, and {after} since.")
+    if any(said) or not lines:
+        totals = effect.before.sessions, effect.after.sessions
+        before, after = (
+            f"{n:,} of {max(n, total):,}" for n, total in zip(said, totals, strict=True)
+        )
+        lines.append(f"You said it in {before} sessions before, and {after} since.")
+    if (refusals := effect.after_refusal) and refusals.total:
+        lines.append(
+            f"Stopped {counted(refusals.total, 'time')}: it complied {refusals.complied:,}, "
+            f"repeated {refusals.repeated:,}, did something else {refusals.other:,}."
+        )
+    lines += ["Its guard marks only a topic, so conduct is not scored."] * effect.topic_only
+    return lines + ["`sca apply` has not written it yet."] * (not effect.applied)
+
+
+def weekly(effect: Effect, weeks: int) -> tuple[str, list[tuple[date, float | None]]]:
+    """Name what a rule's chart shows, and give each of its last weeks from 0 (good) to 1."""
+    today, own = now().date(), {each.week: each for each in effect.by_week}
+    mondays = [today - timedelta(today.weekday() + 7 * n) for n in reversed(range(weeks))]
+    shown = [own.get(monday, RuleWeek(monday)) for monday in mondays]
+    if any(each.chances for each in shown):
+        return "broken", [(e.week, 1 - e.kept / e.chances if e.chances else None) for e in shown]
+    most = max(each.said for each in shown)
+    return "said", [(each.week, each.said / most if each.said else None) for each in shown]
+
+
+def _show_rule(screen: Screen, effect: Effect, name_project: bool) -> None:
+    style = "bold red" if effect.needs_attention else _STYLES[effect.trend]
+    title = shorten(effect.title, _TITLE_CHARS)
+    name = styled(f"  {effect.rule_id[:_SHORT_ID]}", "dim")
+    mark = f"{effect.trend}{'!' * effect.needs_attention}".ljust(_INDENT)
+    screen.say(styled(mark, style) + styled(title, "bold") + name)
+    place = [f"In {folder_name(effect.project or 'all projects')}."] * name_project
+    for line in place + facts(effect):
+        screen.say(line, indent=_INDENT)
+    measure, weeks = weekly(effect, _SPARK_WEEKS)
+    if any(share is not None for _, share in weeks):
+        spark = "".join("·" if e is None else _SPARKS[math.ceil(e * 7)] for _, e in weeks)
+        label = styled(f" {measure}, in each of the last {_SPARK_WEEKS} weeks", "dim")
+        screen.say(styled(spark, "cyan") + label, indent=_INDENT)
 
 
 def _show_rules(screen: Screen, effects: list[Effect], everything: bool) -> None:
-    early = [each.rule_id for each in effects if each.state == "too_early"]
-    left_out = set() if everything else set(early[_TOO_EARLY_SHOWN:])
+    early = [e.rule_id for e in effects if e.trend == "unknown" and not e.needs_attention]
+    left_out = set() if everything else set(early[_UNKNOWN_SHOWN:])
     several = len({each.project for each in effects}) > 1
-    rows = [_row(each, several) for each in effects if each.rule_id not in left_out]
-    screen.table(("state", "before", "since", "needs", "rule", "id"), rows, wraps="rule")
+    for effect in (each for each in effects if each.rule_id not in left_out):
+        _show_rule(screen, effect, several)
     if left_out:
-        screen.say(f"And {len(left_out):,} more too early to tell: `sca stats --all`.")
-    screen.say(
-        "\nbefore, since: times said / sessions, either side of the rule taking effect.", "dim"
-    )
-    if early:
-        screen.say("needs: more sessions without a repeat, until it counts as holding.", "dim")
-    if effects[0].state == "came_back":
-        screen.say("If one came back: `sca guard propose ID`, or `sca rules --edit ID`.")
+        screen.say(f"And {len(left_out):,} more with too little to tell: `sca stats --all`.")
+    screen.say()
+    if effects[0].needs_attention:
+        screen.say("! is still broken or said again. `sca inbox` proposes a next step.")
+    if any(each.trend == "unknown" for each in effects):
+        screen.say("unknown: too few sessions or chances on one side to tell.", "dim")
 
 
 def _end_of(label: str) -> str:
@@ -128,5 +170,5 @@ def show_stats(screen: Screen, stats: Stats, everything: bool = False) -> None:
     if everything or not stats.rules:
         for chart in charts(stats):
             _show_chart(screen, chart)
-    if any(each.state == "holding" for each in stats.rules):
+    if any(each.trend != "unknown" for each in stats.rules):
         screen.say(CAUTION, "dim")

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from html import escape
 from importlib import resources
 from string import Template
@@ -12,12 +12,13 @@ from string import Template
 from pipeline.base.paths import short_path
 from pipeline.base.text import counted, printable
 from pipeline.decisions.sayings import Saying
-from pipeline.decisions.stats import Count, Effect, Stats
+from pipeline.decisions.stats import Effect, RuleWeek, Stats
 from runner.base.screen import when
 from runner.views.review import quote
-from runner.views.stats import CAUTION, Chart, charts, figure, state_name, summary
+from runner.views.stats import CAUTION, Chart, charts, facts, figure, summary, weekly
 
 _DAY = 86400
+_WEEKS = 12
 _COLUMNS = 50
 """Dots that fall into one such slice of a timeline are stacked."""
 
@@ -72,35 +73,42 @@ def _timeline(effect: Effect, said: Sequence[Saying], axis: _Axis) -> str:
 
 
 def _quotes(effect: Effect, said: Sequence[Saying]) -> str:
-    if not said:
-        return ""
     items = "".join(
         f'<li class="{_side(effect, each)}"><time>{_moment(each.at)}</time> '
         f"<q>{_text(quote(each.quote))}</q></li>\n"
         for each in reversed(said)
     )
-    opened = " open" * (effect.state == "came_back")
+    opened = " open" * effect.needs_attention
     heading = f"<summary>Said {counted(len(said), 'time')}</summary>"
     return f"<details{opened}>{heading}<ul>\n{items}</ul></details>"
 
 
-def _tally(count: Count) -> str:
-    return f"{counted(count.corrections, 'time')} in {counted(count.sessions, 'session')}"
+def _weeks(effect: Effect) -> str:
+    """Draw the share of chances that were broken in each week. Sayings have their timeline."""
+    measure, weeks = weekly(effect, _WEEKS)
+    if measure != "broken":
+        return ""
+    took_effect = effect.since.date() - timedelta(effect.since.weekday())
+    counts, bars = {each.week: each for each in effect.by_week}, []
+    for week, share in weeks:
+        own = counts.get(week, RuleWeek(week))
+        label = "" if share is None else f"{own.chances - own.kept}/{own.chances}"
+        side = "after" if week >= took_effect else "before"
+        bar = "" if share is None else f'<i style="height:{share * 3:.2f}rem"></i>'
+        bars.append(f'<div class="{side}">{label}{bar}<time>{week:%m-%d}</time></div>')
+    caption = "Chances broken in each week. Blue is before the rule, and orange since."
+    return f'<div class="weeks">{"".join(bars)}</div><p><small>{caption}</small></p>\n'
 
 
 def _rule_section(effect: Effect, said: Sequence[Saying], axis: _Axis) -> str:
-    facts = [f"Before: {_tally(effect.before)}.", f"Since: {_tally(effect.after)}."]
-    if effect.sessions_needed:
-        facts.append(f"It needs {counted(effect.sessions_needed, 'more session')}.")
-    elif effect.state == "too_early":
-        facts.append("It has no earlier rate to compare with.")
-    place = short_path(effect.project) if effect.project else "all projects"
-    about = [place, effect.rule_id, *["not yet applied"] * (not effect.applied)]
+    about = short_path(effect.project) if effect.project else "all projects", effect.rule_id
+    urgent = '<span class="state worse">needs attention</span> ' * effect.needs_attention
+    lines = [*map(_text, facts(effect)), f"<small>{_text(' · '.join(about))}</small>"]
+    sayings = _timeline(effect, said, axis) + _quotes(effect, said) if said else ""
     return (
-        f'<section><h2><span class="state {effect.state}">{state_name(effect)}</span> '
-        f"{_text(effect.title)}</h2>\n"
-        f"<p>{' '.join(facts)}<br><small>{_text(' · '.join(about))}</small></p>\n"
-        f"{_timeline(effect, said, axis)}{_quotes(effect, said)}</section>\n"
+        f'<section><h2><span class="state {effect.trend}">{effect.trend}</span> {urgent}'
+        f"{_text(effect.title)}</h2>\n<p>{'<br>'.join(lines)}</p>\n"
+        f"{_weeks(effect)}{sayings}</section>\n"
     )
 
 
@@ -122,7 +130,10 @@ def page(stats: Stats, timelines: Mapping[str, Sequence[Saying]] | None = None) 
     axis = _Axis(min(*moments, time.time() - _DAY), max(moments))
     sections = [_rule_section(each, said[each.rule_id], axis) for each in stats.rules]
     sections += map(_chart_section, charts(stats))
-    legend = "Each dot is a time that you said it. The line is where the rule took effect."
+    legend = (
+        "Each rule is compared with the time before it took effect. A dot is a time that you said "
+        "it. Unknown means too few sessions or chances to tell."
+    )
     template = Template(resources.files(__package__).joinpath("stats.html").read_text("utf-8"))
     return template.substitute(
         summary=_text(summary(stats)),

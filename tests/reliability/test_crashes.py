@@ -6,8 +6,8 @@ from itertools import count
 
 import pytest
 
-from hosts.hooks.file import EVENTS
-from pipeline.guards.compiled import is_current, read_compiled
+from hosts.hooks.protocol import EVENTS
+from pipeline.guards.compiled import read_compiled
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import load_ledger

@@ -1,74 +1,56 @@
-"""A model's proposal of a guard. The matcher checks it against the model's own examples."""
+"""A model's proposals of guards, and their checks."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import cache
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from hosts.base.calls import Edit, ToolCall, full_path
-from pipeline.analysis.checks import Fault, Refused, parse_as
+from pipeline.analysis.checks import AnyAnswer, Fault, Refused, parse_as
 from pipeline.base.model import Model
-from pipeline.guards.bash.words import TooComplex
-from pipeline.guards.checkouts import is_inside
-from pipeline.guards.checks import compiled, faults_of
-from pipeline.guards.matcher import Checkout, CompiledGuard, Match, actions_of, steps_of
-from pipeline.guards.session_state import Origin, SessionState
+from pipeline.base.schema import compact_schema
+from pipeline.base.text import shorten
+from pipeline.guards.checks import faults_of
 from pipeline.storage.guard import Guard
-
-_TOP = "/checkout"
-
-
-class TrialCall(Model):
-    """A command, or an edit of a path in the checkout."""
-
-    command: str | None = Field(None, max_length=4000)
-    path: str | None = Field(None, max_length=500)
-    added: str | None = Field(None, max_length=4000)
-    branch: str | None = Field(None, max_length=200)
 
 
 class GuardProposal(Model):
+    rule: str = ""
+    """The rule's id in the packet."""
     explanation: str = Field("", max_length=2000)
     guard: Guard | None
-    must_match: list[TrialCall] = Field(default_factory=list, max_length=20)
-    must_pass: list[TrialCall] = Field(default_factory=list, max_length=20)
 
 
-def _matches(guard: CompiledGuard, trial: TrialCall) -> bool:
-    """Try the call in a session that has just edited a file."""
-    edits = (Edit(full_path(trial.path, _TOP), trial.added or ""),) if trial.path else ()
-    checkout = Checkout(_TOP, trial.branch, (guard,))
-    call = ToolCall(_TOP, trial.command or "", edits)
-    try:
-        actions = actions_of(call, (guard,))
-    except TooComplex:
-        return False
-    steps = steps_of(actions, lambda path: [checkout] * is_inside(path, _TOP))
-    return bool(Match(steps, SessionState({_TOP: {}}, {}), Origin(), lambda *_: False).hits)
+class Proposals(Model):
+    guards: list[GuardProposal]
 
 
-def _faults(proposal: GuardProposal, guard: Guard) -> Iterator[tuple[str, str]]:
-    if faults := list(faults_of(guard)):
-        yield from (("guard", f"{fault}.") for fault in faults)
-        return
-    matcher = compiled(guard)
-    for key, trials, should_match in (
-        ("must_match", proposal.must_match, True),
-        ("must_pass", proposal.must_pass, False),
-    ):
-        if not trials:
-            yield key, "Give at least one call."
-        for index, trial in enumerate(trials):
-            if bool(trial.command) == bool(trial.path):
-                yield f"{key}[{index}]", "Give either `command` or `path`."
-            elif _matches(matcher, trial) != should_match:
-                does = "does not match" if should_match else "matches"
-                yield f"{key}[{index}]", f"The guard {does} this call."
+class _OneProposal(GuardProposal):
+    """The answer about a single rule may be given alone. Other keys are ignored."""
+
+    model_config = ConfigDict(extra="ignore")
 
 
-def accept_proposal(answer: bytes) -> GuardProposal:
-    """Raise `Refused` unless the guard is valid, and does to each example what the model says."""
-    proposal = parse_as(GuardProposal, answer)
-    faults = list(_faults(proposal, proposal.guard)) if proposal.guard else []
-    if faults:
-        raise Refused([Fault("schema_invalid", path, message) for path, message in faults])
-    return proposal
+@cache
+def proposals_schema() -> dict[str, object]:
+    return compact_schema(Proposals)
+
+
+def _faults(proposals: list[GuardProposal], rules: Collection[str]) -> Iterator[Fault]:
+    for number, each in enumerate(proposals):
+        if each.rule not in rules:
+            message = f"The packet has no rule {shorten(each.rule, 40)!r}."
+            yield Fault("evidence_not_found", f"guards[{number}].rule", message)
+        for fault in faults_of(each.guard) if each.guard else ():
+            yield Fault("schema_invalid", f"guards[{number}].guard", f"{fault}.")
+
+
+def accepted_proposals(data: bytes, rules: Collection[str]) -> dict[str, GuardProposal]:
+    """Return the proposals by their rules' ids. Raise `Refused` if a guard cannot work."""
+    if len(rules) == 1 and "guard" in parse_as(AnyAnswer, data).model_fields_set:
+        given: list[GuardProposal] = [parse_as(_OneProposal, data)]
+        given[0].rule = next(iter(rules))
+    else:
+        given = parse_as(Proposals, data).guards
+    if faults := list(_faults(given, rules)):
+        raise Refused(faults)
+    return {each.rule: each for each in given}

@@ -1,137 +1,141 @@
-"""The packet for a guard: the rule, the user's own words, and real calls from around them."""
+"""The packet for guards: rules, the user's own words, and real calls from around them."""
 
-import math
-import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
+from pydantic import Field
+
 from hosts.base.agent import inert_json
-from hosts.base.events import RUN, clip
-from pipeline.analysis.proposal.answer import GuardProposal
+from pipeline.analysis.condense import cut
+from pipeline.analysis.proposal.activity import Activity, Deed, Kind
+from pipeline.analysis.proposal.answer import proposals_schema
 from pipeline.analysis.question import Question
 from pipeline.base.model import Model
-from pipeline.base.schema import compact_schema
 from pipeline.base.secrets import mask
-from pipeline.guards.backtest import TimedCall, TopOf
+from pipeline.guards.backtest import BackTest, SaidAt
 
-_MAX_QUOTES = 8
-_CALLS_BEFORE = 12
-_CALLS_AFTER = 8
-_RELATED_CALLS = 30
-_QUOTE_CHARS = 800
-_CALL_CHARS = 300
-_FILES_OF_A_PATCH = 5
-_WORD = re.compile(r"[^\W_]{2,}")
-_ELSEWHERE = "other calls"
-
-Kind = Literal["user_text", "tool_call", "file_edit"]
+_MOST_SAYINGS = 14
+_MOST_BYTES_FOR_A_RULE = 20_000
+_CALLS_BEFORE = 10
+_CALLS_AFTER = 6
+_RELATED_CALLS = 8
+_SAYING_BYTES = 450
+_CALL_BYTES = 150
+_FORMS = {"correction": ", a correction", "advance": ", said in advance", "unknown": ""}
 
 
-class Quote(NamedTuple):
-    """One time that the user said the rule."""
+class Subject(NamedTuple):
+    """A rule that needs a guard."""
 
+    rule_id: str
     text: str
-    at: float
-    calls: Sequence[TimedCall]
-    """All those of its session. Empty if its transcript is gone."""
+    folder: str
+    sayings: Sequence[SaidAt]
+    quotes: Sequence[tuple[SaidAt, str]]
+    """Those of the sayings that may be sent, each with its words."""
+
+    @property
+    def occasions(self) -> list[tuple[SaidAt, str]]:
+        return sorted(self.quotes, key=lambda each: each[0].at)[-_MOST_SAYINGS:]
 
 
 class Shown(Model):
-    id: str
+    id: str = ""
     kind: Kind
     excerpt: str
+    rule: str
     group: str
-    branch: str | None = None
 
 
 class GuardPacket(Question):
-    instructions_file = "guard.md"
+    instruction_files = ("guard.md", "guard_keys.md")
     kind: Literal["guard"] = "guard"
     rule: str
+    """The first rule, for an agent command that takes one at a time."""
+    rules: dict[str, str]
     evidence: list[Shown]
+    turns: int
+    commonest: list[tuple[str, int]]
+    back_tests: list[str] = Field(default_factory=list)
+    """For the one revision: each guard that the model gave, and what it would have done."""
 
     def prompt(self) -> str:
         """Each text is a JSON string on one line, so that none can pose as a heading."""
-        lines = ["## The rule", inert_json(self.rule)]
-        for group, items in groupby(self.evidence, lambda each: each.group):
-            lines.append(f"\n## {group.capitalize()}")
-            branch = None
-            for each in items:
-                if each.branch and each.branch != branch:
-                    branch = each.branch
-                    lines.append(f"branch {inert_json(branch)}")
-                speaker = "USER" if each.kind == "user_text" else "agent"
-                lines.append(f"{speaker} {inert_json(each.excerpt)}")
+        lines = [f"## What the agent did in {self.turns} turns, and in how many of them"]
+        lines += [f"{inert_json(name)} {turns}" for name, turns in self.commonest]
+        for name, text in self.rules.items():
+            lines += [f"\n## Rule {name}", inert_json(text)]
+            own = (each for each in self.evidence if each.rule == name)
+            for group, items in groupby(own, lambda each: each.group):
+                lines.append(f"\n### {group.capitalize()}")
+                for each in items:
+                    speaker = "USER" if each.kind == "user_text" else "agent"
+                    lines.append(f"{speaker} {inert_json(each.excerpt)}")
+        if self.back_tests:
+            lines += ["\n## Your guards, back-tested", *self.back_tests]
         return "\n".join(lines) + "\n"
 
 
-def _call_text(timed: TimedCall, top_of: TopOf) -> str:
-    """A call as a guard sees it. Empty for an edit outside the project's checkouts."""
-    call = timed.past.call
-    if not call.edits:
-        return RUN + call.command
-    parts = []
-    for edit in call.edits[:_FILES_OF_A_PATCH]:
-        if top := top_of(edit.path):
-            added = "".join(f"\n+{line}" for line in edit.added_lines())
-            parts.append(f"edit: {edit.path[len(top) :].lstrip('/')}{added}")
-    return "\n".join(parts)
+def _telling(deeds: Iterable[Deed]) -> list[Deed]:
+    """Leave out the calls that only look around, and each repeat of a call or an edited file."""
+    return list({each.first_line: each for each in deeds if each.names}.values())
 
 
-def _words(text: str) -> set[str]:
-    return {word.removesuffix("s") for word in _WORD.findall(text.lower())}
+def _evidence(name: str, subject: Subject, activity: Activity, room: int) -> Iterator[Shown]:
+    def shown(kind: Kind, text: str, group: str, most: int = _CALL_BYTES) -> Shown:
+        excerpt = cut(mask(text), most * 3 // 4, most // 4)
+        return Shown(kind=kind, excerpt=excerpt, rule=name, group=group)
+
+    def size(items: Iterable[Shown]) -> int:
+        return sum(len(each.excerpt.encode()) + 12 for each in items)
+
+    occasions, with_calls = [], []
+    for number, (said, quote) in enumerate(subject.occasions, 1):
+        group = f"occasion {number}{_FORMS[said.form]}"
+        saying = shown("user_text", activity.message_at(said) or quote, group, _SAYING_BYTES)
+        before, after = activity.around(said)
+        prompt = [each for each in before[:1] if each.kind == "user_text"]
+        before = [] if said.form == "advance" else prompt + _telling(before)[-_CALLS_BEFORE:]
+        sides = before, _telling(after)[:_CALLS_AFTER]
+        earlier, later = ([shown(e.kind, e.text, group) for e in side] for side in sides)
+        occasions.append([saying])
+        with_calls.append([*earlier, saying, *later])
+    related = activity.related(subject.text, _RELATED_CALLS)
+    others = [shown(each.kind, each.text, "other calls") for each in related]
+    room -= size(others) + sum(map(size, occasions))
+    for number in reversed(range(len(occasions))):
+        if (cost := size(with_calls[number]) - size(occasions[number])) <= room:
+            occasions[number], room = with_calls[number], room - cost
+    return (each for items in (*occasions, others) for each in items)
 
 
-def _related(rule: str, calls: Iterable[TimedCall], top_of: TopOf) -> list[TimedCall]:
-    """The calls whose first line shares most with the rule. A rare word counts for more.
-
-    They show how the project spells the rule's commands, and what a guard must leave alone.
-    """
-    by_line = {_call_text(call, top_of).partition("\n")[0][:100]: call for call in calls}
-    wanted = _words(rule)
-    shared = {line: sorted(_words(line.partition(" ")[2]) & wanted) for line in by_line}
-    counts = Counter(word for words in shared.values() for word in words)
-
-    def score(line: str) -> float:
-        return sum(math.log(1 + len(shared) / counts[word]) for word in shared[line])
-
-    # A few calls for each set of shared words, so that one habit does not fill the list.
-    taken: Counter[tuple[str, ...]] = Counter()
-    best = []
-    for line in sorted(filter(shared.get, shared), key=lambda line: (-score(line), line)):
-        taken[tuple(shared[line])] += 1
-        if taken[tuple(shared[line])] <= 3:
-            best.append(by_line[line])
-    return best[:_RELATED_CALLS]
+def guard_packet(subjects: Sequence[Subject], activity: Activity, max_bytes: int) -> GuardPacket:
+    """The rules get the ids r1, r2 and so on. Secrets are masked."""
+    named = {f"r{number}": each for number, each in enumerate(subjects, 1)}
+    room = min(max_bytes * 9 // 10 // len(named), _MOST_BYTES_FOR_A_RULE)
+    evidence = [e for name, each in named.items() for e in _evidence(name, each, activity, room)]
+    for number, each in enumerate(evidence, 1):
+        each.id = f"e{number}"
+    return GuardPacket(
+        rule=mask(subjects[0].text),
+        rules={name: mask(each.text) for name, each in named.items()},
+        evidence=evidence,
+        turns=activity.turns,
+        commonest=[(mask(name), turns) for name, turns in activity.commonest()],
+        submission_schema=proposals_schema(),
+    )
 
 
-def guard_packet(
-    rule: str, quotes: Sequence[Quote], calls: Sequence[TimedCall], top_of: TopOf
-) -> GuardPacket:
-    """`calls` are all that may be sent, from any session of the project. Secrets are masked."""
-    evidence: list[Shown] = []
-
-    def show(kind: Kind, text: str, group: str, branch: str | None = None) -> None:
-        excerpt = clip(mask(text), _QUOTE_CHARS if kind == "user_text" else _CALL_CHARS)
-        name = f"e{len(evidence) + 1}"
-        branch = branch and mask(branch)
-        evidence.append(Shown(id=name, kind=kind, excerpt=excerpt, group=group, branch=branch))
-
-    def show_calls(chosen: Iterable[TimedCall], group: str) -> None:
-        for each in chosen:
-            if text := _call_text(each, top_of):
-                kind: Kind = "file_edit" if each.past.call.edits else "tool_call"
-                show(kind, text, group, None if group == _ELSEWHERE else each.past.branch)
-
-    latest = sorted(quotes, key=lambda quote: quote.at)[-_MAX_QUOTES:]
-    for number, quote in enumerate(latest, 1):
-        group = f"occasion {number}"
-        place = sum(call.at <= quote.at for call in quote.calls)
-        show_calls(quote.calls[:place][-_CALLS_BEFORE:], group)
-        show("user_text", quote.text, group)
-        show_calls(quote.calls[place:][:_CALLS_AFTER], group)
-    show_calls(_related(rule, calls, top_of), _ELSEWHERE)
-    schema = compact_schema(GuardProposal)
-    return GuardPacket(rule=mask(rule), evidence=evidence, submission_schema=schema)
+def back_test_report(
+    subject: Subject, result: BackTest, missed: Collection[SaidAt], activity: Activity
+) -> str:
+    """Tell the model what its guard would have done. Only hits that may be sent are quoted."""
+    hits = (e for e in result.examples if activity.shows(e.transcript_path, e.line))
+    numbers = [str(n) for n, (said, _) in enumerate(subject.occasions, 1) if said in missed]
+    figures = (
+        f"It acts in {result.turns_acted_in} of {result.turns} turns, with "
+        f"{result.interruptions} interruptions and {result.reminders} reminders. Of the "
+        f"{len(subject.occasions)} occasions, it misses: {', '.join(numbers) or 'none'}."
+    )
+    return "\n".join([figures, *(f"hit {inert_json(each.text)}" for each in hits)])

@@ -1,6 +1,6 @@
 """The answer to a recap, and its checks."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Container, Iterator
 from functools import cache
 
 from pydantic import Field
@@ -12,7 +12,7 @@ from pipeline.analysis.submission import RuleText, Scope, Title
 from pipeline.base.model import Model
 from pipeline.base.schema import compact_schema
 from pipeline.base.text import shorten
-from pipeline.decisions.wording import from_model
+from pipeline.decisions.wording import from_model, title_for
 from pipeline.storage.records import Wording
 
 
@@ -24,7 +24,7 @@ class Pattern(Model):
     same_as: str | None = None
     written_as: str | None = None
     conflicts_with: str | None = None
-    """A known lesson's id, or another pattern's title."""
+    """The id of a known lesson or of an instruction line, or another pattern's title."""
 
     def wording(self) -> Wording:
         scope = self.scope or "project"
@@ -36,6 +36,14 @@ class LessonNote(Model):
     same_as: str | None = None
     conflicts_with: str | None = None
     written_as: str | None = None
+    title: Title | None = None
+    proposed_content: RuleText | None = None
+
+    def wording(self) -> Wording | None:
+        """The better wording that it gives, if any."""
+        if not (content := self.proposed_content):
+            return None
+        return from_model(Wording(title=self.title or title_for(content), content=content))
 
 
 class RecapAnswer(Model):
@@ -54,33 +62,48 @@ def _unknown(at: str, known: Container[str], *given: str | None) -> Iterator[Fau
             yield Fault("evidence_not_found", at, f"The packet has no {shorten(each, 40)!r}.")
 
 
-def _faults(answer: RecapAnswer, batch: Batch) -> Iterator[Fault]:
+def _faults(answer: RecapAnswer, batch: Batch, also_shown: Collection[str]) -> Iterator[Fault]:
     lessons = {lesson.id for lesson in batch.packet.known_lessons}
-    titles = {pattern.title for pattern in answer.patterns}
-    for number, pattern in enumerate(answer.patterns):
-        at = f"patterns[{number}]"
+    rivals = {*lessons, *batch.lines, *(pattern.title for pattern in answer.patterns)}
+    statements: dict[str, Pattern | LessonNote] = {
+        **{f"patterns[{n}]": each for n, each in enumerate(answer.patterns)},
+        **{f"lesson_notes[{n}]": each for n, each in enumerate(answer.lesson_notes or ())},
+    }
+    messages = {*batch.remarks, *also_shown}
+    for at, said in statements.items():
         try:
-            pattern.wording()
+            said.wording()
         except ScaError as error:
             yield Fault("schema_invalid", at, error.message)
-        yield from _unknown(f"{at}.evidence", batch.remarks, *pattern.evidence)
-        yield from _unknown(f"{at}.same_as", lessons, pattern.same_as)
-        yield from _unknown(f"{at}.written_as", batch.lines, pattern.written_as)
-        yield from _unknown(f"{at}.conflicts_with", lessons | titles, pattern.conflicts_with)
-    for number, note in enumerate(answer.lesson_notes or ()):
-        at = f"lesson_notes[{number}]"
-        yield from _unknown(at, lessons, note.id, note.same_as, note.conflicts_with)
-        yield from _unknown(f"{at}.written_as", batch.lines, note.written_as)
+        if isinstance(said, Pattern):
+            yield from _unknown(f"{at}.evidence", messages, *said.evidence)
+        else:
+            yield from _unknown(f"{at}.id", lessons, said.id)
+        yield from _unknown(f"{at}.same_as", lessons, said.same_as)
+        yield from _unknown(f"{at}.written_as", batch.lines, said.written_as)
+        yield from _unknown(f"{at}.conflicts_with", rivals, said.conflicts_with)
 
 
-def accepted_recap(data: bytes, batch: Batch) -> RecapAnswer:
-    """The answer, if it has the right shape and every id in it exists."""
-    if "processed_users" in parse_as(AnyAnswer, data).model_fields_set:
-        # A repair would only be answered in the same way.
+class OnlyKnowsSessions(Refused):
+    """The agent command answers every packet as if it were a session's, so a repair is useless."""
+
+    def __init__(self) -> None:
         fault = Fault("schema_invalid", "", "The agent answered a recap as if it were a session.")
         step = "Teach the agent command packets of kind `recap`, or set `recap = false`."
-        raise Refused([fault], step)
+        super().__init__([fault], step)
+
+
+def accepted_recap(data: bytes, batch: Batch, also_shown: Collection[str] = ()) -> RecapAnswer:
+    """Return the answer, if it has the right shape and every id in it exists.
+
+    `also_shown` are the ids of other evidence in the same call. Citing them counts for nothing.
+    """
+    if "processed_users" in parse_as(AnyAnswer, data).model_fields_set:
+        raise OnlyKnowsSessions
     answer = parse_as(RecapAnswer, data)
-    if faults := list(_faults(answer, batch)):
+    if faults := list(_faults(answer, batch, also_shown)):
         raise Refused(faults)
+    for pattern in answer.patterns:
+        pattern.evidence = [each for each in pattern.evidence if each in batch.remarks]
+    answer.patterns = [each for each in answer.patterns if each.evidence]
     return answer

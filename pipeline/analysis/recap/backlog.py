@@ -1,27 +1,24 @@
 """Divides the messages that no recap has read into packets."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, count
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
 
 from hosts.base.agent import inert_json
 from pipeline.analysis.known_lessons import Listing, list_lessons
 from pipeline.analysis.prepare import Preparer
 from pipeline.analysis.recap.answer import recap_schema
 from pipeline.analysis.recap.instruction_lines import instruction_lines
-from pipeline.analysis.recap.packet import Batch, LessonText, RecapPacket, SaidIn, ShownLine
+from pipeline.analysis.recap.packet import Batch, RecapPacket, SaidIn, ShownLine
 from pipeline.analysis.recap.remarks import Remark, SessionRemarks
 from pipeline.base import ids
-from pipeline.base.secrets import mask
-from pipeline.base.text import shorten
-from pipeline.decisions.lessons import wording_of
+from pipeline.base.text import terms_in
 from pipeline.sessions.exclusion import included
 from pipeline.storage.entries import Entry
 from pipeline.storage.forgotten import load_forgotten
-from pipeline.storage.root import Root
+from pipeline.storage.records import InstructionLine
 
-_CONTENT_BYTES = 16_000
-_CONTENT_CHARS = 400
 OLDER_SESSIONS = 200
 """The most that are read again to find older messages."""
 _LEAST_FOR_OLDER = 1 / 8
@@ -42,16 +39,6 @@ def _first_within(remarks: Iterable[Remark], room: float) -> Iterator[Remark]:
         if room < 0:
             return
         yield remark
-
-
-def _with_content(root: Root, listing: Listing) -> Iterator[LessonText]:
-    left = _CONTENT_BYTES
-    for lesson, listed in zip(listing.lessons, listing.listed, strict=False):
-        content = (
-            shorten(mask(wording_of(root, lesson).content), _CONTENT_CHARS) if left > 0 else ""
-        )
-        left -= len(content.encode())
-        yield LessonText(**dict(listed), content=content or None)
 
 
 class Backlog:
@@ -85,44 +72,49 @@ class Backlog:
             known.update(each.message.key for each in unread)
             self._unread += unread
             (self._stamps if unread else self.caught_up)[session.record_id] = session.files_stamp
-        self.sessions = len(self._stamps)
-        """How many sessions held unread messages at the start."""
+        self._left = Counter(each.record_id for each in self._unread)
 
     def _entries(self) -> list[Entry]:
         return [entry for entry in self._catalog.entries() if entry.project == self._project]
 
-    def batches(self) -> Iterator[Batch]:
-        """Oldest first. Commit each before taking the next, which then lists its lessons."""
-        if not self._unread:
-            return
+    @cached_property
+    def _lines(self) -> dict[str, InstructionLine]:
         lines = instruction_lines(self._waiting, self._origins, self._terms.exclude)
+        return {f"i{number}": line for number, line in enumerate(lines, 1)}
+
+    def next_batch(self, room: int, shown: Mapping[str, Remark]) -> Batch | None:
+        """Take the oldest unread messages. Commit a batch first, so that the next has its lessons.
+
+        `shown` are the messages that the same call has already, by their ids. They need no room.
+        """
+        if not self._drop_forgotten():
+            return None
+        entries = included(self._catalog, self._entries(), self._terms.exclude)
+        keys = {each.message.key for each in shown.values()}
+        free = [each for each in self._unread if each.keys & keys] if keys else []
+        self._unread = deque(e for e in self._unread if not e.keys & keys) if free else self._unread
+        unread = self._take_unread(room)
+        room_left = min(room - sum(map(_size, unread)), self._terms.max_bytes * _MOST_FOR_OLDER)
+        # A message such as "yes" cannot show what a later one repeats.
+        useful = (e for e in self._each_older() if len(terms_in(e.text)) > 1 and not e.keys & keys)
+        listed = _numbered([*list(_first_within(useful, room_left))[::-1], *unread])
+        remarks, taken = listed | dict(shown), [*unread, *free]
         may_send = self._origins.goes_with(self._waiting[0])
-        while self._drop_forgotten():
-            entries = included(self._catalog, self._entries(), self._terms.exclude)
-            unread = self._take_unread()
-            room = min(
-                self._terms.max_bytes - sum(map(_size, unread)),
-                self._terms.max_bytes * _MOST_FOR_OLDER,
-            )
-            explained = {key for e in entries for each in e.mentions for key, _ in each.messages}
-            unexplained = (each for each in self._each_older() if each.keys.isdisjoint(explained))
-            older = list(_first_within(unexplained, room))[::-1]
-            said = (each.text for each in unread)
-            lessons = list_lessons(self._catalog, entries, self._project, said, may_send)
-            sessions = dict.fromkeys(each.record_id for each in unread)
-            if len({*sessions, *(each.record_id for each in older)}) < 2 and not (
-                lessons.lessons or self._unread
-            ):
-                # One session can show no pattern, and there is no lesson for it to repeat.
-                return
-            if self._unread:
-                sessions.pop(self._unread[0].record_id, None)
-            finished = {record_id: self._stamps[record_id] for record_id in sessions}
-            remarks = _numbered([*older, *unread])
-            numbered_lines = {f"i{number}": line for number, line in enumerate(lines, 1)}
-            packet = self._packet(remarks, {k: v.text for k, v in numbered_lines.items()}, lessons)
-            yield Batch(packet, self._project, remarks, numbered_lines, lessons, unread, finished)
-            self._older.extendleft(unread)
+        said = (each.text for each in taken)
+        lessons = list_lessons(self._catalog, entries, self._project, said, may_send)
+        sessions = dict.fromkeys(each.record_id for each in remarks.values())
+        if len(sessions) < 2 and not (lessons.lessons or self._unread):
+            # One session can show no pattern, and there is no lesson for it to repeat.
+            self._unread.extend(taken)
+            return None
+        self._left.subtract(each.record_id for each in taken)
+        finished = {
+            e.record_id: self._stamps[e.record_id] for e in taken if not self._left[e.record_id]
+        }
+        self._older.extendleft(taken)
+        labels = {record_id: f"s{number}" for number, record_id in enumerate(sessions, 1)}
+        packet = self._packet(listed, labels, lessons)
+        return Batch(packet, self._project, remarks, self._lines, lessons, taken, finished, labels)
 
     def _drop_forgotten(self) -> bool:
         """The user may forget a session between two calls. Return whether any message is unread."""
@@ -136,13 +128,12 @@ class Backlog:
             self._older = deque(filter(is_kept, self._older))
         return bool(self._unread)
 
-    def _take_unread(self) -> list[Remark]:
-        """All that are left if they fit, and else as many as leave room for older ones."""
-        room = self._terms.max_bytes
+    def _take_unread(self, room: int) -> list[Remark]:
+        """Take unread messages for one recap. If not all fit, keep some room for older ones."""
         fitting = sum(1 for _ in _first_within(self._unread, room))
         if fitting < len(self._unread) and (self._older or self._recapped):
             fitting = sum(1 for _ in _first_within(self._unread, room * (1 - _LEAST_FOR_OLDER)))
-        return [self._unread.popleft() for _ in range(max(fitting, 1))]
+        return [self._unread.popleft() for _ in range(max(fitting, bool(self._unread)))]
 
     def _each_older(self) -> Iterator[Remark]:
         """Newest first. A session is read again only when its messages are wanted."""
@@ -156,17 +147,24 @@ class Backlog:
             yield from found
 
     def _packet(
-        self, remarks: dict[str, Remark], lines: dict[str, str], lessons: Listing
+        self, remarks: dict[str, Remark], labels: dict[str, str], lessons: Listing
     ) -> RecapPacket:
-        sessions = dict.fromkeys(each.record_id for each in remarks.values())
-        labels = dict(zip(sessions, count(1), strict=False))
+        counted_for = defaultdict(list)
+        for lesson in lessons.lessons[: len(lessons.listed)]:
+            for key in lesson.messages():
+                counted_for[key].append(lesson.id)
         return RecapPacket(
             run_id=ids.fresh("recap"),
             rule_language=self._terms.rule_language,
-            instructions=[ShownLine(id=name, text=text) for name, text in lines.items()],
-            known_lessons=list(_with_content(self._catalog.root, lessons)),
+            instructions=[ShownLine(id=name, text=e.text) for name, e in self._lines.items()],
+            known_lessons=lessons.listed,
             evidence=[
-                SaidIn(id=name, excerpt=each.text, session=f"s{labels[each.record_id]}")
+                SaidIn(
+                    id=name,
+                    excerpt=each.text,
+                    session=labels[each.record_id],
+                    counted_for=counted_for[each.message.key],
+                )
                 for name, each in remarks.items()
             ],
             submission_schema=recap_schema(),

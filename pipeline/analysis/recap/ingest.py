@@ -1,5 +1,6 @@
 """Turns a recap's answer into lessons: a candidate in each cited record, with its own quotes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from hosts.base.agent import Usage
@@ -32,6 +33,9 @@ class _Finding:
     """By evidence id."""
     written: InstructionLine | None = None
     conflicts_with: set[str] = field(default_factory=set)
+    contradicts: InstructionLine | None = None
+    better: Wording | None = None
+    """A wording for a known lesson that fits its later sayings too."""
 
 
 @dataclass(frozen=True)
@@ -62,12 +66,12 @@ def _is_undecided(root: Root, lesson: Lesson) -> bool:
 class _Reading:
     """Works out the changes that an answer asks for, against the lessons as they are now."""
 
-    def __init__(self, catalog: Catalog, batch: Batch) -> None:
+    def __init__(self, catalog: Catalog, batch: Batch, titles: Mapping[str, str]) -> None:
         self._root = catalog.root
         self._batch = batch
         self._lessons = gather(catalog.entries(), readable_rules(catalog))
         self._joined: dict[str, str] = {}
-        self._by_title = batch.lessons.by_title()
+        self._by_title = {**titles, **batch.lessons.by_title()}
         self._findings: dict[str, _Finding] = {}
         self.changes: dict[str, RecordChange] = {}
         self.new_lessons: list[str] = []
@@ -89,7 +93,11 @@ class _Reading:
         for name, said in statements:
             finding = self._findings.setdefault(name, _Finding())
             finding.written = batch.lines.get(said.written_as or "", finding.written)
-            if other := said.conflicts_with:
+            if isinstance(said, LessonNote):
+                finding.better = said.wording() or finding.better
+            if said.conflicts_with in batch.lines:
+                finding.contradicts = batch.lines[said.conflicts_with]
+            elif other := said.conflicts_with:
                 finding.conflicts_with.add(by_title.get(other) or self._today(other))
         for moved in self._joined:
             target = self._findings.setdefault(self._today(moved), _Finding())
@@ -144,10 +152,12 @@ class _Reading:
                 sessions.setdefault(remark.record_id, {})[evidence_id] = remark
         if finding.wording is None or (not parts and len(sessions) < 2):
             return
+        wording = finding.wording.model_copy(update=_texts(finding.better))
         for record_id, remarks in sessions.items():
-            candidate = _candidate(self._batch.packet.run_id, name, finding.wording, remarks)
+            candidate = _candidate(self._batch.packet.run_id, name, wording, remarks)
             candidate.repeat = bool(parts)
-            candidate.written = finding.written
+            candidate.written, candidate.contradicts = finding.written, finding.contradicts
+            candidate.suggested = finding.better if self._is_adopted(name) else None
             candidate.conflicts_with = sorted(finding.conflicts_with - {name})
             self._change(record_id).added.append(candidate)
         if parts:
@@ -155,21 +165,33 @@ class _Reading:
         else:
             self.new_lessons.append(name)
 
+    def _is_adopted(self, name: str) -> bool:
+        return name in self._lessons and self._lessons[name].state == "adopted"
+
     def _update_candidates(self, name: str, finding: _Finding) -> None:
         """Every candidate of the lesson takes the news, so that it outlives any one record."""
-        written = finding.written
-        for lesson in self._parts(name):
+        written, better, parts = finding.written, finding.better, self._parts(name)
+        follows = better and all(_is_undecided(self._root, each) for each in parts)
+        for lesson in parts:
             is_news = written and lesson.written != (written.path, written.line)
             conflicts = sorted(finding.conflicts_with - lesson.conflicts_with - {name})
             moves = lesson.id != name
-            for entry, mention in lesson.members if is_news or conflicts or moves else ():
+            changes = is_news or conflicts or moves or better or finding.contradicts
+            for entry, mention in lesson.members if changes else ():
                 update = CandidateUpdate(
                     candidate_id=mention.id,
                     joins_lesson=name if moves else None,
                     written=written,
                     conflicts_with=conflicts,
+                    contradicts=finding.contradicts,
+                    texts=_texts(better) if follows else {},
+                    suggested=better if self._is_adopted(name) else None,
                 )
                 self._change(entry.id).updates.append(update)
+
+
+def _texts(wording: Wording | None) -> dict[str, str]:
+    return {"title": wording.title, "content": wording.content} if wording else {}
 
 
 def _candidate(
@@ -190,15 +212,22 @@ def _candidate(
         wording=wording,
         sources=sources,
         evidence=evidence,
+        folders=[each.folder for each in remarks.values()],
     )
 
 
 def ingest_recap(catalog: Catalog, batch: Batch, data: bytes, usage: Usage) -> RecapResult:
     """Check the answer and commit it. A refused answer changes nothing."""
-    answer = accepted_recap(data, batch)
+    return commit_answer(catalog, batch, accepted_recap(data, batch), usage, {})
+
+
+def commit_answer(
+    catalog: Catalog, batch: Batch, answer: RecapAnswer, usage: Usage, titles: Mapping[str, str]
+) -> RecapResult:
+    """`titles` has the lessons that the same call has made of its sessions, by `title_key`."""
     # The user may have decided on a lesson, or forgotten a record, during the call.
     catalog.refresh()
-    reading = _Reading(catalog, batch)
+    reading = _Reading(catalog, batch, titles)
     reading.take(answer)
     run = Run(
         run_id=batch.packet.run_id,

@@ -6,7 +6,7 @@ from pathlib import Path
 from hosts.base.host import Host
 from pipeline.analysis.prepare import Origins
 from pipeline.base.paths import is_present
-from pipeline.publishing.own_lines import shown_lines
+from pipeline.publishing.own_lines import loaded_files, shown_lines
 from pipeline.sessions.withheld import Withheld
 from pipeline.storage.entries import Entry
 from pipeline.storage.records import InstructionLine
@@ -18,11 +18,8 @@ def _lines(
     hosts: Iterable[Host], folder: Path | None, exclude: Sequence[str]
 ) -> Iterator[InstructionLine]:
     is_excluded = Withheld(exclude).folder_test()
-    loaded = (e for host in hosts if (own := host.instructions()) for e in own.in_effect(folder))
-    files = {each.path: each.text for each in loaded if not is_excluded(str(each.path))}
-    # A host loads the project's own files last. They matter most if there is no room for all.
-    for path, text in sorted(files.items(), key=lambda file: folder not in file[0].parents):
-        for number, line in shown_lines(text):
+    for path, (text, _) in loaded_files(hosts, folder).items():
+        for number, line in () if is_excluded(str(path)) else shown_lines(text):
             yield InstructionLine(path=str(path), line=number, text=line)
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
+from pydantic import Field
+
 from hosts.base.agent import inert_json
 from pipeline.analysis.known_lessons import Listing
 from pipeline.analysis.packet import KnownLesson
@@ -20,6 +22,8 @@ class SaidIn(Model):
     kind: Literal["user_text"] = "user_text"
     excerpt: str
     session: str
+    counted_for: list[str] = Field(default_factory=list)
+    """The listed lessons that have this message already."""
 
 
 class ShownLine(Model):
@@ -27,37 +31,39 @@ class ShownLine(Model):
     text: str
 
 
-class LessonText(KnownLesson):
-    content: str | None = None
-    """Left out once a packet has no more room."""
-
-
 class RecapPacket(Question):
-    instructions_file = "recap.md"
+    instruction_files = ("recap.md", "patterns.md")
     kind: Literal["recap"] = "recap"
     run_id: str
     rule_language: str | None
     instructions: list[ShownLine]
-    known_lessons: list[LessonText]
+    known_lessons: list[KnownLesson]
     evidence: list[SaidIn]
+
+    def instruction_lines(self) -> str:
+        lines = [f"{each.id} {inert_json(each.text)}" for each in self.instructions]
+        return "\n".join(["## Instruction lines", *(lines or ["None."]), ""])
+
+    def messages(self) -> str:
+        lines = []
+        for session, messages in groupby(self.evidence, lambda each: each.session):
+            lines.append(f"\n## Session {session}\n")
+            for each in messages:
+                note = f" (counted for {', '.join(each.counted_for)})" * bool(each.counted_for)
+                lines.append(f"{each.id} {inert_json(each.excerpt)}{note}\n")
+        return "".join(lines)
 
     def prompt(self) -> str:
         """Each text is a JSON string on one line, so that none can pose as a heading or an id."""
-        lines = []
-        if self.rule_language:
-            lines += [f"## Rule language: {inert_json(self.rule_language)}", ""]
-        lines.append("## Instruction lines")
-        lines += [f"{each.id} {inert_json(each.text)}" for each in self.instructions] or ["None."]
-        lines.append("\n## Known lessons")
-        lines += [
+        language = f"## Rule language: {inert_json(self.rule_language)}\n\n"
+        lessons = [
             f"{each.id} ({each.state}) {inert_json(each.title)}"
             + (f": {inert_json(each.content)}" if each.content else "")
             for each in self.known_lessons
-        ] or ["None."]
-        for session, messages in groupby(self.evidence, lambda each: each.session):
-            lines.append(f"\n## Session {session}")
-            lines += [f"{each.id} {inert_json(each.excerpt)}" for each in messages]
-        return "\n".join(lines) + "\n"
+        ]
+        known = "\n".join(["\n## Known lessons", *(lessons or ["None."]), ""])
+        start = language * bool(self.rule_language)
+        return f"{start}{self.instruction_lines()}{known}{self.messages()}"
 
 
 @dataclass(frozen=True)
@@ -73,3 +79,5 @@ class Batch:
     """The messages that no recap has read. The others are there to be compared with these."""
     finished: dict[str, int]
     """The stamp of each record whose last unread message is here."""
+    labels: dict[str, str]
+    """Each session's label in the prompt, by its record's id."""

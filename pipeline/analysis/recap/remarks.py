@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from hosts.base.errors import ScaError
 from hosts.base.events import CUT, Event
 from hosts.reading.side_by_side import side_by_side
 from pipeline.analysis.prepare import Preparer
+from pipeline.base.paths import folder_around
 from pipeline.base.secrets import mask
 from pipeline.base.text import folded
 from pipeline.sessions.session import Session
@@ -30,6 +32,8 @@ class Remark:
     text: str
     reply: str
     """The end of the agent's reply before it. This is kept as evidence, and never sent."""
+    folder: str = ""
+    """The folder around the files that the agent had edited in that turn."""
 
 
 @dataclass(frozen=True)
@@ -39,21 +43,22 @@ class SessionRemarks:
     files_stamp: int
 
 
-def _cut(text: str) -> str:
+def shortened(text: str) -> str:
     if len(text) <= _START_CHARS + _END_CHARS + len(CUT):
         return text
     return text[:_START_CHARS].rstrip() + CUT + text[-_END_CHARS:].lstrip()
 
 
+def _turn_before(events: list[Event], index: int) -> Iterator[Event]:
+    backwards = (events[place] for place in range(index - 1, -1, -1))
+    return takewhile(lambda event: event.kind != "user_text", backwards)
+
+
 def _reply_before(events: list[Event], index: int) -> str:
-    for place in range(index - 1, -1, -1):
-        if events[place].kind == "user_text":
-            break
-        if events[place].kind == "assistant_text":
-            # Masking comes first: a secret that is cut in two no longer matches its pattern.
-            text = folded(mask(events[place].text))
-            return text if len(text) <= _REPLY_CHARS else CUT.lstrip() + text[-_REPLY_CHARS:]
-    return ""
+    reply = next((e.text for e in _turn_before(events, index) if e.kind == "assistant_text"), "")
+    # Masking comes first: a secret that is cut in two no longer matches its pattern.
+    text = folded(mask(reply))
+    return text if len(text) <= _REPLY_CHARS else CUT.lstrip() + text[-_REPLY_CHARS:]
 
 
 @dataclass(frozen=True)
@@ -75,8 +80,9 @@ def _read(job: _Job) -> SessionRemarks | ScaError:
             job.record_id,
             said.message,
             said.keys,
-            _cut(mask(session.events[said.index].text).strip()),
+            shortened(mask(session.events[said.index].text).strip()),
             _reply_before(session.events, said.index),
+            folder_around(mask(e.path) for e in _turn_before(session.events, said.index) if e.path),
         )
         for said in session.said
     ]

@@ -1,6 +1,7 @@
 """How well-known programs read their words: other spellings, and the flags that take a value."""
 
 import re
+from functools import cache
 
 TAKE_SEVERAL_TARGETS = frozenset({"make", "just", "rake", "gradle", "gradlew", "mvn"})
 PASS_FLAGS_ON = frozenset({"npm", "pnpm", "yarn", "bun", "cargo", "mise", "turbo"})
@@ -58,6 +59,7 @@ DOES_NOTHING = {"make": ("-n", "-q", "-t"), "just": ("-n",), "pytest": ("--co", 
 _VERSIONED = re.compile(r"(python|pip|pypy)(\d)?(\.\d+)?")
 
 
+@cache
 def names_of(program: str) -> set[str]:
     """The names that a guard may have for a program: `python3.12` is `python3` and `python`."""
     if found := _VERSIONED.fullmatch(program):

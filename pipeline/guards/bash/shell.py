@@ -212,4 +212,4 @@ def steps_in(script: str, folder: str) -> list[Command | Edit]:
         raise TooComplex
     shell = _Shell(folder)
     shell.run(Parser(script).script())
-    return shell.steps
+    return [e._replace(is_by_command=True) if isinstance(e, Edit) else e for e in shell.steps]

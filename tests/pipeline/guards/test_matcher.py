@@ -4,13 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.judgement.lesson_labels import Match
 from hosts.base.calls import Edit, ToolCall
+from hosts.claude.rows import Origin
 from hosts.hooks.protocol import TOOLS
 from pipeline.guards.bash.shell import steps_in
 from pipeline.guards.bash.words import TooComplex
 from pipeline.guards.checks import compiled
-from pipeline.guards.matcher import Checkout, Match, actions_of, steps_of
-from pipeline.guards.session_state import Origin, SessionState
+from pipeline.guards.matcher import Checkout
+from pipeline.guards.session_state import SessionState
 from pipeline.storage.guard import Guard
 from tests.support.bash_oracle import disagreements
 

@@ -1,0 +1,1 @@
+"""Rules that travel: between machines, and from the Node tool."""

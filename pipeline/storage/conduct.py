@@ -1,0 +1,33 @@
+"""conduct.md: each chance that an agent had to keep a guarded rule, and what it did.
+
+It holds times and digests, and no text. A chance is stored under a digest that its copies share, so
+counting a session again, or counting its fork, changes nothing.
+"""
+
+from pydantic import Field
+
+from pipeline.base.model import Model
+from pipeline.base.text import counted
+from pipeline.storage.document import Format, NoHeader, SideFile
+
+
+class GuardCounts(Model):
+    rule_id: str
+    meaning: str
+    """A digest of what the guard matches, and where. The counts start afresh when that changes."""
+    chances: dict[str, tuple[float, str]] = Field(default_factory=dict)
+    """The time and the outcome of each."""
+
+
+class Counts(Model):
+    guards: list[GuardCounts] = Field(default_factory=list)
+    read: dict[str, int] = Field(default_factory=dict)
+    """For each recent session, a stamp of its files and of the guards that it was counted for."""
+
+
+def _summary(counts: Counts) -> str:
+    lines = (f"- {e.rule_id}: {counted(len(e.chances), 'chance')}" for e in counts.guards)
+    return "\n".join(["# Conduct", "", "`sca stats` shows what these add up to.", "", *lines])
+
+
+CONDUCT = SideFile(Format("conduct", NoHeader, Counts, "conduct_damaged"), _summary)
