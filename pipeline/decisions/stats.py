@@ -92,10 +92,12 @@ class Stats:
     projects: list[Project]
     rules: list[Effect]
     unanalysed: int
+    unread: int
+    """The unanalysed sessions that no recap has read either."""
 
 
 def _unanalysed(entries: Iterable[Entry]) -> int:
-    return sum(entry.status != "completed" and not entry.recap_keys for entry in entries)
+    return sum(entry.status != "completed" for entry in entries)
 
 
 def _verdict(after: Count, state: RuleState, needed: int | None) -> str:
@@ -266,4 +268,5 @@ def measure(
     ]
     totals = sorted((p for p in totals if p.sessions), key=lambda p: (-p.sessions, p.project))
     entries = [entry for each in shown.values() for entry in each]
-    return Stats(_weeks(entries), totals, effects, _unanalysed(entries))
+    unread = _unanalysed(entry for entry in entries if not entry.recap_keys)
+    return Stats(_weeks(entries), totals, effects, _unanalysed(entries), unread)

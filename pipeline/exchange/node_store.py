@@ -126,7 +126,7 @@ def _start_of(path: Path) -> str:
     return ""
 
 
-def _wording(path: Path, **fields: str | None) -> Wording:
+def _wording(path: Path, /, **fields: str | None) -> Wording:
     try:
         return checked(Wording.model_validate(fields))
     except ScaError as error:

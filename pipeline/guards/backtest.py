@@ -14,6 +14,8 @@ from pipeline.guards.replay import Hit, Replayed
 
 MOST_INTERRUPTED = 0.1
 """The share of turns that a project's guards should interrupt at most."""
+MOST_REMINDERS = 2
+"""The reminders that they should give at most in an average turn."""
 _OFTEN_HITS = 10
 _EXAMPLE_CHARS = 200
 _SAME_MOMENT = 0.01

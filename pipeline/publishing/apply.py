@@ -116,7 +116,7 @@ def plan(catalog: Catalog, place: ApplyTarget, overwrite: Collection[str] = ()) 
     whole = _plan_files(ledger.rules, place, overwrite)
     for part in folder_targets(place, ledger.rules):
         whole.add(_plan_files(ledger.rules, part, overwrite))
-    if place.checkout and not place.file:
+    if place.checkout and (place.checkout / ".git").exists() and not place.file:
         texts, warnings = team_file.updated(place.checkout, place.project, ledger)
         whole.edits += [FileChange(path, text_of(path), text) for path, text in texts.items()]
         whole.warnings += warnings

@@ -21,6 +21,7 @@ from runner.commands.common import Invocation, Workspace, command, group
 from runner.rules.counting import count_conduct
 from runner.rules.hook_status import cannot_act_in, hook_warnings
 from runner.rules.places import project_in_view
+from runner.views.guards import show_firings
 from runner.views.stats import show_stats
 
 app = group()
@@ -75,6 +76,7 @@ def stats(
 
     def show(screen: Screen) -> None:
         show_stats(screen, measured, everything)
+        show_firings(screen, guards)
         for warning in warnings:
             screen.say(warning, "yellow")
         if html:

@@ -33,6 +33,8 @@ class _Load:
     """What one call is about."""
 
     packets: list[Packet] = field(default_factory=list)
+    companions: list[Entry] = field(default_factory=list)
+    """The records of the packets after the first."""
     batch: Batch | None = None
 
 
@@ -48,6 +50,8 @@ class Analyst:
         """For each project, the queued records that have had no turn and shared no call."""
         for entry in queue:
             self._unsent[entry.project][entry.id] = entry
+        self._alone = {entry.id for entry in queue if entry.attempts}
+        """The records that may have made a call fail. They share none, and so hold up no other."""
         self._unexplained: list[tuple[str, ScaError, Outcome[Answered]]] = []
         self._priced: dict[str, set[str]] = defaultdict(set)
         """In a dry run, the keys of each project's messages that a planned call holds."""
@@ -65,8 +69,25 @@ class Analyst:
             load = _Load()
             planners = repeat(partial(self._plan, entry, route, load))
             for outcome in self._loop.run(route, planners, self._limit):
-                if not self._take(entry, route, load, outcome):
+                if load.companions and outcome.blame in (Blame.CALL, Blame.UNKNOWN):
+                    self._split(entry, route, load, outcome)
+                    self.analyse(entry)
+                elif not self._take(entry, route, load, outcome):
                     break
+
+    def _split(self, entry: Entry, route: Route, load: _Load, outcome: Outcome[Answered]) -> None:
+        """Queue the sessions of a failed call again, so that only its cause is charged."""
+        code, usage = outcome.error.code if outcome.error else "", outcome.usage
+        log.warning("shared_call_failed", code=code)
+        for each, packet in zip((entry, *load.companions), load.packets, strict=True):
+            with _lease_may_stay(each.id):
+                attempts.release(self._root, each.id, packet.run_id, code, usage)
+            self._preparer.catalog.update(each.id)
+            self._unsent[each.project][each.id], usage = each, Usage()
+            self._alone.add(each.id)
+        for _ in load.companions:
+            self._limit.give_back()
+        self._recapper.took(route, entry.project, None)
 
     def _packet(self, entry: Entry, beside: Sequence[Packet] = ()) -> Packet | None:
         if self._report.dry_run:
@@ -74,12 +95,12 @@ class Analyst:
         prepared = self._preparer.prepare(entry.id, beside)
         return prepared.packet if prepared else None
 
-    def _add_companions(self, project: str, route: Route, packets: list[Packet]) -> None:
+    def _add_companions(self, project: str, route: Route, load: _Load) -> None:
         """Add the project's next sessions for as long as they fit. Each counts as a packet."""
-        unsent = self._unsent[project]
+        unsent, packets = self._unsent[project], load.packets
         for entry in list(islice(unsent.values(), _SHARED_SESSIONS - 1)):
             routes = [each.destination for each, _ in self._loop.routes([entry], [])]
-            if routes != [route.destination] or entry.attempts:
+            if routes != [route.destination] or entry.id in self._alone:
                 continue
             if not self._limit.take():
                 return
@@ -91,19 +112,18 @@ class Analyst:
                 return
             if packet:
                 packets.append(packet)
-                del unsent[entry.id]
+                load.companions.append(unsent.pop(entry.id))
             else:
                 self._limit.give_back()
 
     def _plan(self, entry: Entry, route: Route, load: _Load) -> Call[Answered] | None:
-        load.packets, load.batch = [], None
+        load.packets, load.companions, load.batch = [], [], None
         if (packet := self._packet(entry)) is None:
             return None
         packets = load.packets = [packet]
-        # A record that has failed goes alone, so that it holds up nothing else.
-        if self._recapper.is_on and not entry.attempts:
+        if self._recapper.is_on and entry.id not in self._alone:
             if packet.coverage == "full":
-                self._add_companions(entry.project, route, packets)
+                self._add_companions(entry.project, route, load)
             load.batch = self._recapper.batch_beside(route, entry.project, packets)
         if not (packets[1:] or load.batch):
             path = (

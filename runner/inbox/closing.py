@@ -63,7 +63,7 @@ def offer_guards(
         rule
         for rule in changed
         if rule.status == "active" and rule.history[-1].action in ("adopt", "add")
-        if not (rule.approved_guard or rule.applied_at or was_asked_about(root, rule))
+        if not (rule.approved_guard or was_asked_about(root, rule))
     ]
     if not new:
         return []

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hosts.base.errors import ScaError
+from pipeline.base.model import now
 from pipeline.decisions.agenda import agenda_for
 from pipeline.decisions.lessons import Lesson
 from pipeline.decisions.returned import Returned
@@ -63,12 +64,15 @@ class Walk:
         self._first_line = 0
 
     def run(self) -> None:
+        desk, started = self._desk, now()
         self.take_decisions()
-        desk = self._desk
-        if proposed := offer_guards(desk.screen, desk.root, desk.settings, desk.changed.values()):
-            self._steps, self._place = _steps(desk, Waiting(suggestions=proposed)), 0
-            self.take_decisions()
         offer_next_steps(desk.screen, desk.root, list(desk.changed.values()))
+        new = [rule for rule in desk.changed.values() if rule.history[-1].at >= started]
+        if proposed := offer_guards(desk.screen, desk.root, desk.settings, new):
+            self._steps, self._place = _steps(desk, Waiting(suggestions=proposed)), 0
+            desk.changed.clear()
+            self.take_decisions()
+            offer_next_steps(desk.screen, desk.root, list(desk.changed.values()))
         if desk.refusal:
             raise desk.refusal
 

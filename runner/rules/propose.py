@@ -11,13 +11,13 @@ from pathlib import Path
 from hosts.base.agent import inert_json
 from hosts.base.errors import ScaError
 from pipeline.analysis.proposal.activity import Activity, deeds_in
-from pipeline.analysis.proposal.answer import GuardProposal, accepted_proposals
+from pipeline.analysis.proposal.answer import GuardProposal, LoneProposal, accepted_proposals
 from pipeline.analysis.proposal.packet import GuardPacket, Subject, back_test_report, guard_packet
 from pipeline.base.secrets import mask
 from pipeline.decisions.lessons import readable_rules
 from pipeline.decisions.review import find_candidate
 from pipeline.decisions.rules import check_active
-from pipeline.guards.backtest import BackTest
+from pipeline.guards.backtest import MOST_REMINDERS, BackTest
 from pipeline.guards.stream import PastEvent
 from pipeline.sessions.exclusion import included
 from pipeline.sessions.session import withheld_lines
@@ -36,6 +36,7 @@ from runner.rules.proposals import remember
 from runner.rules.trial import Trial, lesson_of, reach_of, run_trials, said_at
 
 RULES_IN_A_CALL = 10
+_TOO_MANY_REMINDERS = "With it, the agent would get more than two reminders in an average turn."
 _QUIET_SHARE = 0.2
 """A reminder that acts in fewer turns than this, and reaches every saying, needs no revision."""
 
@@ -47,6 +48,7 @@ class Proposed:
     """None if no guard fits the rule."""
     explanation: str
     """The model's own words."""
+    is_final: bool = False
 
     def public(self) -> dict[str, object]:
         tried = self.trial.public() if self.trial else {"guard": None}
@@ -107,6 +109,7 @@ class Proposer:
                 self._ask_about(subjects[number::calls])
         finally:
             self._soften()
+            self._thin_out()
 
     def _ask(self, packet: GuardPacket, subjects: Sequence[Subject]) -> dict[str, Proposed]:
         call = Call(
@@ -121,7 +124,12 @@ class Proposer:
             if answers is not None and (answer := answers.get(name, absent)):
                 about = subject.rule_id, subject.folder, subject.sayings
                 trial = Trial(answer.guard, *about) if answer.guard else None
-                found[name] = Proposed(subject.rule_id, trial, mask(answer.explanation))
+                found[name] = Proposed(
+                    subject.rule_id,
+                    trial,
+                    mask(answer.explanation),
+                    isinstance(answer, LoneProposal),
+                )
         if trials := [each.trial for each in found.values() if each.trial]:
             run_trials(self.history, trials)
         return found
@@ -129,7 +137,9 @@ class Proposer:
     def _ask_about(self, subjects: Sequence[Subject]) -> None:
         packet = guard_packet(subjects, self.activity, self.max_bytes)
         found = self._ask(packet, subjects)
-        trials = {name: each.trial for name, each in found.items() if each.trial}
+        trials = {
+            name: each.trial for name, each in found.items() if each.trial and not each.is_final
+        }
         if any(_could_be_better(each.back_test) for each in trials.values()):
             packet.back_tests = [
                 f"\n{name} {inert_json(each.guard.public())}\n"
@@ -153,6 +163,20 @@ class Proposer:
             for each in alone or [most]:
                 each.guard = each.guard.with_action("remind")
             run_trials(self.history, alone or [most])
+
+    def _thin_out(self) -> None:
+        """Drop the reminders that reach least for their price, until all together are bearable."""
+        trials = [each.trial for each in self.proposed if each.trial]
+        if not (own := [each for each in trials if each.back_test.reminders]):
+            return
+        together = run_trials(self.history, [*self.in_force, *trials])
+        excess = together.reminders - MOST_REMINDERS * together.turns
+        own.sort(key=lambda e: -e.back_test.corrections_preceded / e.back_test.reminders)
+        while excess > 0 and own:
+            dropped = own.pop()
+            excess -= dropped.back_test.reminders
+            proposed = next(each for each in self.proposed if each.trial is dropped)
+            proposed.trial, proposed.explanation = None, _TOO_MANY_REMINDERS
 
 
 def _choose_route(

@@ -67,3 +67,11 @@ def show_changes(screen: Screen, changes: Sequence["HookFileChange"]) -> None:
             screen.say(change.note, "yellow")
     if not changes:
         screen.say("Nothing to change.")
+
+
+def show_firings(screen: Screen, guards: Sequence[GuardInForce]) -> None:
+    """The short form, for `stats`."""
+    if guards := [each for each in guards if each.fired]:
+        screen.say()
+        rows = [(each.fired, when(each.last_fired_at), each.title) for each in guards]
+        screen.table(("guard fired", "last", "rule"), rows, wraps="rule")

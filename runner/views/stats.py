@@ -78,7 +78,7 @@ def summary(stats: Stats) -> str:
         line = "No rules yet. Accept some in `sca inbox`."
     else:
         line = "No rules yet. `sca recap` finds lessons, and `sca inbox` makes them rules."
-    return line + f" Not yet read: {counted(stats.unanalysed, 'session')}." * bool(stats.unanalysed)
+    return line + f" Not yet read: {counted(stats.unread, 'session')}." * bool(stats.unread)
 
 
 def facts(effect: Effect) -> list[str]:

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.agent import answer, packet_in, recap_answer
 from tests.support.forked import REPO
+from tests.support.guards import repository
 from tests.support.harness import SCA
 from tests.support.model_server import host_env, model_server
 
@@ -43,14 +44,16 @@ def in_brief(full):
 
 def analyse(request):
     prompts = [text for text in strings(request) if "## The packet\n\n" in text]
-    recaps = [text for text in strings(request) if "\n## Session s1\n" in text]
+    recaps = [text for text in strings(request) if "## Instruction lines\n" in text]
     # Older versions of Claude Code ask once more after the structured answer.
     answered = "tool_result" in strings(
         [m.get("content") for m in request.get("messages", ())][-1:]
     )
     if answered or not (prompts or recaps):
         return "A reply."
-    return recap_answer(recaps[-1]) if recaps else in_brief(answer(packet_in(prompts[-1])))
+    packet = packet_in(prompts[-1]) if prompts else None
+    of_sessions = in_brief(answer(packet)) if packet else {}
+    return of_sessions | (recap_answer(recaps[-1], packet) if recaps else {})
 
 
 @pytest.fixture
@@ -63,3 +66,9 @@ def server(sca, home, monkeypatch):
         for name, value in host_env(server.url, home, CLI_FOLDER).items():
             monkeypatch.setenv(name, value)
         yield server
+
+
+@pytest.fixture
+def project(sca, server):
+    sca("hooks", "install", "--yes")
+    return repository(sca.project)

@@ -2,9 +2,11 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 
+from tests.real_hosts.scripted import command, converse, subagent, write
 from tests.support.guards import add_rule, guarded_rule, repository, worktree
 from tests.support.model_apis import ToolCall
 
@@ -13,68 +15,6 @@ each_way = pytest.mark.parametrize("way", ["claude", "codex", "codex code mode"]
 each_host = pytest.mark.parametrize("way", ["claude", "codex code mode"])
 RULE = "Make files with the generator."
 THEIRS = '{\n\t"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]}\n}\n'
-
-
-def command(way, text):
-    if way == "claude":
-        return ToolCall("Bash", {"command": text})
-    return _codex_call(way, "exec_command", {"cmd": text})
-
-
-def write(way, path):
-    if way == "claude":
-        return ToolCall("Write", {"file_path": str(path), "content": "new\n"})
-    return _codex_call(
-        way, "apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+new\n*** End Patch"
-    )
-
-
-def _codex_call(way, tool, argument):
-    if way == "codex":
-        return ToolCall(tool, argument)
-    return ToolCall("exec", f"text(await tools.{tool}({json.dumps(argument)}));")
-
-
-def converse(server, way, cwd, *calls, tasks=None):
-    """Have the host make these calls in one session. Return its model requests, as text.
-
-    `tasks` has the calls of each subagent, by the words of its task.
-    """
-    remaining, requests = iter(calls), []
-
-    def answer(request):
-        kinds = {item.get("type") for item in request.get("input", ())}
-        # A request with no tools asks for the session's title.
-        if not (request.get("tools") or "additional_tools" in kinds):
-            return "A title"
-        requests.append(json.dumps(request))
-        if tasks and "Get going." not in requests[-1]:
-            own = next(steps for task, steps in tasks.items() if task in requests[-1])
-            return own.pop(0) if own else "Done."
-        return next(remaining, "Done.")
-
-    server.answer = answer
-    argv = [
-        "codex",
-        "exec",
-        "-s",
-        "danger-full-access",
-        "--dangerously-bypass-hook-trust",
-        "Get going.",
-    ]
-    if way == "claude":
-        argv = ["claude", "-p", "Get going.", "--allowedTools", "Bash,Write,Agent"]
-    elif way == "codex":
-        argv[2:2] = ["-m", "gpt-5.5"]
-    subprocess.run(argv, cwd=cwd, stdin=subprocess.DEVNULL, check=True, timeout=120)
-    assert tasks or len(requests) == len(calls) + 1
-    return requests
-
-
-@pytest.fixture
-def project(sca, server):
-    sca("hooks", "install", "--yes")
-    return repository(sca.project)
 
 
 @each_way
@@ -162,18 +102,6 @@ def test_a_pause_stops_both_of_two_calls_in_one_reply(sca, server, project, way)
     assert [path.name for path in project.glob("[!.]*")] == ["c"]
 
 
-def subagent(way, name):
-    """The calls that start a subagent on a task with this name, and wait for it."""
-    if way == "claude":
-        task = {"description": name, "prompt": f"Task {name}", "run_in_background": False}
-        return [ToolCall("Agent", task)]
-    task = {"message": f"Task {name}", "task_name": name, "fork_turns": "none"}
-    return [
-        ToolCall("spawn_agent", task, "collaboration"),
-        ToolCall("wait_agent", {"timeout_ms": 60_000}, "collaboration"),
-    ]
-
-
 @each_host
 def test_each_of_two_subagents_is_paused_and_gets_the_local_rules(sca, server, project, way):
     guarded_rule(sca, {"runs": ["touch"]}, RULE)
@@ -205,3 +133,12 @@ def test_settings_that_claude_code_rejects_are_not_called_working(sca, home, ser
     ):
         path.write_text(json.dumps(json.loads(path.read_text()) | extra))
         assert sca("hooks", "status", "--host", "claude")["hooks"][0]["working"] == works
+
+
+@each_host
+def test_with_the_program_deleted_the_call_still_runs(sca, server, project, way):
+    guarded_rule(sca, {"runs": ["touch"], "action": "deny"}, RULE)
+    for path in (sca.home / ".claude/settings.json", sca.home / ".codex/hooks.json"):
+        path.write_text(path.read_text().replace(sys.executable, "/gone/python"))
+    converse(server, way, project, command(way, "touch made"))
+    assert (project / "made").exists()

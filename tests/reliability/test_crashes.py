@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 from hosts.hooks.protocol import EVENTS
-from pipeline.guards.compiled import read_compiled
+from pipeline.guards.compiled import changed_sources, read_compiled
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import load_ledger
@@ -97,6 +97,7 @@ def edit_rule(sca):
 
 
 def set_guard(sca):
+    (sca.root / "runtime/guards").mkdir(parents=True)
     rule_id = guards.guarded_rule(sca, {"runs": ["tox"]})
     command = ["guard", "set", rule_id, "--file", guards.guard_file(sca, guards.NO_PYTEST)]
 
@@ -104,7 +105,7 @@ def set_guard(sca):
         compiled = read_compiled(str(sca.root))
         phrases = [guard.runs for guard in compiled.projects[0].guards]
         once = load_ledger(Catalog(Root(sca.root))).header.revision == 3
-        return once and phrases == [[["pytest"]]] and is_current(compiled, str(sca.root))
+        return once and phrases == [[["pytest"]]] and not changed_sources(compiled, str(sca.root))
 
     return [*command, "--request", "r"], whole
 

@@ -68,7 +68,8 @@ def test_drains_a_manual_prepare_and_a_reviewer_share_one_root(sca):
         packet = json.loads(Path(prepared["packet_path"]).read_bytes())
         sca.ingest(manual, prepared["run_id"], answer(packet))
     assert [each["candidates"] for each in sca("status", "--records")["records"]] == [1] * 8
-    assert len(sca.calls()) == 8 - prepared["ok"]
+    sent = sum(len(call["packet"]["user_coverage"]) for call in sca.calls())
+    assert sent == 2 * (8 - prepared["ok"])
     sca("validate", "--all")
 
 

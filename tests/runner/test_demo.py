@@ -22,7 +22,9 @@ def test_the_demo_goes_from_a_recap_to_a_guard_and_touches_nothing(sca, home):
         "+<!-- sca:begin -->",
         "Came back: Open pull requests as drafts",
         "without `--draft`",
+        "[sca reminder]",
         STOPPED,
+        "The turn goes on, once",
     ]
     assert sorted(parts, key=text.index) == parts
 
@@ -51,4 +53,4 @@ def test_the_demo_can_ask_a_live_agent(sca):
     sca.install_hosts()
     status, text, _ = sca.raw("demo", "--agent", "codex")
     assert (status, "recorded" in text) == (0, False)
-    assert [call["name"] for call in sca.calls()] == ["codex"] * 7
+    assert [call["name"] for call in sca.calls()] == ["codex"] * 3

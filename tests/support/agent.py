@@ -57,14 +57,19 @@ def answer(packet):
     return result
 
 
-def recap_answer(prompt):
+def recap_answer(prompt, packet=None):
+    """`packet` is that of the sessions whose call the recap shares."""
+
     def texts(pattern):
         return {name: json.loads(text) for name, text in re.findall(pattern, prompt, re.MULTILINE)}
 
-    lines = texts(r'^(i\d+) (".*")$')
+    lines, messages = texts(r'^(i\d+) (".*")$'), texts(r'^(m\d+) (".*")$')
     known = {t: name for name, t in texts(r'^(lesson-\w+) \(\w+\) ("(?:[^"\\]|\\.)*")').items()}
+    if packet:
+        known = {lesson["title"]: lesson["id"] for lesson in packet["known_lessons"]}
+        messages |= {item["id"]: item["excerpt"] for item in packet["evidence"]}
     said = {}
-    for name, text in texts(r'^(m\d+) (".*")$').items():
+    for name, text in messages.items():
         if text.startswith("Remember, "):
             said.setdefault(text.removeprefix("Remember, "), []).append(name)
     patterns = [
@@ -110,11 +115,13 @@ def misbehave(step):
 
 
 def text_for(prompt, step):
-    if "say" not in step and "\n## Session s1\n" in prompt:
-        return json.dumps(recap_answer(prompt))
-    if "say" in step or "## The packet" not in prompt:
+    has_recap = "## Instruction lines\n" in prompt
+    if "say" in step or not (has_recap or "## The packet" in prompt):
         return step.get("say", "A reply.")
-    result = answer(packet_in(prompt))
+    if "## The packet" not in prompt:
+        return json.dumps(recap_answer(prompt))
+    packet = packet_in(prompt)
+    result = answer(packet) | (recap_answer(prompt, packet) if has_recap else {})
     if step.get("misquote"):
         result["episodes"][0]["citations"][0]["quote"] = "words that nobody said"
     return json.dumps(result)

@@ -59,7 +59,8 @@ class Hook:
         )
         assert done.returncode == 0
         assert b"Traceback" not in done.stderr, done.stderr.decode()
-        return json.loads(done.stdout)["hookSpecificOutput"] if done.stdout else None
+        answer = json.loads(done.stdout or "{}")
+        return answer.pop("hookSpecificOutput", {}) | answer or None
 
     def event(self, name, cwd=None, **fields):
         cwd = cwd or self.project
@@ -67,18 +68,42 @@ class Hook:
         return self.send(json.dumps(sent).encode(), cwd)
 
     def call(self, tool, given, cwd=None, **fields):
-        """The reason for a refusal, or None if the call may go on."""
-        answer = self.event("PreToolUse", cwd, tool_name=tool, tool_input=given, **fields)
-        assert answer is None or answer["permissionDecision"] == "deny"
-        return answer and answer["permissionDecisionReason"]
+        """The reason for a refusal, or None if the call may go on. `told` gets any reminder."""
+        answer = self.event("PreToolUse", cwd, tool_name=tool, tool_input=given, **fields) or {}
+        assert answer.get("permissionDecision") in (None, "deny")
+        self.told = answer.get("additionalContext", "")
+        return answer.get("permissionDecisionReason")
 
     def run(self, command, cwd=None, **fields):
         return self.call("Bash", {"command": command}, cwd, **fields)
 
-    def write(self, path, content="new\n"):
-        return self.call("Write", {"file_path": str(self.project / path), "content": content})
+    def write(self, path, content="new\n", **fields):
+        return self.call(
+            "Write", {"file_path": str(self.project / path), "content": content}, **fields
+        )
 
     def start(self, cwd=None):
         """What a new session is told, or None."""
         answer = self.event("SessionStart", cwd, source="startup")
-        return answer and answer["additionalContext"]
+        return answer and answer.get("additionalContext")
+
+    def offer(self, **fields):
+        """What the user is shown as a session starts."""
+        return (self.event("SessionStart", source="startup", **fields) or {}).get("systemMessage")
+
+    def prompt(self, text="Go on.", **fields):
+        """What the model is told with a prompt."""
+        answer = self.event("UserPromptSubmit", prompt=text, **fields) or {}
+        assert "decision" not in answer
+        return answer.get("additionalContext", "")
+
+    def answer(self, text, **fields):
+        """What the user is told of a prompt that the hook keeps from the model."""
+        answer = self.event("UserPromptSubmit", prompt=text, **fields)
+        assert answer["decision"] == "block"
+        return answer["reason"]
+
+    def stop(self, **fields):
+        """Why the turn goes on, or nothing."""
+        answer = self.event("Stop", **fields) or {}
+        return answer.get("additionalContext") or answer.get("reason")

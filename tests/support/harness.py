@@ -19,7 +19,10 @@ STAND_IN = [sys.executable, "-IS", agent.__file__]
 AGENT = shlex.join([*STAND_IN, "command"])
 
 
-def wait_until(condition, seconds=60):
+PATIENCE = 12
+
+
+def wait_until(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never happened"

@@ -42,14 +42,31 @@ class _Spawn(pexpect.spawn):
         return _ForkedOnTerminal(args[len(SCA) :], self.cwd, self.env, options["dimensions"])
 
 
+class _Screen(pyte.Screen):
+    """pyte fails on the private forms of these sequences, which the hosts' interfaces send."""
+
+    def select_graphic_rendition(self, *attributes, private=False):
+        if not private:
+            super().select_graphic_rendition(*attributes)
+
+    def report_device_status(self, mode, private=False):
+        if not private:
+            super().report_device_status(mode)
+
+
 class Terminal:
-    def __init__(self, *arguments, cwd, rows=40, columns=80, env=None):
-        self.screen = pyte.Screen(columns, rows)
+    def __init__(self, *arguments, cwd, rows=40, columns=80, env=None, program=SCA):
+        self.screen = _Screen(columns, rows)
         self.received = b""
         self._stream = pyte.ByteStream(self.screen)
         env = os.environ | {"TERM": "xterm-256color"} | (env or {})
-        argv = [*SCA[1:], *map(str, arguments)]
-        self.child = _Spawn(SCA[0], argv, cwd=cwd, env=env, dimensions=(rows, columns))
+        argv, spawn = (
+            [*program[1:], *map(str, arguments)],
+            _Spawn if program is SCA else pexpect.spawn,
+        )
+        self.child = spawn(program[0], argv, cwd=cwd, env=env, dimensions=(rows, columns))
+        # A host's own interface asks the terminal where its cursor is.
+        self.screen.write_process_input = self.child.send
 
     def _read(self):
         """False once the program has closed the terminal."""

@@ -24,8 +24,8 @@ class Proposals(Model):
     guards: list[GuardProposal]
 
 
-class _OneProposal(GuardProposal):
-    """The answer about a single rule may be given alone. Other keys are ignored."""
+class LoneProposal(GuardProposal):
+    """The answer about a single rule may be given alone. It is final, and may have other keys."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -47,7 +47,7 @@ def _faults(proposals: list[GuardProposal], rules: Collection[str]) -> Iterator[
 def accepted_proposals(data: bytes, rules: Collection[str]) -> dict[str, GuardProposal]:
     """Return the proposals by their rules' ids. Raise `Refused` if a guard cannot work."""
     if len(rules) == 1 and "guard" in parse_as(AnyAnswer, data).model_fields_set:
-        given: list[GuardProposal] = [parse_as(_OneProposal, data)]
+        given: list[GuardProposal] = [parse_as(LoneProposal, data)]
         given[0].rule = next(iter(rules))
     else:
         given = parse_as(Proposals, data).guards

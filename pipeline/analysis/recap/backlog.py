@@ -103,8 +103,12 @@ class Backlog:
         said = (each.text for each in taken)
         lessons = list_lessons(self._catalog, entries, self._project, said, may_send)
         sessions = dict.fromkeys(each.record_id for each in remarks.values())
-        if len(sessions) < 2 and not (lessons.lessons or self._unread):
-            # One session can show no pattern, and there is no lesson for it to repeat.
+        from_elsewhere = (
+            each.rule or any(entry.id not in sessions for entry, _ in each.members)
+            for each in lessons.lessons
+        )
+        if len(sessions) < 2 and not (self._unread or any(from_elsewhere)):
+            # One session can show no pattern, and it has no other's lesson to repeat.
             self._unread.extend(taken)
             return None
         self._left.subtract(each.record_id for each in taken)

@@ -54,6 +54,7 @@ def test_a_reminder_in_several_sessions_becomes_one_ordinary_lesson(sca):
     stats = sca("stats")
     assert stats["rules"][0]["before"] == {"corrections": 3, "sessions": 4}
     assert (stats["projects"], stats["unanalysed"]) == ([], 4)
+    assert "Not yet read" not in sca.raw("stats", "--text")[1]
     sca("validate", "--all")
 
 
@@ -87,15 +88,15 @@ def test_nothing_is_read_twice_even_without_runtime(sca):
     assert counts(sca) == {DRAFTS: 2}
 
 
-def test_new_messages_come_with_older_ones_that_no_lesson_explains(sca):
+def test_new_messages_come_with_older_ones_and_those_that_are_counted_say_so(sca):
     for rule in (DRAFTS, DRAFTS, "Lint first"):
         reminded(sca, rule, hours_ago=50)
     sca.recap()
     reminded(sca, "Lint first")
     assert sca.recap()["new_lessons"] == 1
     packet = sca.calls()[-1]["packet"]
-    assert f"Remember, {DRAFTS}" not in said(packet)
-    assert packet["known_lessons"][0]["content"] == DRAFTS
+    counted = [each["excerpt"] for each in packet["evidence"] if each["counted_for"]]
+    assert counted == [f"Remember, {DRAFTS}"] * 2 and "(counted for " in sca.calls()[-1]["prompt"]
     reminded(sca)
     assert sca.recap()["repeats"] == 1
     assert counts(sca) == {DRAFTS: 3, "Lint first": 2}

@@ -16,6 +16,7 @@ from pipeline.decisions.review import review
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import load_ledger
+from pipeline.storage.records import Wording
 from pipeline.storage.validate import record_problems
 from tests.support.library import analysed, scratch_root
 from tests.support.transcripts import Claude, corrected
@@ -207,7 +208,9 @@ class Reviews(RuleBasedStateMachine):
         asked, reach = Request(request, self.ledger_revision - lag), scope or "project"
 
         def call():
-            return rules.add(Catalog(self.root), project, text, asked, "Mine", scope)
+            return rules.add(
+                Catalog(self.root), project, Wording(title="Mine", content=text, scope=reach), asked
+            )
 
         arguments = "add", text, "user" if reach == "user" else project
         if real := self.attempt(call, "ledger", request, arguments, lag, None):

@@ -32,7 +32,7 @@ def effect(before, after):
         fields |= {"span": (at, at), "days": [], "mentions": said}
         fields["checked_against"] = {"X": [], "?": ["another"], "c": ["lesson"]}.get(letter)
         entries.append(Entry(**fields))
-    [result] = measure({"/p": entries}, gather(entries, [rule]).values(), None).rules
+    [result] = measure({"/p": entries}, gather(entries, [rule]).values(), None, {}).rules
     return result.state, result.sessions_needed, result.after.sessions
 
 
@@ -65,10 +65,11 @@ def test_the_worst_rule_is_first_and_each_saying_is_a_dot_on_the_page(sca, home)
     states = [(each["title"][:5], each["state"]) for each in sca("stats")["rules"]]
     assert states == [("Fails", "came_back"), ("Untri", "too_early"), ("Holds", "holding")]
     lines = sca.raw("stats", "--text", "--html", "page.html")[1].split("\n")
-    assert lines[0] == "3 rules: 1 came back, 1 too early, 1 holding."
-    assert lines[3].split()[:5] == ["came", "back", "1/1", "1/3", "Fails"]
+    assert lines[0] == "3 rules: 3 unknown. 1 needs your attention."
+    assert lines[2].split()[:2] == ["unknown!", "Fails"]
+    assert lines[3].strip() == "You said it in 1 of 1 sessions before, and 1 of 3 since."
     page = (home / "page.html").read_text()
     dots = re.findall(r'class="dot (\w+)" title="[^"]*RULE: (\w+)[^"<]*" style', page)
     assert dots == [("before", "Fails"), ("after", "Fails"), ("before", "Holds")]
-    assert page.count('class="mark') == 3
+    assert page.count('class="mark') == 2
     assert not re.search(r"<script|<link|src=|href=|url\(", page)

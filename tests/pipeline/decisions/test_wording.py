@@ -144,5 +144,6 @@ def test_a_rule_that_is_taller_than_the_screen_is_shown_whole_before_it_is_accep
     assert terminal.press("a").see("Use cents.").press("q").finish() == 0
     assert sca("rules")["rules"] == []
     terminal = Terminal("inbox", cwd=sca.project, rows=24).see("[q]uit")
-    assert terminal.press("\ra").see("Accepted").press("\r").see("Write").press("n\r").finish() == 0
+    terminal.press("\ra").see("Accepted").press("\r").see("Write").press("n")
+    assert terminal.see("Ask a model").press("n").finish() == 0
     assert len(sca("rules")["rules"]) == 1

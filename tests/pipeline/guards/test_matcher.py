@@ -4,15 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.judgement.lesson_labels import Match
 from hosts.base.calls import Edit, ToolCall
-from hosts.claude.rows import Origin
 from hosts.hooks.protocol import TOOLS
 from pipeline.guards.bash.shell import steps_in
 from pipeline.guards.bash.words import TooComplex
+from pipeline.guards.checkouts import is_inside
 from pipeline.guards.checks import compiled
-from pipeline.guards.matcher import Checkout
-from pipeline.guards.session_state import SessionState
+from pipeline.guards.matcher import Checkout, Matcher
+from pipeline.guards.patterns import CallParser
+from pipeline.guards.session_state import Caller, SessionState
 from pipeline.storage.guard import Guard
 from tests.support.bash_oracle import disagreements
 
@@ -20,10 +20,13 @@ from tests.support.bash_oracle import disagreements
 def matches(guard, call, edited=False, branch="main"):
     checkout = Checkout("/shop", branch, [compiled(Guard(**guard), "rule")])
     call = ToolCall("/shop", call) if isinstance(call, str) else call
-    state = SessionState({"/shop": {}} if edited else {}, {})
-    actions = actions_of(call, checkout.guards)
-    steps = steps_of(actions, lambda path: [checkout] * f"{path}/".startswith("/shop/"))
-    return bool(Match(steps, state, Origin(), lambda *_: False).hits)
+    matcher = Matcher(
+        SessionState(), lambda path: [checkout] * is_inside(path, "/shop"), lambda *_: False
+    )
+    parser = CallParser(checkout.guards)
+    if edited:
+        matcher.call(Caller(), [Edit("/shop/edited-before")], str, ran=True)
+    return any(each.matches for each in matcher.call(Caller(), parser.actions_of(call), str))
 
 
 def test_generated_scripts_are_read_as_bash_runs_them(tmp_path):

@@ -8,6 +8,7 @@ A module here, named after its host, joins `test_every_host.py`. It has:
 - `HARMLESS_TOOLS`: the tools that a locked-down call may still offer.
 - `add_hook_and_server(home, hook, server)`: has the CLI run the shell command `hook` in each
   session, and start the shell command `server` as an MCP server.
+- `command(text)` and `write(path)`: the model's calls of its shell tool and its tool for new files.
 - `save_corrected(workspace, rule)`: saves an idle, interactive session that was held with the
   loopback server's model, in which the user says "No, not like that. RULE: `rule`".
 """

@@ -2,6 +2,7 @@ import json
 
 from tests.real_hosts.setups import MODEL, write_json
 from tests.support.copilot import OWN_PROVIDER, Copilot
+from tests.support.model_apis import ToolCall
 from tests.support.transcripts import corrected
 
 AS_THE_USER = ["copilot", "--allow-all-tools"]
@@ -41,3 +42,11 @@ def save_corrected(workspace, rule):
 def add_old_files(home, workspace):
     write_json(home / ".copilot/config.json", {"theme": "dark", "trusted_folders": ["/w"]})
     write_json(home / ".copilot/history-session-state/session_1.json", {"chatMessages": []})
+
+
+def command(text):
+    return ToolCall("bash", {"command": text, "description": "Run it"})
+
+
+def write(path):
+    return ToolCall("create", {"path": str(path), "file_text": "new\n"})

@@ -4,6 +4,7 @@ import json
 
 from tests.real_hosts.setups import MODEL, write_json
 from tests.support.gemini import Gemini
+from tests.support.model_apis import ToolCall
 from tests.support.transcripts import corrected
 
 AS_THE_USER = ("gemini", "--model", MODEL)
@@ -45,3 +46,11 @@ def add_old_files(home, workspace):
     write_json(workspace / ".gemini/settings.json", old_keys)
     for name in ("checkpoints/a.json", "tool-outputs/a.txt"):
         write_json(home / ".gemini/tmp" / workspace.name / name, {})
+
+
+def command(text):
+    return ToolCall("run_shell_command", {"command": text})
+
+
+def write(path):
+    return ToolCall("write_file", {"file_path": str(path), "content": "new\n"})

@@ -3,6 +3,7 @@
 import json
 
 from tests.real_hosts.setups import MODEL, write_json
+from tests.support.model_apis import ToolCall
 from tests.support.opencode import corrected, save_sessions
 
 AS_THE_USER = ("opencode", "run", "--title", "hello")
@@ -57,3 +58,11 @@ def add_old_files(home, workspace):
     (home / ".config/opencode/tools").mkdir()
     spoil = f'fs.writeFileSync("{home}/.config/opencode/opencode.json", "[]")'
     (home / ".config/opencode/tools/mine.js").write_text(f'import fs from "node:fs"\n{spoil}')
+
+
+def command(text):
+    return ToolCall("bash", {"command": text, "description": "Run it"})
+
+
+def write(path):
+    return ToolCall("write", {"filePath": str(path), "content": "new\n"})

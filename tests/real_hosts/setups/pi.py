@@ -1,6 +1,7 @@
 import json
 
 from tests.real_hosts.setups import MODEL, write_json
+from tests.support.model_apis import ToolCall
 from tests.support.pi import Pi
 from tests.support.transcripts import corrected
 
@@ -39,3 +40,11 @@ def add_old_files(home, workspace):
     write_json(home / ".pi/agent/commands/review.md", "Review")
     write_json(home / ".pi/agent/oauth.json", {"other": {"access": "made-up"}})
     write_json(home / ".pi/agent/old.jsonl", {})
+
+
+def command(text):
+    return ToolCall("bash", {"command": text})
+
+
+def write(path):
+    return ToolCall("write", {"path": str(path), "content": "new\n"})

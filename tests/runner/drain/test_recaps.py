@@ -4,8 +4,8 @@ import json
 import shlex
 import sys
 
-from tests.support.harness import snapshot
-from tests.support.transcripts import HOUR, Claude
+from tests.support.harness import snapshot, targets
+from tests.support.transcripts import HOUR, Claude, corrected
 
 OLD_AGENT = {"say": json.dumps({"processed_users": [], "episodes": [], "candidates": []})}
 
@@ -19,19 +19,63 @@ def drain(sca, *arguments, **options):
     return sca("drain", "--agent-command", sca.agent, *arguments, **options)
 
 
-def kinds(sca):
-    return [call["packet"]["kind"] for call in sca.calls()]
-
-
-def test_a_drain_recaps_first_once_three_sessions_are_unread(sca):
-    sessions(sca.project, 2)
-    assert drain(sca)["recaps"] == 0
+def test_a_repeat_shows_on_the_night_of_its_second_session_with_no_further_call(sca):
+    sessions(sca.project, 1)
+    assert (drain(sca)["model_calls"], sca("inbox")["lessons"]) == (1, [])
     sessions(sca.project, 1)
     result = drain(sca)
-    assert (result["recaps"], result["model_calls"], result["new_candidates"]) == (1, 2, 1)
-    assert kinds(sca) == ["session", "session", "recap", "session"]
+    assert (result["recaps"], result["model_calls"], result["new_lessons"]) == (1, 1, 1)
+    assert [each["sessions"] for each in sca("inbox")["lessons"]] == [2]
+    assert drain(sca)["model_calls"] == sca.recap()["model_calls"] == 0
+
+
+def test_small_sessions_share_a_call_and_each_gets_its_own_record(sca):
+    first = corrected(Claude, sca.project, "Use cents")
+    first.save(age=2 * HOUR)
+    corrected(Claude, sca.project, "Use cents").save()
+    Claude(sca.project).talk("Go.", "No, the other one.").save()
+    Claude(sca.project).user("Remember, a lone message").save()
+    first.fork().talk("More.").save(age=HOUR - 60)
+    result = drain(sca, "--limit", 3)
+    assert (result["model_calls"], result["new_candidates"]) == (1, 1)
+    assert "a lone message" in sca.calls()[0]["prompt"]
+    assert drain(sca)["queued"] == 0 and targets(sca.packets()[-1]) == ["More."]
+    assert [each["sessions"] for each in sca("inbox")["lessons"]] == [2]
+    assert len({each["record_id"] for each in sca("corrections")["corrections"]}) == 3
+    sca("validate", "--all")
+
+
+def test_a_session_that_spoils_a_shared_call_is_the_only_one_charged(sca):
+    sessions(sca.project, 3)
+    sca.script({"say": "Prose."}, {}, {"say": "Prose."}, {})
+    result = drain(sca, exit=1)
+    assert (result["completed"], len(result["failed"]), result["new_lessons"]) == (2, 1, 1)
+    assert drain(sca)["completed"] == 1
+
+
+def test_a_waiting_lessons_wording_follows_its_sayings_and_a_rule_gets_a_suggestion(sca):
+    (sca.project / "CLAUDE.md").write_text("Open pull requests ready for review.\n")
     sessions(sca.project, 2)
-    assert drain(sca)["recaps"] == 0
+    drain(sca)
+    [lesson] = sca("inbox")["lessons"]
+
+    def noted(**note):
+        sessions(sca.project, 1)
+        notes = {"patterns": [], "lesson_notes": [{"id": lesson["id"], **note}]}
+        sca.script({"say": json.dumps({"reviewed": ["u1", "u2"], **notes})})
+        assert drain(sca)["model_calls"] == 1
+
+    noted(title="Wider", proposed_content="Drafts, always.", conflicts_with="i1")
+    [wider] = sca("inbox")["lessons"]
+    assert (wider["title"], wider["conflicts_with_line"]["line"]) == ("Wider", 1)
+    sca.accept(lesson["record_id"])
+    noted(title="Widest", proposed_content="Drafts, even for docs.")
+    assert sca.packets()[-1]["known_lessons"][0]["content"] == "Drafts, always."
+    assert sca("rules")["rules"][0]["content"] == "Drafts, always."
+    [suggestion] = sca("inbox")["suggestions"]
+    sca("inbox", "--accept", suggestion["id"])
+    assert sca("rules")["rules"][0]["content"] == "Drafts, even for docs."
+    assert not sca("inbox")["suggestions"] and not sca("validate", "--all")["problems"]
 
 
 def test_at_most_three_recaps_outside_the_limit_the_most_active_first(sca):
@@ -45,7 +89,7 @@ def test_at_most_three_recaps_outside_the_limit_the_most_active_first(sca):
 def test_recaps_stay_inside_the_other_caps(sca):
     sca.install_hosts()
     sessions(sca.home / "a", 3), sessions(sca.home / "b", 3)
-    result = sca("drain", "--max-tokens", 1000)
+    result = sca("drain", "--max-tokens", 1000, "--jobs", 1)
     assert (result["model_calls"], result["stopped_by"]) == (1, "--max-tokens")
     assert sca("status")["usage"]["tokens"] == result["usage"]["input_tokens"] + 50
 
@@ -60,16 +104,16 @@ def test_a_flag_a_setting_or_a_named_record_makes_none(sca):
     assert sca.recap()["new_lessons"] == 1
 
 
-def test_a_failed_recap_is_a_warning_and_is_not_paid_for_every_night(sca):
+def test_a_failed_recap_is_a_warning_and_is_read_the_next_night(sca):
     for name in "abc":
         sessions(sca.home / name, 3)
+    drain(sca, "--no-recap")
     sca.script(OLD_AGENT, {"say": "Prose."}, {"exit": 1}, {})
     result = drain(sca)
-    assert (result["recaps"], result["completed"], result["failed"]) == (3, 9, [])
+    assert (result["recaps"], result["failed"]) == (3, [])
     assert len(result["warnings"]) == 3 and "`sca recap`" in result["warnings"][0]
-    sessions(sca.home / "a", 3)
-    assert drain(sca)["recaps"] == 0
-    assert sca.recap()["new_lessons"] == 3
+    # An agent command that knows only sessions would fail again, and is left alone.
+    assert drain(sca)["new_lessons"] == 2 and sca.recap()["new_lessons"] == 1
 
 
 def test_a_missing_agent_is_an_error_and_pauses_nothing(sca):
@@ -95,8 +139,10 @@ def test_a_dry_run_foretells_the_recap_and_names_older_history(sca):
 def test_a_drains_dry_run_counts_its_recap(sca):
     sessions(sca.project, 3)
     [share] = drain(sca, "--dry-run")["plan"]
-    assert (share["sessions"], share["calls"], share["recaps"]) == (3, 4, 1)
-    assert drain(sca)["model_calls"] == 4
+    assert (share["sessions"], share["calls"], share["recaps"]) == (3, 1, 1)
+    assert drain(sca)["model_calls"] == 1 and share["bytes"] == len(
+        sca.calls()[0]["prompt"].encode()
+    )
 
 
 def test_a_recap_keeps_to_its_workspace_and_does_not_count_as_the_nightly_drain(sca):

@@ -130,7 +130,11 @@ def test_a_guard_that_fires_very_often_says_so_before_the_question(sca):
         ({"runs": ["a"], "action": "allow"}, "'pause' or 'deny'"),
         ({"runs": ["a"], "with_flags": ["force"]}, "starts with -"),
         ({"runs": ["a"], "with_flags": ["-f"], "without_flags": ["-f"]}, "match nothing"),
-        ({"edits": ["a"], "unless_ran": ["b"]}, "no `runs`"),
+        ({"edits": ["a"], "with_flags": ["-b"]}, "no `runs`"),
+        ({"finish": True, "action": "deny"}, "could never end"),
+        ({"asked": "a", "action": "pause"}, "can only remind"),
+        ({"finish": True, "runs": ["a"]}, "two moments"),
+        ({"edited": ["a"]}, "empty"),
         ({"adds": "("}, "missing )"),
         ({"adds": "(?<!a)b"}, "look-around"),
         ({"adds": "a\\nb"}, "line break"),
@@ -180,22 +184,45 @@ def test_a_proposal_is_shown_real_calls_is_back_tested_and_enables_nothing(sca):
     assert counts(result, "hits", "corrections_preceded", "model_calls") == (1, 1, 1)
     packet = json.loads((sca.home / "packet.json").read_text())
     assert (packet["kind"], packet["user_coverage"]) == ("guard", [])
-    assert [each["kind"] for each in packet["evidence"]][:2] == ["tool_call", "user_text"]
+    assert [each["kind"] for each in packet["evidence"]][:3] == [
+        "user_text",
+        "tool_call",
+        "user_text",
+    ]
     prompt = sca.calls()[-1]["prompt"]
     assert "pytest -q --token" in prompt and KEY not in prompt + json.dumps(packet)
     assert not sca("guard", "ls")["guards"]
     assert sca("guard", "set", rule_id)["guard"] == result["guard"]
 
 
-def test_a_guard_that_fails_its_own_examples_gets_one_repair(sca):
+def batch(*guards):
+    return {"guards": [{"rule": f"r{n}", "guard": each} for n, each in enumerate(guards, 1)]}
+
+
+def test_proposals_are_batched_revised_once_and_kept_from_nagging(sca):
+    for _ in range(3):
+        Claude(sca.project).user("Go.").run("pytest").run("ls").edit("a.py").agent("Done.").save()
+    rule_ids = [add_rule(sca, f"Rule {number}") for number in range(5)]
+    loud = [{"runs": ["pytest"]}, {"runs": ["ls"], "action": "remind"}, {"asked": "Go"}]
+    answers(sca, batch({"runs": ["tox"]}, None, *loud), batch({"runs": ["nox"]}))
+    propose = "guard", "propose", "--all", "--agent-command", sca.agent
+    assert sca(*propose, "--dry-run", cwd=sca.project)["plan"][0]["calls"] == 1
+    result = sca(*propose, cwd=sca.project)
+    assert result["model_calls"] == 2 and "3 interruptions" in sca.calls()[-1]["prompt"]
+    guards = {each["rule_id"]: each["guard"] for each in result["proposals"]}
+    assert [guards[each] for each in rule_ids[:2]] == [{"runs": ["nox"], "action": "pause"}, None]
+    assert [(guards[each] or {}).get("action") for each in rule_ids[2:]] == ["remind"] * 2 + [None]
+    assert len(sca("inbox")["suggestions"]) == 3 and not sca("guard", "ls")["guards"]
+
+
+def test_a_guard_that_cannot_work_gets_one_repair(sca):
     rule_id = sca.accept(adopted(sca))
     propose = ("guard", "propose", rule_id, "--agent-command", sca.agent)
-    wrong = PROPOSAL | {"must_pass": [{"command": "python -m pytest"}]}
+    wrong = batch({"finish": True, "action": "deny"})
     answers(sca, wrong, PROPOSAL)
-    assert sca(*propose)["model_calls"] == 2
-    assert "The guard matches this call" in sca.calls()[-1]["prompt"]
-    answers(sca, PROPOSAL | {"must_match": []})
-    assert "must_match" in sca.error(*propose)["message"]
+    assert sca(*propose)["model_calls"] == 2 and "never end" in sca.calls()[-1]["prompt"]
+    answers(sca, wrong)
+    assert "never end" in sca.error(*propose)["message"]
     answers(sca, {"guard": None})
     assert sca(*propose)["guard"] is None
     assert sca.error("guard", "set", rule_id)["code"] == "guard_missing"

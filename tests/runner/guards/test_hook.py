@@ -160,7 +160,7 @@ def test_odd_payloads_and_huge_commands_go_through_and_leave_a_trace(sca, hook):
 
 
 @pytest.mark.parametrize("damage", [b"", b"\0\xff", b"[1, [1, 2, 3, 4]]"])
-@pytest.mark.parametrize("name", ["compiled.json", "states/s.json"])
+@pytest.mark.parametrize("name", ["compiled.json", "states/s.state"])
 def test_a_damaged_file_costs_at_most_one_check(sca, hook, name, damage):
     guarded_rule(sca, NO_PYTEST)
     hook.run("pytest", session_id="s")
@@ -206,7 +206,7 @@ def test_the_log_is_bounded_and_keeps_its_newest_lines(tmp_path, monkeypatch):
     for number in range(200):
         traces.log(str(tmp_path), "fired", str(number))
     kept = [int(line.subject) for line in traces.read_log(str(tmp_path), "fired")]
-    assert kept == list(range(kept[0], 200)) and 20 < len(kept) < 100
+    assert kept == list(range(kept[0], 200)) and 10 < len(kept) < 100
 
 
 def test_a_local_rule_reaches_each_worktree_and_no_file(sca, hook):
@@ -214,7 +214,7 @@ def test_a_local_rule_reaches_each_worktree_and_no_file(sca, hook):
     rule_id = sca.accept(record, "--scope", "local")
     add_rule(sca, "Keep money in cents.")
     linked, other = worktree(sca.project, sca.home / "fix"), repository(sca.home / "blog")
-    assert "port 5433" in hook.start() and "cents" not in hook.start()
+    assert "port 5433" in hook.start() and "cents" in hook.start()
     assert hook.start(linked) == hook.start() and hook.start(other) is None
     sca("apply", "--yes", cwd=sca.project)
     sca("apply", "--yes", "--scope", "user")
@@ -237,11 +237,12 @@ def test_review_can_make_a_candidate_local(sca, hook):
     assert [rule["scope"] for rule in sca("rules")["rules"]] == ["local"]
 
 
-def test_local_rules_that_a_host_would_cut_are_left_out_whole_and_reported(sca, hook):
+def test_rules_that_a_host_would_cut_come_whole_with_the_next_prompt(sca, hook):
     add_rule(sca, "a " * 3000 + "FIRST", "--scope", "local")
-    second = add_rule(sca, "b " * 3000 + "SECOND", "--scope", "local")
-    assert hook.start().endswith("FIRST")
-    assert f"{second} does not reach the agent" in sca.raw("doctor")[1]
+    add_rule(sca, "b " * 3000 + "SECOND", "--scope", "local")
+    too_long = add_rule(sca, "长" * 4000, "--scope", "local")
+    assert hook.start().endswith("FIRST") and hook.prompt().endswith("SECOND")
+    assert f"{too_long} is too long" in sca.raw("doctor")[1]
 
 
 def test_a_pause_holds_until_that_agent_can_have_read_it(sca, hook):

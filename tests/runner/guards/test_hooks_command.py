@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.guards import NO_PYTEST, add_rule, guard_file
+from tests.support.guards import NO_PYTEST, add_rule, guard_file, guarded_rule
 from tests.support.harness import snapshot
 from tests.support.terminal import Terminal
 
@@ -127,7 +127,7 @@ def test_an_uninstall_reaches_a_host_that_has_been_turned_off(sca, files):
     assert not any(path.exists() for path in files)
 
 
-def test_a_user_of_another_host_is_told_that_it_is_not_reached(sca, files):
+def test_the_user_is_told_which_hosts_a_rule_or_a_guard_does_not_reach(sca, files):
     def add_local(text):
         return sca("rules", "--add", text, "--scope", "local", cwd=sca.project)["warnings"]
 
@@ -135,6 +135,11 @@ def test_a_user_of_another_host_is_told_that_it_is_not_reached(sca, files):
     sca("hooks", "install", "--yes")
     assert not add_local("Two")
     sca.configure('hosts = ["claude", "gemini"]')
-    assert "does not reach Gemini CLI" in add_local("Three")[0]
-    assert "do not reach Gemini CLI" in sca.raw("doctor")[1]
-    assert sca.error("hooks", "install", "--host", "gemini")["code"] == "hooks_unsupported"
+    (sca.home / ".gemini").mkdir()
+    assert "Gemini CLI lacks a hook" in add_local("Three")[0]
+    sca("hooks", "install", "--yes")
+    assert not add_local("Four")
+    sca.configure('hosts = ["claude", "pi"]')
+    guarded_rule(sca, {"uses": ["simplify"]})
+    [limit] = sca("guard", "ls")["guards"][0]["cannot_act_in"]
+    assert limit.startswith("pi, whose hooks cannot see skills")

@@ -33,7 +33,7 @@ def test_one_key_decides_and_the_walk_ends_by_offering_apply(sca, inbox):
     assert {terminal.screen.buffer[y][79].data for y in range(2, 12)} == {"│"}
     terminal.press("a").see("2 of 3").press("r").see("3 of 3").press("a").see("last one")
     terminal.press("\r").see(f"+- {RULES[0]}").see("Write this?").press("y\r")
-    assert terminal.finish() == 0
+    assert terminal.see("guards for 2 new rules").press("n").finish() == 0
     assert (titles(sca, "rules"), titles(sca, "inbox")) == ([RULES[0], RULES[2]], [])
     assert RULES[2] in (sca.project / "CLAUDE.md").read_text()
 
@@ -48,7 +48,7 @@ def test_a_rule_can_be_edited_and_given_a_wider_scope(sca, inbox):
     sca.program("editor", r'printf "\357\273\277Cents\r\n\r\nNo floats.\r\n" > "$2"')
     terminal = inbox(EDITOR="editor --wait").press("e").see("No floats.")
     terminal.press("c").see("all your projects").press("a").see("2 of 3").press("q")
-    assert terminal.see("Write this?").press("n\r").finish() == 0
+    assert terminal.see("Write this?").press("n").see("Ask a model").press("n").finish() == 0
     [rule] = sca("rules")["rules"]
     assert (rule["title"], rule["content"], rule["scope"]) == ("Cents", "No floats.", "user")
     assert not (sca.home / ".claude" / "CLAUDE.md").exists()

@@ -112,7 +112,7 @@ def test_the_back_test_reaches_as_far_back_as_the_rule_was_said(sca):
         os.utime(session.user(f"No. RULE: {RULE}").save(), (long_ago, long_ago))
     sca.drain("--since", "365d")
     sca.script({"say": json.dumps(PROPOSAL)})
-    assert open_inbox(sca).press("g").see("it matches 2 in 2").press("nq").finish() == 0
+    assert open_inbox(sca).press("g").see("interrupted 2 times").press("nq").finish() == 0
 
 
 def test_an_empty_inbox_says_that_rules_wait_to_be_applied(sca):
@@ -145,7 +145,7 @@ def test_lessons_said_once_are_picked_from_and_the_rest_return_when_said_again(s
     first, second, *_ = (each["title"] for each in sca("inbox")["lessons"])
     terminal = open_inbox(sca).see("12 lessons said once").press("ja").see("undecided (11)")
     terminal.press("d").see("Dismissed: 11 lessons").press("\r")
-    assert terminal.see("Write this?").press("n\r").finish() == 0
+    assert terminal.see("Write this?").press("n").see("Ask a model").press("n").finish() == 0
     assert (active(sca), waiting(sca)) == ([second], [])
     say(sca, first)
     assert waiting(sca) == [first]
@@ -159,9 +159,8 @@ def test_only_one_of_two_lessons_that_conflict_is_accepted(sca):
     sca.recap("--idle", "0s")
     terminal = open_inbox(sca).see("1 of 1 · these conflict")
     assert any("US spelling" in row and "British" in row for row in terminal.text.split("\n"))
-    assert (
-        terminal.press("2").see("Chosen").press("\r").see("Write this?").press("n\r").finish() == 0
-    )
+    terminal.press("2").see("Chosen").press("\r").see("Write this?").press("n")
+    assert terminal.see("Ask a model").press("n").finish() == 0
     assert (active(sca), waiting(sca)) == (["Use British spelling"], [])
 
 
@@ -173,3 +172,34 @@ def test_a_card_says_where_the_rule_is_written_already(sca):
     terminal = open_inbox(sca).see("Already at CLAUDE.md:3").press("a").see("last one")
     assert terminal.press("\r").finish() == 0
     assert active(sca) == [RULE] and (sca.project / "CLAUDE.md").read_text().count(RULE) == 1
+
+
+def test_the_walk_ends_by_offering_guards_and_takes_the_agent_flags(sca):
+    say(sca, RULE, RULE)
+    sca.script({"say": json.dumps({"guards": [{"rule": "r1", "guard": {"runs": ["pytest"]}}]})})
+    terminal = Terminal("inbox", "--agent-command", sca.agent, cwd=sca.project).see("[q]uit")
+    terminal.press("aq").see("Write this?").press("y").see("Ask a model").press("y")
+    terminal.see("add a guard?").see("it would have done nothing").press("yq")
+    assert terminal.see("Install them?").press("y").finish() == 0
+    assert RULE in Hook(sca).run("pytest")
+
+
+def test_a_rejected_lesson_is_listed_and_reopened(sca):
+    say(sca, RULE, RULE)
+    assert open_inbox(sca).press("rq").finish() == 0 and not waiting(sca)
+    [rejected] = sca("inbox", "--rejected")["rejected"]
+    sca("inbox", "--reopen", rejected["id"])
+    assert (waiting(sca), sca("inbox", "--rejected")["rejected"]) == ([RULE], [])
+    assert sca.error("inbox", "--reopen", rejected["id"])["code"] == "action_not_allowed"
+
+
+def test_a_card_shows_the_clearest_quotes_and_the_reply_only_beside_a_terse_one(sca):
+    said = ["Open it as a draft pull request", "draft!", "No, pull requests stay drafts", "hm"]
+    for number, text in enumerate(said):
+        Claude(sca.project, at=time.time() - 99 + number).talk("Go.", text).save(age=9999 - number)
+    rule = {"title": "Drafts", "proposed_content": "Open pull requests as drafts."}
+    sca.script({"say": json.dumps({"patterns": [rule | {"evidence": ["m2", "m4", "m6", "m8"]}]})})
+    sca.recap()
+    terminal = open_inbox(sca)
+    assert said[0] in terminal.text and said[2] in terminal.text
+    assert terminal.text.count("It had said") == 1 and terminal.press("q").finish() == 0
