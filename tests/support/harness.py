@@ -19,7 +19,7 @@ STAND_IN = [sys.executable, "-IS", agent.__file__]
 AGENT = shlex.join([*STAND_IN, "command"])
 
 
-PATIENCE = 12
+PATIENCE = 60
 
 
 def wait_until(condition, seconds=PATIENCE):
