@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import cycle
 from pathlib import Path
@@ -16,6 +17,7 @@ from pipeline.sessions.history import History
 from pipeline.sessions.register import Drafter, register
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
+from pipeline.storage.guard import ApprovedGuard, Guard
 from pipeline.storage.ledger import Rule, RuleEvent, load_ledger, save_ledger
 from pipeline.storage.projects.joining import Projects
 from pipeline.storage.records import Scope, Wording, stamp_of
@@ -135,4 +137,24 @@ def adopted_rules(home: Path, count: int) -> None:
             Rule(rule_id=rule_id, lesson_id=lesson.id, project=entry.project, history=[event])
         )
     assert len(ledger.body.rules) == count
+    save_ledger(Catalog(root), ledger)
+
+
+def guarded_rules(home: Path, guards: Sequence[Guard | None], project: Path | None = None) -> None:
+    """Add a rule for each guard. With no project, they are user-wide."""
+    root = Root(home / ".session-correction-analysis")
+    root.make(root.records)
+    ledger, at = load_ledger(Catalog(root)), datetime.now(UTC)
+    for number, guard in enumerate(guards):
+        text = f"Obey rule number {number}."
+        wording = Wording(title=text, content=text, scope="project" if project else "user")
+        ledger.body.rules.append(
+            Rule(
+                rule_id=f"rule-{number:016x}",
+                lesson_id=f"lesson-{number:012x}",
+                project=str(project or home),
+                history=[RuleEvent(action="add", at=at, version=1, wording=wording)],
+                approved_guard=guard and ApprovedGuard(guard=guard, at=at, events=1),
+            )
+        )
     save_ledger(Catalog(root), ledger)

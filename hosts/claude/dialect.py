@@ -21,6 +21,12 @@ class ClaudeDialect(SharedProtocol):
         if event.moment == "finish":
             # Context alone continues the turn. `block` would show the user an error as well.
             answer = HookAnswer(context=answer.objection)
+        if event.moment == "prompt" and answer.objection:
+            # Claude Code puts a blocked prompt back in its input box. `continue: false` would not,
+            # but then the prompt and this answer would go to the model with the next request.
+            answer = HookAnswer(objection=f"{answer.objection}\nCtrl+U clears what you typed.")
+            own = {"hookEventName": "UserPromptSubmit", "suppressOriginalPrompt": True}
+            return {**super().write(event, answer), "hookSpecificOutput": own}
         return super().write(event, answer)
 
     def is_with_a_person(self, event: HookEvent, sent: Payload) -> bool:

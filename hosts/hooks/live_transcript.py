@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 _TAIL_BYTES = 4 << 20
 _FLUSH_SECONDS = 0.4
@@ -42,16 +42,24 @@ def wait_for(path: str, find: Callable[[bytes], str]) -> str:
     return ""
 
 
-@cache
-def has_failed(path: str, call_id: str) -> bool:
-    """Whether a call's result in Claude Code or Codex says that it was refused or failed."""
-    text, needle = tail_of(path) or b"", f'"{call_id}"'.encode()
+def _outcome(call_id: str, text: bytes) -> str:
+    """Return "failed" or "done", or nothing if the call's result may be about to be written."""
+    needle = f'"{call_id}"'.encode()
     position = text.rfind(needle)
+    outcome = "done" if position < 0 and len(text) >= _TAIL_BYTES else ""
     # Only the last rows that name the call can be its result.
     for _ in range(6):
         row = line_at(text, position) if position >= 0 else b""
-        if row and re.search(_RESULT, row) and re.search(_FAILURE, row):
-            return True
+        if re.search(_RESULT, row):
+            if re.search(_FAILURE, row):
+                return "failed"
+            outcome = "done"
         start = max(position - (1 << 18), 0)
         position = text.rfind(needle, start, position) if position > 0 else -1
-    return False
+    return outcome
+
+
+@cache
+def has_failed(path: str, call_id: str) -> bool:
+    """Whether a call's result in Claude Code or Codex says that it was refused or failed."""
+    return wait_for(path, partial(_outcome, call_id)) == "failed"

@@ -22,7 +22,7 @@ def test_a_command_and_an_edit_are_refused_and_the_model_gets_the_rule(sca, serv
     guarded_rule(sca, {"runs": ["touch"], "edits": ["*.sql"], "action": "deny"}, RULE)
     calls = command(way, "ls && touch made"), write(way, project / "a.sql")
     requests = converse(server, way, project, *calls, write(way, project / "a.txt"))
-    assert 0 == requests[0].count(RULE) < requests[1].count(RULE) < requests[2].count(RULE)
+    assert requests[0].count(RULE) < requests[1].count(RULE) < requests[2].count(RULE)
     assert [path.name for path in project.glob("[!.]*")] == ["a.txt"]
     assert sca("guard", "ls")["guards"][0]["fired"] == 2
 

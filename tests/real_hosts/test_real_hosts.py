@@ -170,7 +170,6 @@ def test_the_example_hook_registers_the_session_but_not_scas_own(
 
 
 def test_doctor_sees_both_logins_and_makes_one_call_each(sca, server):
-    server.answer = lambda request: {"ok": True}
     checks = {check["name"]: check["status"] for check in sca("doctor", "--live")["checks"]}
     assert {
         checks[f"{host} {what}"] for host in ("claude", "codex") for what in ("login", "live call")

@@ -17,6 +17,7 @@ from tests.support.guards import add_rule, guarded_rule
 pytestmark = pytest.mark.real_hosts
 each_way = pytest.mark.parametrize("way", ["claude", "codex", "codex code mode"])
 each_host = pytest.mark.parametrize("way", ["claude", "codex code mode"])
+REMINDER = "reminder] The user has this rule: "
 FINISH = {"finish": True, "edited": ["*.py"], "unless_ran": ["stat"]}
 
 
@@ -47,9 +48,9 @@ def test_each_moment_acts_once_and_the_back_test_agrees_with_the_log(sca, server
     calls = write(way, project / "a.py"), write(way, project / "b.py"), command(way, "touch c")
     requests = converse(server, way, project, *calls, continued=1)
 
-    assert [each.count("Rule at the prompt") for each in requests] == [1] * 5
-    assert [each.count("Rule at the edit") for each in requests] == [0, 1, 1, 1, 1]
-    assert ["Rule at the end" in each for each in requests] == [False] * 4 + [True]
+    assert [each.count(f"{REMINDER}Rule at the prompt") for each in requests] == [1] * 5
+    assert [each.count(f"{REMINDER}Rule at the edit") for each in requests] == [0, 1, 1, 1, 1]
+    assert ["rule: Rule at the end" in each for each in requests] == [False] * 4 + [True]
     acts = [(asked, "remind"), (topic, "remind"), (refusal, "interrupt"), (finish, "interrupt")]
     assert logged(sca) == back_tested(sca) == acts
     assert said_by_the_user(sca) == ["Get going."]
@@ -74,8 +75,9 @@ def test_a_subagent_is_reminded_too_and_its_edit_makes_the_check_due(sca, server
     heard = converse(server, way, project, *calls, tasks=tasks)
 
     its_own = [each for each in heard if "Get going." not in each]
-    assert [each.count("Rule at the edit") for each in its_own] == [0, 1, 1]
-    assert "Rule at the end" in heard[-1] and "Rule at the end" not in json.dumps(its_own)
+    assert [each.count(f"{REMINDER}Rule at the edit") for each in its_own] == [0, 1, 1]
+    assert "rule: Rule at the end" in heard[-1]
+    assert "rule: Rule at the end" not in json.dumps(its_own)
     acts = [(topic, "remind"), (topic, "remind"), (finish, "interrupt")]
     assert logged(sca) == back_tested(sca) == acts
 

@@ -15,7 +15,7 @@ from tests.support.transcripts import Claude
 pytestmark = pytest.mark.real_hosts
 LESSON = "open pull requests as drafts"
 READY = {
-    "claude": "for shortcuts",
+    "claude": "shift+tab to cycle",
     "codex": "Ask Codex",
     "pi": "stand-in",
     "gemini": "Type your message",
@@ -43,7 +43,8 @@ def interface(sca, server, name, monkeypatch):
     sca("hooks", "install", "--yes", "--host", name)
     skip_first_questions(sca, name)
     server.requests.clear()
-    server.answer = lambda request: f"Answer {json.dumps(request).count('Question ')}."
+    questions = "Question one", "Question two", "Question three"
+    server.answer = lambda request: f"Answer {sum(e in json.dumps(request) for e in questions)}."
     flags = {"codex": ["--dangerously-bypass-hook-trust"], "gemini": ["--model", "stand-in"]}
     terminal = Terminal(*flags.get(name, ()), cwd=sca.project, rows=60, columns=150, program=[name])
     try:
@@ -54,6 +55,10 @@ def interface(sca, server, name, monkeypatch):
 
 def enter(terminal, text):
     """Type a prompt. A host takes an Enter that comes at once for part of a paste."""
+    if "Ctrl+U clears" in terminal.text:
+        time.sleep(0.5)
+        terminal.press("\x15")
+        time.sleep(0.2)
     terminal.press(text).see(text)
     time.sleep(0.5)
     return terminal.press("\r")

@@ -7,7 +7,6 @@ from itertools import count
 import pytest
 
 from hosts.hooks.protocol import EVENTS
-from pipeline.guards.compiled import changed_sources, read_compiled
 from pipeline.storage import store
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import load_ledger
@@ -102,10 +101,9 @@ def set_guard(sca):
     command = ["guard", "set", rule_id, "--file", guards.guard_file(sca, guards.NO_PYTEST)]
 
     def whole():
-        compiled = read_compiled(str(sca.root))
-        phrases = [guard.runs for guard in compiled.projects[0].guards]
         once = load_ledger(Catalog(Root(sca.root))).header.revision == 3
-        return once and phrases == [[["pytest"]]] and not changed_sources(compiled, str(sca.root))
+        hook = guards.Hook(sca)
+        return once and hook.run("pytest") and not hook.run("tox")
 
     return [*command, "--request", "r"], whole
 

@@ -2,6 +2,7 @@
 
 import os
 import termios
+from contextlib import suppress
 
 import pexpect
 import pyte
@@ -86,7 +87,8 @@ class Terminal:
         return "\n".join("".join(row[x].data for x in range(self.screen.columns)) for row in rows)
 
     def see(self, text):
-        wait_until(lambda: not self._read() or text in self.text)
+        with suppress(AssertionError):
+            wait_until(lambda: not self._read() or text in self.text)
         assert text in self.text, self.text
         return self
 

@@ -182,7 +182,7 @@ def test_an_error_that_sca_does_not_know_is_the_records_and_is_masked(sca):
     sessions(sca, 2)
     said = {"is_error": True, "api_error_status": 400, "result": "Odd: API_KEY=made-up-value"}
     sca.script({"exit": 1, "stdout": json.dumps(said)}, {})
-    result = sca("drain", exit=1)
+    result = sca("drain", "--no-recap", exit=1)
     assert result["completed"] == 1 and "made-up-value" not in str(result)
 
 

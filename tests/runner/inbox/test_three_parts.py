@@ -112,7 +112,7 @@ def test_the_back_test_reaches_as_far_back_as_the_rule_was_said(sca):
         os.utime(session.user(f"No. RULE: {RULE}").save(), (long_ago, long_ago))
     sca.drain("--since", "365d")
     sca.script({"say": json.dumps(PROPOSAL)})
-    assert open_inbox(sca).press("g").see("interrupted 2 times").press("nq").finish() == 0
+    assert open_inbox(sca).press("g").see("reminded 2 times").press("nq").finish() == 0
 
 
 def test_an_empty_inbox_says_that_rules_wait_to_be_applied(sca):
@@ -170,7 +170,7 @@ def test_a_card_says_where_the_rule_is_written_already(sca):
         Claude(sca.project).talk("Go.", f"Remember, {RULE}").save()
     sca.recap()
     terminal = open_inbox(sca).see("Already at CLAUDE.md:3").press("a").see("last one")
-    assert terminal.press("\r").finish() == 0
+    assert terminal.press("\r").see("Ask a model").press("n").finish() == 0
     assert active(sca) == [RULE] and (sca.project / "CLAUDE.md").read_text().count(RULE) == 1
 
 
