@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
@@ -16,6 +17,10 @@ from tests.support.harness import AGENT, SCA
 
 _ROOT = ".session-correction-analysis"
 _COMMAND = {"command": "cd src && git push -u origin fix && gh pr create --fill | tail -3"}
+_PRINT_OPENED = (
+    "import runpy, sys; sys.addaudithook(lambda event, of: event == 'open' and print(of[0]));"
+    "runpy.run_module('runner', run_name='__main__')"
+)
 _EDIT = {"file_path": "a.ts", "content": "let a = 1\n" * 200 + "let b: any"}
 
 
@@ -145,15 +150,15 @@ def counting(folder: Path, source: Path) -> Iterator[Row]:
         workloads.guarded_rules(home, guards)
         run_in(home, *drain)
     yield ratio("idle drain, 50 guards / none", *paired((guarded, drain), (plain, drain)), 1.1)
+
+    def read_whole() -> int:
+        """Run `stats`. It opens a transcript once for its first lines, and again to read it."""
+        lines = run_in(guarded, sys.executable, "-c", _PRINT_OPENED, "stats").splitlines()
+        return sum(times > 1 for times in Counter(e for e in lines if b".claude/" in e).values())
+
+    assert read_whole()
     workloads.session(guarded, "/shop", 5)
-    watch = (
-        "import sys, runpy\n"
-        "sys.addaudithook(lambda e, a: e == 'open' and '.claude/' in str(a[0]) and print(a[0]))\n"
-        "runpy.run_module('runner', run_name='__main__')"
-    )
-    run_in(guarded, *SCA, "stats")
-    again = run_in(guarded, sys.executable, "-c", watch, "stats").count(b".jsonl\n")
-    yield "transcripts that a second `stats` opens", again, 0, ""
+    yield "transcripts read again by a second `stats`", read_whole() - 1, 0, ""
 
 
 def importing(folder: Path, source: Path) -> Iterator[Row]:

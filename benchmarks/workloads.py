@@ -58,7 +58,9 @@ def session(home: Path, project: str, messages: int, rule: str | None = None) ->
     for number in range(messages):
         text = f"No. RULE: {rule}" if rule and number == 1 else f"Please do step {number} next."
         made.user(text).run("make test").edit(f"src/{number % 7}.py").agent("Done. " * 30)
-    return Path(made.save(home / ".claude" / "projects" / project.strip("/") / f"{made.id}.jsonl"))
+    return Path(
+        made.save(home / ".claude" / "projects" / project.replace("/", "-") / f"{made.id}.jsonl")
+    )
 
 
 def sessions_with_reminders(home: Path, count: int) -> None:

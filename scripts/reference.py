@@ -8,6 +8,7 @@ from typing import Any
 
 import typer
 
+from hosts.base.hooks import ABILITIES
 from hosts.registry import HOSTS
 from runner.base.settings import HostSettings, Settings
 from runner.cli import app
@@ -67,6 +68,17 @@ def _settings() -> Iterator[str]:
         yield f"| `{name}` | {default} | {field.description} |\n"
 
 
+def _abilities() -> Iterator[str]:
+    hooks = {host.title: own for host in HOSTS.values() if (own := host.hooks())}
+    yield f"\n## What each host's hooks can do\n\n| | {' | '.join(hooks)} |\n"
+    yield "|---" * (len(hooks) + 1) + "|\n"
+    for ability, words in ABILITIES.items():
+        cells = ("no" if ability in each.lacks else "yes" for each in hooks.values())
+        yield f"| {words} | {' | '.join(cells)} |\n"
+    yield "\n"
+    yield from (f"- {title}: {each.caveat}\n" for title, each in hooks.items() if each.caveat)
+
+
 def _cell(texts: list[str]) -> str:
     fullest = sorted(set(texts), key=lambda text: (-len(text), text))[:2]
     return "<br>".join(text.replace("|", "\\|") for text in fullest)
@@ -87,7 +99,7 @@ def _pages(command: Any, name: str, parent: Any = None) -> Iterator[str]:
 
 if __name__ == "__main__":
     commands = _pages(typer.main.get_command(app), "sca")
-    text = "".join([_START, *_settings(), *commands, *_errors()])
+    text = "".join([_START, *_settings(), *_abilities(), *commands, *_errors()])
     if "--check" not in sys.argv:
         PAGE.write_text(text, "utf-8")
     elif PAGE.read_text("utf-8") != text:

@@ -119,6 +119,8 @@ def test(
     )
     if isinstance(chosen, Guard):
         compiled(chosen)
+    else:
+        project = project_in_view(catalog, workspace, False) or repository_in_view(catalog)
     history = past_sessions(catalog, load_settings(call.root), project, duration(since))
     if not isinstance(chosen, Guard):
         here = [each for each in load_ledger(catalog).body.rules if each.holds_in(project or "")]
