@@ -14,7 +14,7 @@ from runner.base.screen import Screen
 from runner.base.settings import default_settings
 from runner.demo.stage import EARLIER, REPLAY, Stage
 from runner.views.cards import lesson_sheet
-from runner.views.inbox_keys import LESSON_KEYS, WALK_KEYS
+from runner.views.inbox_keys import FOLDER, LESSON_KEYS, WALK_KEYS
 from runner.views.pager import room_for_body, show_page
 
 PICTURE = Path(__file__).parents[1] / "docs" / "inbox.svg"
@@ -38,7 +38,9 @@ if __name__ == "__main__":
         stage = Stage(Path(folder).resolve())
         stage.become_home()
         stage.add_sessions(EARLIER)
-        stage.drain(default_settings(since="30d", agent_command=REPLAY)).run()
+        settings = default_settings(since="30d", agent_command=REPLAY)
+        stage.drain(settings, recap_only=True).run()
+        stage.drain(settings).run()
         lessons = all_lessons(Catalog(stage.root))
         groups = agenda_for(waiting_lessons(lessons.values()), lessons).cards
         # Rich squeezes wide letters in a picture, and the first card has a Chinese quote.
@@ -47,6 +49,6 @@ if __name__ == "__main__":
     screen.console = Console(
         file=io.StringIO(), record=True, width=80, height=24, color_system="truecolor"
     )
-    keys, place = [*LESSON_KEYS, *WALK_KEYS], f"{len(groups)} of {len(groups) + 1}"
+    keys, place = [*LESSON_KEYS, FOLDER, *WALK_KEYS], f"{len(groups)} of {len(groups) + 1}"
     show_page(screen, lesson_sheet(screen, card, place, room_for_body(screen, keys, "")), keys)
     screen.console.save_svg(str(PICTURE), title="sca inbox", code_format=_TEMPLATE, unique_id="sca")

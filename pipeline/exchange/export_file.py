@@ -61,7 +61,9 @@ def _announced(line: str) -> int:
     if schema != SCHEMA:
         is_ours = str(schema).startswith(SCHEMA.rstrip("0123456789"))
         raise ValueError(f"{schema} needs a newer sca" if is_ours else "it is not an export of sca")
-    return int(header.get("rules", 0))
+    if not isinstance(count := header.get("rules", 0), int):
+        raise ValueError("its `rules` is not a whole number")
+    return count
 
 
 def read_export(path: Path) -> list[TravellingRule]:

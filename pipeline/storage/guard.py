@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AwareDatetime, Field, StringConstraints, model_validator
+from pydantic import AwareDatetime, BeforeValidator, Field, StringConstraints, model_validator
 
 from pipeline.base import ids
 from pipeline.base.model import Model
@@ -12,6 +12,10 @@ Action = Literal["watch", "remind", "pause", "deny"]
 
 _Text = Annotated[str, StringConstraints(max_length=500)]
 _Texts = Annotated[list[_Text], Field(max_length=40)]
+
+
+def _as_typed(word: object) -> object:
+    return word.strip().lower() if isinstance(word, str) else word
 
 
 class Guard(Model):
@@ -32,7 +36,7 @@ class Guard(Model):
     on_branch: _Texts | None = None
     topic: bool | None = None
     """Whether a match only shows that the rule applies. See `is_topic` for the default."""
-    action: Action = "pause"
+    action: Annotated[Action, BeforeValidator(_as_typed)] = "pause"
 
     @model_validator(mode="after")
     def _remind_at_a_prompt(self) -> Self:

@@ -128,6 +128,16 @@ def install_hooks(sca):
     return ["hooks", "install", "--yes"], whole
 
 
+def import_rules(sca):
+    sca.root.mkdir()
+    guards.repository(sca.project, "git@example.test:dev/shop.git")
+    other, path = ("--data-root", sca.home / "other"), sca.home / "rules.jsonl"
+    for text in ("One", "Two", "Three"):
+        guards.add_rule(sca, text, *other)
+    sca("export", "--out", path, *other)
+    return ["import", path, "--yes"], lambda: len(sca("rules", "--all")["rules"]) == 3
+
+
 def has_private_words(sca):
     return any(b"HUSH" in data for data in snapshot(sca.root, skip=()).values())
 
@@ -177,7 +187,7 @@ def apply(sca):
     "scene",
     [
         *(register, prepare, ingest, drain, review, adopt, edit_rule),
-        *(recap, forget, merge_projects, apply, set_guard, install_hooks),
+        *(recap, forget, merge_projects, apply, set_guard, install_hooks, import_rules),
     ],
 )
 def test_no_decision_is_lost_and_no_candidate_is_doubled(sca, tmp_path, scene, mode):

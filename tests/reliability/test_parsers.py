@@ -14,6 +14,12 @@ from hosts.reading.tags import without
 from hosts.reading.tool_calls import patch_edits
 from hosts.reading.torn import whole_rows
 from pipeline.base.git import plain_remote
+from pipeline.base.ids import TAG_DIGITS
+from pipeline.exchange.export_file import export_text, read_export
+from pipeline.exchange.travelling import TravellingRule, Version
+from pipeline.publishing import team_file
+from pipeline.storage.guard import Guard
+from pipeline.storage.records import Wording
 from runner.base import quantities
 
 TEXTS = st.lists(st.sampled_from([*'a "\\{}[],:\n密', "//", "/*", "*/"]), max_size=6).map("".join)
@@ -74,6 +80,46 @@ def test_every_form_of_a_remote_is_one_address(owner, name, end):
     starts = ("git@example.com:", "https://me:pw@example.com/", "ssh://git@EXAMPLE.com:22/")
     forms = {plain_remote(f"{start}{owner}/{name}{end}") for start in starts}
     assert forms == {f"example.com/{owner}/{name}"}
+
+
+SAVED_AS = st.tuples(st.sampled_from(["", "\ufeff"]), st.sampled_from(["\n", "\r\n", "\n\n"]))
+SENTENCES = st.lists(
+    TEXTS.map(lambda text: "Say-" + text.replace(" ", "").replace("\n", "-\n-")),
+    max_size=3,
+    unique=True,
+)
+
+
+def saved(path, text, form):
+    start, line_end = form
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes((start + text.replace("\n", line_end)).encode())
+    return path
+
+
+@given(SENTENCES, SAVED_AS)
+def test_a_team_file_gives_back_its_guards(home, texts, form):
+    guards = [
+        team_file.TeamGuard(rule=f"{n:0{TAG_DIGITS}x}", text=text, guard=Guard(runs=["pytest"]))
+        for n, text in enumerate(texts)
+    ]
+    saved(home / team_file.NAME, "".join(f"{each.line()}\n" for each in guards), form)
+    found = team_file.read(home)
+    assert [each for _, each in found.guards] == guards and not found.problems
+
+
+@given(SENTENCES, SAVED_AS)
+def test_an_export_gives_back_its_rules(home, texts, form):
+    wordings = (Wording(title="Mine", content=text, scope="user") for text in texts)
+    rules = [
+        TravellingRule(
+            rule=f"rule-{n:016x}",
+            lesson=f"lesson-{n:012x}",
+            versions=[Version(action="add", at="2026-01-01T00:00:00Z", wording=wording)],
+        )
+        for n, wording in enumerate(wordings)
+    ]
+    assert read_export(saved(home / "rules.jsonl", export_text(rules), form)) == rules
 
 
 @given(st.integers(0, 99), st.integers(0, 99), st.sampled_from(["", " "]))

@@ -4,6 +4,7 @@ import pytest
 
 from runner.commands.menu import COMMANDS
 from tests.support.agent import answer
+from tests.support.guards import Hook, repository
 from tests.support.transcripts import Claude, Codex, corrected
 
 
@@ -46,3 +47,16 @@ def test_from_a_transcript_to_a_forgotten_record(sca):
     assert sca("validate", "--all")["problems"] == []
     sca("forget", record_id, "--yes")
     assert sca.error("review", record_id)["code"] == "record_not_found"
+
+
+def test_from_setup_to_uninstall(sca):
+    sca.install_hosts("claude")
+    repository(sca.project, "git@example.test:dev/shop.git")
+    (sca.project / "CLAUDE.md").write_text("Run the tests with make test.\n")
+    corrected(Claude, sca.project).save(), corrected(Claude, sca.project).save()
+    steps = sca("setup", "--yes", "--no-schedule", cwd=sca.project)["steps"]
+    assert [each["outcome"] for each in steps[1:]] == ["done"] * 3
+    assert "Use make." in Hook(sca).answer("sca rule: Use make.")
+    sca("export", "--out", "rules.jsonl")
+    assert sca("import", "rules.jsonl", "--yes", "--data-root", "other")["changes"]
+    assert sca("uninstall", "--yes")["removed"]

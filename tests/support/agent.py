@@ -2,7 +2,8 @@
 
 A message that starts with "No" is a correction. One that holds `RULE: text` also gives a candidate
 with that title, linked to the known lesson of the same title. In a recap, a message that
-starts with `Remember, ` is a reminder of the rest of its text. Only the standard library is used.
+starts with `Remember, ` is a reminder of the rest of its text. The first rule of a proposal or an
+audit gets a guard against `pytest`. Only the standard library is used.
 
 Each call is appended to ~/calls.jsonl. ~/agent.json may hold `steps`, one for each call, with the
 last one repeated; `Harness.script` lists what a step may say.
@@ -115,6 +116,9 @@ def misbehave(step):
 
 
 def text_for(prompt, step):
+    rule = "i1" if prompt.startswith("## File ") else "r1" if "\n## Rule r1\n" in prompt else ""
+    if rule and "say" not in step:
+        return json.dumps({"guards": [{"rule": rule, "guard": {"runs": ["pytest"]}}]})
     has_recap = "## Instruction lines\n" in prompt
     if "say" in step or not (has_recap or "## The packet" in prompt):
         return step.get("say", "A reply.")

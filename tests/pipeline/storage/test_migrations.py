@@ -103,3 +103,12 @@ def test_the_hook_entry_and_the_job_of_format_2_still_run(sca):
     job = [sys.executable, "-P", "-m", "sca_main", "--data-root", sca.root, "drain"]
     job += ["--kill-after", "8h", "--if-due", "--quiet"]
     assert b"Keep money in cents" in subprocess.check_output(job)
+
+
+def test_the_counts_the_team_and_the_export_of_format_3_open_whole(sca):
+    shutil.copytree(REPO / "tests/data/root-v3", sca.root)
+    counted = [rule["conduct"] for rule in sca("stats")["rules"] if rule["conduct"]]
+    assert sorted(each["before"]["chances"] for each in counted) == [3, 6, 12]
+    assert "Use make lint." in sca.raw("guard", "ls", "--all")[1]
+    changes = sca("import", sca.root / "export.jsonl", "--yes", "--data-root", "other")["changes"]
+    assert len(changes) == 9

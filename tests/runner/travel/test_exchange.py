@@ -131,6 +131,7 @@ def test_three_machines_agree_after_a_full_exchange(home, seed):
     [
         ("export/v1", "export/v2", "newer sca"),
         ('"rules": 2', '"rules": 3', "ends after 2"),
+        ('"rules": 2', '"rules": Infinity', "whole number"),
         ('"content":"Two"', '"content":"Two","path":"../x.md"', "not a Markdown file"),
         ('"content":"Two"', '"content":"Two","folder":"/etc"', "not a folder"),
         ('"content":"Two"', '"content":"ghp_' + "a1B2" * 9 + '"', "secret"),
