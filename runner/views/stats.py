@@ -125,7 +125,7 @@ def _show_rule(screen: Screen, effect: Effect, name_project: bool) -> None:
     measure, weeks = weekly(effect, _SPARK_WEEKS)
     if any(share is not None for _, share in weeks):
         spark = "".join("·" if e is None else _SPARKS[math.ceil(e * 7)] for _, e in weeks)
-        label = styled(f" {measure}, in each of the last {_SPARK_WEEKS} weeks", "dim")
+        label = styled(f" how often {measure}, by week, up to this one", "dim")
         screen.say(styled(spark, "cyan") + label, indent=_INDENT)
 
 

@@ -96,7 +96,7 @@ def _weeks(effect: Effect) -> str:
         side = "after" if week >= took_effect else "before"
         bar = "" if share is None else f'<i style="height:{share * 3:.2f}rem"></i>'
         bars.append(f'<div class="{side}">{label}{bar}<time>{week:%m-%d}</time></div>')
-    caption = "Chances broken in each week. Blue is before the rule, and orange since."
+    caption = "Chances broken in each week. Orange starts in the week it took effect."
     return f'<div class="weeks">{"".join(bars)}</div><p><small>{caption}</small></p>\n'
 
 
