@@ -99,16 +99,18 @@ def facts(effect: Effect) -> list[str]:
             f"repeated {refusals.repeated:,}, did something else {refusals.other:,}."
         )
     lines += ["Its guard marks only a topic, so conduct is not scored."] * effect.topic_only
-    return lines + ["`sca apply` has not written it yet."] * (not effect.applied)
+    return lines + ["It is not yet in your instruction files: run `sca apply`."] * (
+        not effect.applied
+    )
 
 
 def weekly(effect: Effect, weeks: int) -> tuple[str, list[tuple[date, float | None]]]:
-    """Name what a rule's chart shows, and give each of its last weeks from 0 (good) to 1."""
+    """Name what a rule's chart shows, and give each week's height from 0 to 1, if it has one."""
     today, own = now().date(), {each.week: each for each in effect.by_week}
     mondays = [today - timedelta(today.weekday() + 7 * n) for n in reversed(range(weeks))]
     shown = [own.get(monday, RuleWeek(monday)) for monday in mondays]
     if any(each.chances for each in shown):
-        return "broken", [(e.week, 1 - e.kept / e.chances if e.chances else None) for e in shown]
+        return "kept", [(e.week, e.kept / e.chances if e.chances else None) for e in shown]
     most = max(each.said for each in shown)
     return "said", [(each.week, each.said / most if each.said else None) for each in shown]
 
@@ -139,9 +141,9 @@ def _show_rules(screen: Screen, effects: list[Effect], everything: bool) -> None
         screen.say(f"And {len(left_out):,} more with too little to tell: `sca stats --all`.")
     screen.say()
     if effects[0].needs_attention:
-        screen.say("! is still broken or said again. `sca inbox` proposes a next step.")
+        screen.say("!: the agent still breaks it, or you said it again. See `sca inbox`.")
     if any(each.trend == "unknown" for each in effects):
-        screen.say("unknown: too few sessions or chances on one side to tell.", "dim")
+        screen.say("unknown: it has come up too seldom, before or since, to tell.", "dim")
 
 
 def _end_of(label: str) -> str:

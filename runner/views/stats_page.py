@@ -84,19 +84,19 @@ def _quotes(effect: Effect, said: Sequence[Saying]) -> str:
 
 
 def _weeks(effect: Effect) -> str:
-    """Draw the share of chances that were broken in each week. Sayings have their timeline."""
+    """Draw the share of chances that were kept in each week. Sayings have their timeline."""
     measure, weeks = weekly(effect, _WEEKS)
-    if measure != "broken":
+    if measure != "kept":
         return ""
     took_effect = effect.since.date() - timedelta(effect.since.weekday())
     counts, bars = {each.week: each for each in effect.by_week}, []
     for week, share in weeks:
         own = counts.get(week, RuleWeek(week))
-        label = "" if share is None else f"{own.chances - own.kept}/{own.chances}"
+        label = "" if share is None else f"{own.kept}/{own.chances}"
         side = "after" if week >= took_effect else "before"
         bar = "" if share is None else f'<i style="height:{share * 3:.2f}rem"></i>'
         bars.append(f'<div class="{side}">{label}{bar}<time>{week:%m-%d}</time></div>')
-    caption = "Chances broken in each week. Orange starts in the week it took effect."
+    caption = "How often it was kept, by week. The colour changes in the week it took effect."
     return f'<div class="weeks">{"".join(bars)}</div><p><small>{caption}</small></p>\n'
 
 
@@ -131,9 +131,9 @@ def page(stats: Stats, timelines: Mapping[str, Sequence[Saying]] | None = None) 
     sections = [_rule_section(each, said[each.rule_id], axis) for each in stats.rules]
     sections += map(_chart_section, charts(stats))
     legend = (
-        "Each rule is compared with the time before it took effect. A dot is a time that you said "
-        "it. Unknown means too few sessions or chances to tell."
-    )
+        "Each rule is compared with the time before it took effect. A chance is a call or a turn "
+        "that the rule applied to. Unknown means that it has come up too seldom to tell."
+    ) + " A dot is a time that you said it." * any(said.values())
     template = Template(resources.files(__package__).joinpath("stats.html").read_text("utf-8"))
     return template.substitute(
         summary=_text(summary(stats)),
