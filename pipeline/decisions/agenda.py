@@ -1,4 +1,4 @@
-"""Sorts the waiting lessons into the inbox's cards and its list of what was said once."""
+"""Splits undecided lessons into inbox cards and a list of those said in only one session."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class Agenda:
 
 
 def _rivals_of(lesson: Lesson, lessons: Mapping[str, Lesson]) -> list[Lesson]:
-    """The rules, and then the waiting lessons, that cannot be obeyed together with this one."""
+    """Return the lessons that conflict with this one: adopted ones first, then undecided ones."""
     found = [
         each
         for each in filter(None, map(lessons.get, lesson.conflicts_with))

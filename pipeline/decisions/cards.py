@@ -31,7 +31,7 @@ from pipeline.storage.root import Root
 
 @dataclass
 class Card:
-    """A lesson as the person sees it. Their decision holds only for the text that they saw."""
+    """A lesson as shown in the inbox. A decision on it is valid only for the text shown."""
 
     lesson: Lesson
     record_id: str
@@ -44,15 +44,15 @@ class Card:
     sayings: list[Saying]
     status: CandidateStatus = "proposed"
     written: InstructionLine | None = None
-    """An instruction line that already demands the lesson."""
+    """An instruction-file line that already states the lesson."""
     reworded: bool = False
     contradicts: InstructionLine | None = None
     suggested_folder: str | None = None
-    """The folder that all its sayings were about, if there is one."""
+    """The folder that the agent was working in each time the user stated the lesson, if any."""
 
     @property
     def needs_no_writing(self) -> bool:
-        """Whether the line in `written` would stand in for the rule, as it now reads."""
+        """Whether the existing line in `written` covers the rule's current text and scope."""
         return (
             self.written is not None
             and not self.reworded
@@ -68,7 +68,7 @@ class Card:
 
 
 def card_for(root: Root, lesson: Lesson, most: int) -> Card:
-    """The lesson's card, with what the user said most clearly in up to `most` sessions."""
+    """Build the lesson's card, with the user's clearest quote from up to `most` sessions."""
     lead, mention = lesson.lead
     record = store.load(root, lead.id)
     candidate, written = find_candidate(record, mention.id), noted_line(root, lesson)
@@ -132,7 +132,7 @@ def accept(catalog: Catalog, card: Card) -> Rule:
 
 
 def dismiss(root: Root, lesson: Lesson) -> None:
-    """Set aside the candidates that the lesson had when it was listed. A later one reopens it."""
+    """Dismiss the lesson's current candidates. A new candidate returns it to the inbox."""
     for entry, mention in lesson.live():
         candidate = find_candidate(store.load(root, entry.id), mention.id)
         if "dismiss" in ALLOWED[candidate.status] and not candidate.dismissed:
@@ -153,7 +153,7 @@ def reject(catalog: Catalog, card: Card) -> None:
 
 
 def as_rejected(root: Root, lesson: Lesson) -> Rule:
-    """Return a rejected lesson's revoked rule, or else an entry of that form. Nothing is stored."""
+    """Represent a rejected lesson as a revoked `Rule`, building one if needed. Saves nothing."""
     if lesson.rule and lesson.rule.was_adopted:
         return lesson.rule
     at = datetime.fromtimestamp(lesson.rejected_at or 0, UTC)
@@ -170,7 +170,7 @@ def as_rejected(root: Root, lesson: Lesson) -> Rule:
 
 
 def reopen(catalog: Catalog, given: str) -> Lesson:
-    """Take back the no to a lesson, so that it waits in the inbox again."""
+    """Undo a lesson's rejection, so that it appears in the inbox again."""
     lessons = lessons_by_name(Catalog(catalog.root))
     lesson = lessons[ids.resolve("lesson", given, lessons, "sca inbox --rejected")]
     if lesson.rejected_at is None or lesson.state == "adopted":

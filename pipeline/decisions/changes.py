@@ -1,4 +1,4 @@
-"""Makes a person's change safe to repeat and safe to race: request ids and revisions."""
+"""Makes changes idempotent (by request id) and safe under concurrency (by revision)."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

@@ -1,4 +1,7 @@
-"""Adds up the stored chances of a guarded rule: what the agent did unprompted, and once refused."""
+"""Counts how often the agent obeyed a guarded rule, both unprompted and after a refusal.
+
+A "chance" is an event at which the agent could have kept or broken the rule.
+"""
 
 import math
 from collections import Counter
@@ -10,7 +13,7 @@ from pipeline.storage.conduct import Counts
 from pipeline.storage.ledger import Rule
 
 Chances = Sequence[tuple[float, str]]
-"""The time and the outcome of each."""
+"""(timestamp, outcome) for each event at which the agent could have kept or broken a rule."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Kept:
 
     @property
     def is_often_broken(self) -> bool:
-        """At least three times, and in more than one chance of five."""
+        """Whether the rule was broken at least three times, and in over 20% of its chances."""
         return self.broken >= 3 and self.broken * 5 > self.chances
 
 
@@ -54,7 +57,7 @@ def meaning_of(rule: Rule) -> str:
 
 
 def chances_of(counts: Counts, rules: Iterable[Rule]) -> dict[str, list[tuple[float, str]]]:
-    """Map the id of each guarded rule to the chances that were counted for its present guard."""
+    """Map each guarded rule's id to the (time, outcome) pairs stored for its current guard."""
     stored = {(each.rule_id, each.meaning): each.chances for each in counts.guards}
     guarded = (each for each in rules if each.guard)
     return {e.rule_id: list(stored.get((e.rule_id, meaning_of(e)), {}).values()) for e in guarded}

@@ -1,4 +1,4 @@
-"""Lists and searches the episodes of many records, each with the lesson that came of it."""
+"""Lists and searches episodes (times the user corrected or stopped the agent) and their lessons."""
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -37,15 +37,15 @@ class EpisodeBrief:
 @dataclass(frozen=True)
 class Search:
     words: Sequence[str] = ()
-    """Each must be in the user's message, or in what the model said of it."""
+    """Every word must occur in the user's message or in the model's description of it."""
     project: str | None = None
     since: float = 0
     unruled: bool = False
-    """Only episodes that are behind no lesson."""
+    """If true, return only episodes that led to no lesson."""
 
 
 _LessonOf = dict[tuple[str, str], Lesson]
-"""Each lesson under the record id and the candidate id of each of its live candidates."""
+"""Maps (record id, candidate id) to the lesson, for each candidate that is not superseded."""
 
 
 def _lesson_of(catalog: Catalog, entries: Iterable[Entry]) -> _LessonOf:
@@ -54,7 +54,7 @@ def _lesson_of(catalog: Catalog, entries: Iterable[Entry]) -> _LessonOf:
 
 
 def _brief(record: Record, project: str, episode: Episode, lesson_of: _LessonOf) -> EpisodeBrief:
-    # A source that names no episode stands for its whole message.
+    # A source with no episode id matches every episode in its message.
     lessons = (
         lesson_of.get((record.id, candidate.id))
         for candidate in record.candidates
@@ -82,7 +82,7 @@ def _active_rule_id(lesson: Lesson | None) -> str | None:
 def _sayings(
     record: Record, project: str, lesson_of: _LessonOf, words: Sequence[str]
 ) -> Iterator[EpisodeBrief]:
-    """The messages with these words that count for a lesson and are no episode."""
+    """Yield the messages with these words that a candidate cites but that have no episode."""
     seen = {episode.message.key for episode in record.analysis.episodes}
     for candidate in record.candidates:
         lesson, title = lesson_of.get((record.id, candidate.id)), candidate.wording.title

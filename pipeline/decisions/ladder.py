@@ -1,4 +1,4 @@
-"""When a guard should become one step stronger, or one step lighter."""
+"""Proposes moving a guard one step up or down the scale: off, watch, remind, pause, deny."""
 
 import re
 from pathlib import Path
@@ -13,7 +13,7 @@ from pipeline.storage.guard import Action, Guard
 from pipeline.storage.ledger import Rule
 
 _LOOK_BACK = 30 * 86400
-"""A `watch` guard changes nothing, so what the agent did before its approval counts too."""
+"""Seconds before a `watch` guard's approval that count too, as it does not affect the agent."""
 _FEWEST_REFUSALS = 4
 _ACTIONS: tuple[Action, ...] = get_args(Action)
 
@@ -31,7 +31,7 @@ def _is_gone(project: str, name: str) -> bool:
 
 
 def _lost_folder(rule: Rule, guard: Guard) -> str | None:
-    """Name the folder that the guard is about, if git had it and it is gone."""
+    """Return the folder that the guard covers, if git once tracked it and it no longer exists."""
     globs = [each for each in guard.edits or guard.edited or () if not each.startswith("!")]
     starts = [re.match(r"/?((?:[^*?\[\\/]+/)*)", each) for each in globs if not guard.runs]
     folders = [rule.wording.folder] if rule.wording.folder else [e and e[1] for e in starts]
@@ -45,7 +45,7 @@ def _step(guard: Guard, by: int) -> Guard | None:
 
 
 def next_rung(lesson: Lesson, chances: Chances) -> Rung | None:
-    """Propose one step for a guarded rule, from what has happened since its guard was approved."""
+    """Propose a stronger or weaker action for the rule's guard, based on its results, or None."""
     rule = lesson.rule
     if not (rule and rule.approved_guard and (guard := rule.guard)):
         return None

@@ -1,4 +1,4 @@
-"""Lessons: the candidates that say the same thing, across sessions, hosts and worktrees."""
+"""Groups candidates (proposed rules) that say the same thing into lessons, across sessions."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -33,9 +33,9 @@ class Lesson:
         return [member for member in self.members if member[1].status != "superseded"]
 
     def messages(self, retired: bool = False) -> dict[str, tuple[str, float]]:
-        """Map the key of each message that said it to its record and time.
+        """Map the key of each user message that stated the lesson to (record id, time).
 
-        A fork's copy counts once. `retired` includes the superseded candidates.
+        A message copied into a forked session counts once. `retired` adds superseded candidates.
         """
         found: dict[str, tuple[str, float]] = {}
         for entry, mention in self.members if retired else self.live():
@@ -71,10 +71,10 @@ class Lesson:
 
     @property
     def lead(self) -> tuple[Entry, Mention]:
-        """The candidate whose wording stands for the lesson.
+        """The candidate whose wording represents the lesson.
 
-        That is the last one that a person worked on, else the oldest. A candidate that was merged
-        into the lesson does not displace those that were there.
+        Prefers the one that the user decided on last, else the oldest. Candidates that were
+        merged in later, rejected or superseded rank below the others.
         """
 
         def order(member: tuple[Entry, Mention]) -> tuple[bool, bool, float, float]:
@@ -90,12 +90,12 @@ class Lesson:
 
     @property
     def written(self) -> tuple[str, int] | None:
-        """The path and line of an instruction that already demands it."""
+        """The (path, line number) of an instruction-file line that already states the lesson."""
         return next((each.written for _, each in reversed(self.members) if each.written), None)
 
     @property
     def is_dismissed(self) -> bool:
-        """The user has set it aside, and has not said it since."""
+        """Whether the user dismissed the lesson and has not stated it again since."""
         aside = {key for _, each in self.members if each.dismissed for key, _ in each.messages}
         return bool(aside) and aside.issuperset(self.messages())
 
@@ -112,10 +112,10 @@ class Lesson:
 
 
 def lesson_id_in(project: str, lesson_id: str, rules: Mapping[str, Rule]) -> str:
-    """The lesson that a candidate of this project counts for. `rules` are keyed by their lessons.
+    """Return the id of the lesson to use in this project. `rules` is keyed by lesson id.
 
-    When a lesson's rule is narrowed to one project, each other project that shared the lesson
-    gets one of its own, and can decide on it without touching that rule.
+    If the lesson's rule is limited to another project, derive a separate id, so that the user can
+    decide on the lesson here without changing that rule.
     """
     while (rule := rules.get(lesson_id)) and not rule.holds_in(project):
         lesson_id = ids.lesson_id(lesson_id, project)
@@ -147,7 +147,7 @@ def all_lessons(catalog: Catalog) -> dict[str, Lesson]:
 
 
 def wording_of(root: Root, lesson: Lesson) -> Wording:
-    """Its rule's wording, or else that of its leading candidate."""
+    """Return the wording of the lesson's rule, or else of its `lead` candidate."""
     if lesson.rule and (lesson.state == "adopted" or not lesson.members):
         return lesson.rule.wording
     entry, mention = lesson.lead
@@ -155,7 +155,7 @@ def wording_of(root: Root, lesson: Lesson) -> Wording:
 
 
 def noted_line(root: Root, lesson: Lesson) -> InstructionLine | None:
-    """The instruction line that the latest recap found to demand the lesson already."""
+    """Return the instruction-file line most recently found to state the lesson already."""
     for entry, mention in reversed(lesson.members):
         if mention.written:
             candidates = store.load(root, entry.id).candidates
@@ -164,7 +164,7 @@ def noted_line(root: Root, lesson: Lesson) -> InstructionLine | None:
 
 
 def contradicted_line(root: Root, lesson: Lesson) -> InstructionLine | None:
-    """The instruction line that cannot be obeyed together with the lesson, while it stands."""
+    """Return the instruction-file line that contradicts the lesson, if its file still has it."""
     for entry, mention in reversed(lesson.members):
         if mention.contradicts_a_line:
             candidates = store.load(root, entry.id).candidates
@@ -174,7 +174,10 @@ def contradicted_line(root: Root, lesson: Lesson) -> InstructionLine | None:
 
 
 def readable_rules(catalog: Catalog) -> list[Rule]:
-    """The ledger's rules, or those of its spare copy: a damaged ledger must not stop a drain."""
+    """Return the user's and teammates' rules, using the ledger's backup if it is unreadable.
+
+    Returns [] if both are unreadable, so that a damaged ledger does not stop session analysis.
+    """
     for load in (load_ledger, load_spare):
         with suppress(ScaError):
             rules = load(catalog).body.rules

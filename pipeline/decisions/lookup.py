@@ -1,4 +1,4 @@
-"""Finds the record or the candidate that a person means by any id that sca has printed."""
+"""Resolves any id that sca prints to the record or candidate that it refers to."""
 
 from hosts.base.errors import ScaError
 from pipeline.base import ids
@@ -13,13 +13,13 @@ CandidateKey = tuple[str, str]
 
 
 def lessons_by_name(catalog: Catalog) -> dict[str, Lesson]:
-    """Each lesson under its own id, and under its rule's."""
+    """Map both lesson ids and rule ids to their lessons."""
     lessons = gather(catalog.entries(), readable_rules(catalog))
     return lessons | {each.rule.rule_id: each for each in lessons.values() if each.rule}
 
 
 def session_record(catalog: Catalog, given: str) -> str:
-    """The id of a record, given that id or the host's own id of its session."""
+    """Resolve a record id, or the session id that the agent assigned, to a full record id."""
     try:
         return store.resolve(catalog.root, given)
     except ScaError as error:
@@ -79,10 +79,10 @@ def _candidate_in(catalog: Catalog, record_id: str, given: str) -> str:
 def find_subject(
     catalog: Catalog, given: str, candidate: str | None = None, request_id: str | None = None
 ) -> tuple[str, str | None]:
-    """The record that is meant, and the candidate if one is.
+    """Resolve `given` to (record id, candidate id or None).
 
-    `given` is the id of a record, a session, a lesson or a rule, or `RECORD/CANDIDATE` as receipts
-    have it. A lesson or a rule stands for the candidate whose wording leads it.
+    `given` is the id of a record, session, lesson or rule, or `RECORD/CANDIDATE` as printed in
+    receipts. A lesson or rule resolves to the lesson's `lead` candidate.
     """
     given, _, named = given.partition("/")
     if lesson := _lesson_named(catalog, given):
@@ -96,12 +96,12 @@ def find_subject(
 
 
 def find_record(catalog: Catalog, given: str) -> str:
-    """The id of the record that a record's, a session's, a lesson's or a rule's id leads to."""
+    """Resolve a record, session, lesson or rule id to a record id."""
     return find_subject(catalog, given)[0]
 
 
 def lesson_to_link(catalog: Catalog, record: Record, given: str, request_id: str) -> str | None:
-    """The id of the project's lesson that is meant by its own id or its rule's. None for `new`."""
+    """Resolve a lesson or rule id to a lesson id in the record's project. None for "new"."""
     if given == "new":
         return None
     lessons = lessons_by_name(catalog)

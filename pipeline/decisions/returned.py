@@ -1,4 +1,4 @@
-"""Rules that came back: the user has had to say them again, and has not yet answered that."""
+"""Finds adopted rules that the user had to repeat, where the inbox has not handled that yet."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class Returned:
     lesson: Lesson
     rule: Rule
     repeats: dict[str, tuple[str, float]]
-    """The record and the time of each new message, by its key."""
+    """Maps the key of each new message that repeats the rule to (record id, time)."""
 
     @property
     def sessions(self) -> int:
@@ -28,13 +28,13 @@ class Returned:
 
 
 def in_force_since(rule: Rule) -> float:
-    """When an active rule took effect. What was said while it was revoked is no repeat."""
+    """Return when an active rule took effect, ignoring any period before its last revocation."""
     *_, first = takewhile(lambda event: event.action != "revoke", reversed(rule.history))
     return max(first.at, rule.applied_at or first.at).timestamp()
 
 
 def returned_rules(lessons: Iterable[Lesson]) -> list[Returned]:
-    """List the rules with unanswered repeats, those from the most sessions first."""
+    """List the rules with repeats not yet marked as seen, those from the most sessions first."""
     found = []
     for lesson in lessons:
         if (rule := lesson.rule) and rule.status == "active":
@@ -48,7 +48,7 @@ def returned_rules(lessons: Iterable[Lesson]) -> list[Returned]:
 def leave(
     catalog: Catalog, given: str, request: Request, keys: Collection[str] | None = None
 ) -> tuple[Rule, ChangeReceipt]:
-    """Note that the user has seen these repeats of a rule, or with None all of them so far."""
+    """Mark a rule's repeats as seen: the messages in `keys`, or all so far if `keys` is None."""
     entries = catalog.entries()
     with locked_ledger(catalog) as ledger:
         rule = find_rule(ledger, given)

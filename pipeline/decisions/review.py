@@ -82,7 +82,10 @@ def review(
     edits: Mapping[str, str | None] | None = None,
     lesson_id: str | None = None,
 ) -> tuple[Record, ChangeReceipt]:
-    """Make one change. `edits` are fields of the wording. `link` with no lesson starts one."""
+    """Apply one action to a candidate. `edits` maps wording fields to their new values.
+
+    `link` moves the candidate to `lesson_id`, or to a new lesson if that is None.
+    """
     change = Change(request, action, candidate_id, [sorted((edits or {}).items()), lesson_id])
     with store.locked(root, record_id) as record:
         candidate = find_candidate(record, candidate_id)

@@ -66,7 +66,7 @@ def _start_rule(
 
 
 def _put_in_force(rule: Rule, event: RuleEvent, project: str) -> None:
-    """Give the rule the event's wording. Only a new wording makes a new version."""
+    """Activate the rule with the event's wording. Its version rises only if the wording changed."""
     changed = rule.wording != event.wording
     if changed or rule.status == "revoked" or rule.rival_wordings:
         event.version = rule.version + changed
@@ -112,8 +112,8 @@ def adopt(
         by_lesson = {each.lesson_id: each for each in ledger.body.rules}
         lesson_id = lesson_id_in(project, candidate.lesson_id, by_lesson)
         rule = _rule_to_version(ledger, lesson_id, change.subject)
-        # A repeat must not take a user-wide rule away from the other projects, nor put a local
-        # rule into the team's file.
+        # Re-adopting keeps an active rule's "user" or "local" scope by default. Changing it to
+        # "project" would remove the rule from other projects, or publish a private rule.
         held = rule.wording.scope if rule and rule.status == "active" else "project"
         lesson = gather(catalog.entries(), ledger.body.rules).get(lesson_id)
         line = noted_line(catalog.root, lesson) if lesson else None
@@ -140,7 +140,7 @@ def adopt(
 
 
 def waiting_by_words(catalog: Catalog, ledger: Ledger) -> dict[tuple[str, str], str]:
-    """Map the project and the words of each waiting lesson that has no rule to its id."""
+    """Map (project, `Wording.words`) to the lesson id, for each undecided lesson with no rule."""
     lessons = waiting_lessons(gather(catalog.entries(), ledger.body.rules).values())
     own = (each for each in lessons if not each.rule)
     return {(e.lead[0].project, wording_of(catalog.root, e).words): e.id for e in own}
@@ -155,9 +155,9 @@ def add(
     line: InstructionLine | None = None,
     in_agent: bool = False,
 ) -> tuple[Rule, ChangeReceipt]:
-    """Adopt a text as it is given. If the ledger has that text here, it is the same rule.
+    """Add a rule with this wording, or reuse the project's rule with the same lesson or text.
 
-    `line` is an instruction line that already says it, and that `apply` is not to repeat.
+    `line` is an instruction-file line that already states it, so `apply` need not write it.
     """
     wording = checked(wording)
     change = Change(request, "add", "user" if wording.scope == "user" else project, wording.digest)
@@ -176,7 +176,7 @@ def add(
             event.wording = rule.wording if keeps_title else wording
             _put_in_force(rule, event, project)
         else:
-            # Teammates share an instruction file, so the id must not follow from the text alone.
+            # Use a random id: teammates who add the same text to a shared file need distinct ids.
             origin = ids.fresh("rule")
             lesson_id = lesson_id or waiting_by_words(catalog, ledger).get((project, wording.words))
             lesson_id = lesson_id or ids.lesson_id(origin)
@@ -195,7 +195,7 @@ def edit(
 ) -> tuple[Rule, ChangeReceipt]:
     """Reword an active rule as its next version. `edits` are fields of its wording.
 
-    A user-wide rule that is narrowed goes to `project`, or else to the project that it came from.
+    A user-wide rule that gets a narrower scope moves to `project`, or else to its original one.
     """
     with locked_ledger(catalog) as ledger:
         rule = find_rule(ledger, given)
@@ -203,7 +203,7 @@ def edit(
         if duplicate := change.replayed(ledger.body.receipts, ledger.header.revision):
             return rule, duplicate
         old = rule_to_reword(ledger, rule.rule_id).wording
-        # A title that only repeats the text would otherwise go on stating the old rule.
+        # If the title was generated from the old text, regenerate it from the new text.
         if (content := edits.get("content")) and old.title == title_for(old.content):
             edits = {"title": title_for(content), **edits}
         event = RuleEvent(action="edit", at=now(), version=1, wording=reworded(old, edits))
@@ -235,9 +235,10 @@ def check_active(rule: Rule) -> Rule:
 def set_guard(
     catalog: Catalog, given: str, guard: Guard | None, request: Request, theirs: Rule | None = None
 ) -> tuple[Rule, ChangeReceipt]:
-    """Give a rule this guard, in place of any other. None turns its guard off.
+    """Set a rule's guard, replacing any existing one. None turns the guard off.
 
-    `theirs` is a teammate's rule as the user saw it. The ledger keeps it, so no pull can change it.
+    `theirs` is a teammate's rule as shown to the user. It is copied into the ledger, so that a
+    later `git pull` cannot change what the user approved.
     """
     with locked_ledger(catalog) as ledger:
         if theirs and all(each.rule_id != theirs.rule_id for each in ledger.body.rules):
@@ -259,14 +260,14 @@ def set_guard(
 
 
 def decline(catalog: Catalog, subject: Rule, suggestion_id: str) -> None:
-    """Remember a no to one of the inbox's suggestions, which may be about a teammate's rule."""
+    """Record that the user declined an inbox suggestion. `subject` may be a teammate's rule."""
     with locked_ledger(catalog) as ledger:
         ledger.body.declined.append(suggestion_id)
         commit_change(catalog, ledger, Change(Request(), "decline", suggestion_id), subject)
 
 
 def adopt_imported(catalog: Catalog, waiting: Rule) -> Rule:
-    """Make another tool's undecided candidate a rule."""
+    """Adopt an undecided candidate that was imported from another tool."""
     with locked_ledger(catalog) as ledger:
         body = ledger.body
         body.imported = [each for each in body.imported if each.rule_id != waiting.rule_id]
@@ -277,7 +278,7 @@ def adopt_imported(catalog: Catalog, waiting: Rule) -> Rule:
 
 
 def note_reopened(catalog: Catalog, rejected: Rule) -> None:
-    """Record that the user has taken back a no, so that this travels to their other machines."""
+    """Record in the ledger that a rejection was undone, so that `sca export` includes it."""
     with locked_ledger(catalog) as ledger:
         rule = next((e for e in ledger.body.rules if e.rule_id == rejected.rule_id), None)
         if rule is None:

@@ -1,4 +1,4 @@
-"""What the user said of a lesson, with what the agent had done just before."""
+"""Finds the user's messages that stated a lesson, and what the agent did just before each."""
 
 import os
 from collections import defaultdict
@@ -33,7 +33,7 @@ class Saying:
     message: str = ""
     """The message that the quote is from."""
     before: tuple[Evidence, ...] = ()
-    """What the record keeps of the agent's turn before it."""
+    """The stored excerpts of the agent's turn before the message."""
 
 
 def _exchange(evidence: list[Evidence], quote: str) -> tuple[str, tuple[Evidence, ...]]:
@@ -46,7 +46,7 @@ def _exchange(evidence: list[Evidence], quote: str) -> tuple[str, tuple[Evidence
 
 
 def _saying(record: Record, candidate: Candidate, source: Quoted) -> Saying:
-    # A recap's candidate names no episode, but a drain may have found one in the same message.
+    # A candidate from `sca recap` has no episode id, so find its episode (correction) by message.
     episodes = [each for each in record.analysis.episodes if each.message.key == source.key]
     episode = min(episodes, key=lambda each: each.id != source.episode_id, default=None)
     message, before = _exchange(candidate.evidence, source.quote)
@@ -77,7 +77,7 @@ def _in_record(record: Record, lesson: Lesson, keys: set[str]) -> Iterator[Sayin
 
 
 def sayings_of(root: Root, lesson: Lesson, keys: Collection[str] | None = None) -> list[Saying]:
-    """The lesson's messages that have these keys, or with None all of them. Oldest first."""
+    """Return the lesson's messages with these keys (all if `keys` is None), oldest first."""
     wanted: dict[str, set[str]] = defaultdict(set)
     for key, (record_id, _) in lesson.messages(retired=keys is not None).items():
         if keys is None or key in keys:
@@ -97,9 +97,9 @@ def is_terse(quote: str) -> bool:
 def clearest_sayings(
     root: Root, lesson: Lesson, messages: dict[str, tuple[str, float]], most: int
 ) -> list[Saying]:
-    """Choose one of these messages from each of `most` sessions, oldest first.
+    """Return the clearest message from each of up to `most` sessions, oldest first.
 
-    The clearest shares most words with the rule. Among equals, the latest is taken.
+    The clearest is the one that shares the most words with the rule. Ties go to the latest.
     """
     by_time = sorted(messages.items(), key=lambda each: -each[1][1])
     latest = list(dict.fromkeys(record for _, (record, _) in by_time))[:_SESSIONS_COMPARED]
@@ -115,7 +115,7 @@ def clearest_sayings(
 
 
 def folder_of(root: Root, lesson: Lesson) -> str | None:
-    """Find the deepest folder of the checkout in which the agent worked at each of the sayings."""
+    """Return the deepest subfolder containing the agent's work each time the lesson was stated."""
     places = []
     for entry, mention in lesson.live():
         with suppress(ScaError):

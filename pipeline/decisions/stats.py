@@ -19,7 +19,8 @@ RuleState = Literal["came_back", "too_early", "holding"]
 
 ENOUGH_SESSIONS = 5
 _REPEATS_EXPECTED = 3
-"""If the earlier rate predicts this many repeats, chance gives none about one time in twenty."""
+"""A rule is "holding" once its earlier rate predicts this many repeats and none has occurred.
+If the rule had no effect, that would happen by chance about one time in twenty."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Count:
 @dataclass(frozen=True)
 class Week(Count):
     week: date
-    """Its Monday, in UTC."""
+    """The Monday on which the week starts, in UTC."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Effect:
     rule_id: str
     title: str
     project: str | None
-    """None for a rule that holds in every project."""
+    """None for a rule that applies to every project."""
     since: datetime
     applied: bool
     before: Count
@@ -68,13 +69,13 @@ class Effect:
     lesson_id: str = ""
     state: RuleState = "too_early"
     sessions_needed: int | None = None
-    """More sessions without a repeat, until it is holding. None if there is no such number."""
+    """How many more repeat-free sessions make `state` "holding". None if not applicable."""
     trend: Trend = "unknown"
     trend_rests_on: Literal["conduct", "sayings"] = "sayings"
     sessions_with_it: tuple[int, int] = (0, 0)
-    """The sessions in which the user said it, before and after."""
+    """How many sessions the user stated the rule in, before and after it took effect."""
     conduct: Conduct | None = None
-    """None if it has no guard, or one that marks only a topic."""
+    """How often the agent obeyed the rule. None without a guard that can detect violations."""
     topic_only: bool = False
     after_refusal: AfterRefusal | None = None
     by_week: Sequence[RuleWeek] = ()
@@ -93,7 +94,7 @@ class Stats:
     rules: list[Effect]
     unanalysed: int
     unread: int
-    """The unanalysed sessions that no recap has read either."""
+    """How many of the unanalysed sessions have not been read by `sca recap` either."""
 
 
 def _unanalysed(entries: Iterable[Entry]) -> int:
@@ -109,9 +110,9 @@ def _verdict(after: Count, state: RuleState, needed: int | None) -> str:
 
 
 class _Sessions:
-    """The sessions of one project or of all, sorted so that each rule counts them by bisection.
+    """Session start and end times, sorted for counting the sessions before or after a moment.
 
-    A session that runs across a moment counts on both sides of it.
+    A session that spans the moment counts as both before and after.
     """
 
     def __init__(self, entries: list[Entry]) -> None:
@@ -128,7 +129,10 @@ class _Sessions:
         return bisect_left(self._starts, moment)
 
     def after(self, moment: float, lesson: Lesson) -> int:
-        """A session that was not checked against the lesson counts only if it repeats it."""
+        """Count the sessions that ended at or after `moment`.
+
+        A session analysed without showing the model this lesson counts only if it has a repeat.
+        """
         ends = self._ends[None], self._ends[lesson.id]
         unchecked = {
             entry.id
@@ -140,7 +144,7 @@ class _Sessions:
 
 
 def _judge(before: Count, after: Count) -> tuple[RuleState, int | None]:
-    """The rule's state, and the sessions that it still needs."""
+    """Return the rule's state, and how many more repeat-free sessions would make it "holding"."""
     if after.corrections:
         return "came_back", None
     if not before.corrections:
@@ -166,7 +170,11 @@ def _by_week(said: Iterable[float], chances: Chances) -> list[RuleWeek]:
 
 
 def _with_trend(effect: Effect, rule: Rule, lesson: Lesson, chances: Chances) -> Effect:
-    """Judge by conduct if there is some on both sides, and else by the sessions with a saying."""
+    """Return `effect` with its trend and the related fields filled in.
+
+    The trend compares the guard's violation rates if there is data both before and after the rule
+    took effect. Otherwise it compares the share of sessions in which the user stated the rule.
+    """
     moment, messages = effect.since.timestamp(), lesson.messages(retired=True).values()
     sides = [{record for record, at in messages if (at >= moment) == late} for late in (0, 1)]
     totals = effect.before.sessions, effect.after.sessions
@@ -174,7 +182,7 @@ def _with_trend(effect: Effect, rule: Rule, lesson: Lesson, chances: Chances) ->
         Failures(len(own), max(total, len(own))) for own, total in zip(sides, totals, strict=True)
     ]
     trend = trend_of(*said)
-    # With no repeat, "the same" needs an earlier rate that predicts some.
+    # Zero repeats means "same" only if the earlier rate predicted enough repeats to tell.
     trend = "unknown" if trend == "same" and effect.state == "too_early" else trend
     is_scored = bool(rule.guard and not rule.guard.is_topic)
     conduct = Conduct(kept_in(chances, end=moment), kept_in(chances, moment)) if is_scored else None
@@ -218,7 +226,7 @@ def _effect(rule: Rule, lesson: Lesson, sessions: _Sessions) -> Effect:
 
 
 def _worst_first(effect: Effect) -> tuple[float, ...]:
-    """Among rules with as many repeats, those that were said most often before come first."""
+    """Sort key: most urgent first, then most repeats, then highest rate before the rule."""
     urgency = effect.trend != "worse", not effect.needs_attention, effect.trend == "better"
     rank = get_args(RuleState).index(effect.state)
     return *urgency, rank, -effect.after.corrections, -(effect.before.rate or 0)
@@ -228,7 +236,7 @@ def _weeks(entries: list[Entry]) -> list[Week]:
     corrections: Counter[int] = Counter()
     sessions: Counter[int] = Counter()
     for entry in entries:
-        # Day 1 was a Monday.
+        # Days are date ordinals, and ordinal 1 is a Monday.
         mondays = [(day - (day - 1) % 7, count) for day, count in entry.days]
         sessions.update({monday for monday, _ in mondays})
         for monday, count in mondays:
@@ -244,7 +252,7 @@ def measure(
     only: str | None,
     chances: Mapping[str, Chances],
 ) -> Stats:
-    """The statistics of one project, or with None of all. `chances` are by the rules' ids."""
+    """Compute statistics for project `only`, or for all if None. `chances` is keyed by rule id."""
     shown = projects if only is None else {only: projects.get(only, [])}
     everywhere = _Sessions([entry for entries in projects.values() for entry in entries])
     within = defaultdict(lambda: _Sessions([]), {k: _Sessions(v) for k, v in shown.items()})
@@ -259,7 +267,7 @@ def measure(
             effect = _effect(rule, lesson, sessions)
             effects.append(_with_trend(effect, rule, lesson, chances.get(rule.rule_id, ())))
     effects.sort(key=_worst_first)
-    # A recap counts no corrections, so a session that only a recap has read has no `days`.
+    # `sca recap` counts no corrections, so sessions that only it has read have no `days`.
     totals = [
         Project(
             sum(n for e in entries for _, n in e.days), sum(bool(e.days) for e in entries), name

@@ -9,11 +9,11 @@ Trend = Literal["better", "same", "worse", "unknown"]
 
 _BETTER_LEVEL = 0.055
 _WORSE_LEVEL = 0.045
-"""Together: at most one unchanged rule in ten is called better or worse."""
+"""Significance levels. They sum to 0.1, so at most 10% of unchanged rules get a false trend."""
 _FEWEST_TO_COMPARE = 5
 _FEWEST_FOR_SAME = 10
 _CLEAR_SCORE = 4
-"""Beyond this z-score the exact test always agrees, and is not worth its time."""
+"""Above this z-score the exact test is always significant, so it is skipped to save time."""
 _RATES = [step / 100 for step in range(1, 100, 2)]
 
 
@@ -23,7 +23,7 @@ class Failures(NamedTuple):
 
 
 def _score(high: Failures, low: Failures) -> float:
-    """The z-score by which one side fails more often than the other."""
+    """Return the z-score of `high`'s failure rate minus `low`'s."""
     rate = (high.failed + low.failed) / (high.tried + low.tried)
     spread = math.sqrt(rate * (1 - rate) * (1 / high.tried + 1 / low.tried))
     return (high.failed / high.tried - low.failed / low.tried) / spread if spread else 0
@@ -44,11 +44,14 @@ def _binomial(tried: int, rate: float) -> list[float]:
 
 @cache
 def _chance_of(high: Failures, low: Failures) -> float:
-    """How likely so large a gap is if both sides share one rate, at the worst such rate."""
+    """Return the one-sided p-value for `high` failing more often than `low`.
+
+    It is the probability of a gap this large if both share one failure rate, maximised over rates.
+    """
     score = _score(high, low) - 1e-9
     if not 1 < score < _CLEAR_SCORE:
         return float(score <= 1)
-    # For each count on the high side: how many of the low side's counts give as large a gap.
+    # widths[k]: how many failure counts of `low` give at least this gap if `high` has k failures.
     widths, width = [], 0
     for failed in range(high.tried + 1):
         one = Failures(failed, high.tried)

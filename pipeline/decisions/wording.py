@@ -22,10 +22,10 @@ _LIMITS = {
 
 
 def checked(wording: Wording, fields: Collection[str] = _LIMITS) -> Wording:
-    """Return the wording with nothing hidden in it, or raise `content_invalid`.
+    """Return the wording with hidden text removed. Raise `ScaError` if it is invalid.
 
-    Only `fields` are held to their limits, so that a text stored before there was a limit does
-    not stand in the way of a change to another field.
+    Length limits apply only to `fields`, so that an overlong text stored by an older version does
+    not block an edit to another field.
     """
     clean = wording.cleaned()
     for field, (name, fewest, most) in _LIMITS.items():
@@ -60,14 +60,14 @@ def from_model(wording: Wording) -> Wording:
     """A model's wording, checked and with its secrets masked."""
     # Cleaning comes first, since an invisible character inside a secret would hide it.
     masked = wording.cleaned().with_texts(mask)
-    # The rule is as good in the usual files, so a bad path is not worth another model call.
+    # Drop an invalid path instead of asking the model again: the default files work as well.
     if masked.path and not is_rule_path(masked.path):
         masked.path = None
     return checked(masked)
 
 
 def title_for(content: str) -> str:
-    """The title of a rule that was given none."""
+    """Derive a default title from a rule's text."""
     return shorten(visible(content), MAX_TITLE_CHARS)
 
 

@@ -1,1 +1,1 @@
-"""Rules that travel: between machines, and from the Node tool."""
+"""Exports and imports rules between machines, and imports them from the Node.js tool."""

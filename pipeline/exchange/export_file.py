@@ -31,7 +31,7 @@ def why_not_exported(rule: TravellingRule) -> str | None:
 
 
 def export_text(rules: Iterable[TravellingRule]) -> str:
-    """The same rules give the same bytes, so that a repository of dotfiles shows only changes."""
+    """Serialise the rules deterministically, so that a version-controlled export diffs cleanly."""
     ordered = sorted(rules, key=lambda each: each.rule)
     lines = (each.model_dump_json(exclude_defaults=True) for each in ordered)
     return "\n".join([json.dumps({"schema": SCHEMA, "rules": len(ordered)}), *lines, ""])

@@ -18,7 +18,7 @@ from pipeline.storage.ledger import Ledger, Rule, load_ledger, locked_ledger, mo
 from pipeline.storage.projects.places import Place
 
 _NOT_CLONED = "/not cloned/"
-"""Starts the name of a project that is known only by its remote."""
+"""Prefix of the placeholder path for a project that is known only by its git remote."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Arrival:
     project: str | None
     content: str
     guard: str | None = None
-    """What its guard will do, if the import gives it another."""
+    """A description of the rule's guard, if the import adds or changes it."""
 
 
 @dataclass
@@ -41,13 +41,13 @@ class Incoming:
 
     rules: list[TravellingRule] = field(default_factory=list)
     folders: dict[str, str] = field(default_factory=dict)
-    """The project's folder, for each rule that names one in place of a remote."""
+    """Maps rule id to project folder, for rules that give a folder instead of a git remote."""
     undecided: list[Rule] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
 
 
 def own_rules(catalog: Catalog, ledger: Ledger) -> dict[str, Rule]:
-    """The user's rules by their ids, and an entry of the same form for each rejected lesson."""
+    """Map rule id to rule for the user's own rules. Rejected lessons appear as revoked rules."""
     own = {each.rule_id: each for each in ledger.body.rules if not each.from_team}
     for lesson in gather(catalog.entries(), ledger.body.rules).values():
         if lesson.state == "rejected" and lesson.members:
@@ -92,7 +92,8 @@ def _merge_into(catalog: Catalog, ledger: Ledger, incoming: Incoming) -> list[Ar
     place_of_folder = cache(catalog.projects.place_meant)
     for theirs in incoming.rules:
         rule, rival = own.get(theirs.rule), by_lesson.get(theirs.lesson)
-        # A lesson that one machine has made a rule is no longer a bare rejection anywhere.
+        # If both sides have this lesson under different rule ids, an adopted rule takes
+        # precedence over an entry that only records a rejection.
         if rule is None and rival and not theirs.was_adopted:
             continue
         if rule is None and rival and not rival.was_adopted:

@@ -30,7 +30,7 @@ _FAMILY = "session-correction-analysis/"
 _LARGEST = 32 << 20
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)\r?\n---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 _Loader = yaml.BaseLoader
-"""Every value is read as text. That tool writes YAML 1.2, in which a title such as `No` is text."""
+"""Reads every value as a string. The Node tool writes YAML 1.2, where `No` is not a boolean."""
 _UNDECIDED = ("proposed", "approved", "publish_failed")
 
 
@@ -82,7 +82,7 @@ class _Candidate(_Lenient):
 
 
 class _Record(_Lenient):
-    """Either of a record's two files."""
+    """The frontmatter of a record's analyze.md or learning_candidates.md."""
 
     form: Literal["session-correction-analysis/v1"] = Field(alias="schema")
     workspace: str = ""
@@ -174,7 +174,7 @@ def read_node_store(folder: Path) -> Incoming:
     incoming, left_out = Incoming(), Counter[str]()
     _add_rules(folder / "accepted_rules.md", incoming)
     for path in sorted(folder.glob("records/*/analyze.md")):
-        # The two tools have the same default folder, so some records may be this one's.
+        # The Node tool and sca share a default folder, so skip the records that sca wrote.
         if "\nschema: sca-py/" in _start_of(path):
             continue
         listed = path.with_name("learning_candidates.md")

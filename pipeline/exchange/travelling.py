@@ -1,7 +1,6 @@
-"""A rule as it travels between machines, and how two machines' versions of it are merged.
+"""The exported form of a rule, and how two machines' copies of it are merged.
 
-`merged` gives the same result in any order, and however often it is repeated. So machines that
-exchange their exports end up alike.
+`merged` is order-independent and idempotent, so machines that exchange exports converge.
 """
 
 from datetime import UTC, datetime, timedelta
@@ -47,7 +46,7 @@ class TravellingRule(Model):
     remote: Annotated[str, StringConstraints(min_length=1, max_length=500)] | None = None
     """None for a user-wide rule."""
     versions: list[Version] = Field(min_length=1)
-    """Those that nothing has replaced. The last is the rule as it stands."""
+    """The versions that no later change has replaced. The last is the current one."""
     replaced: list[_Id] = Field(default_factory=list)
     guard: Approval | None = None
     guard_off_at: AwareDatetime | None = None
@@ -98,10 +97,13 @@ def travelling(rule: Rule) -> TravellingRule:
 
 
 def merged(ours: TravellingRule, theirs: TravellingRule) -> TravellingRule:
-    """Keep every version that neither side has replaced. A revocation, or else the latest, wins."""
+    """Merge two copies of a rule, keeping every version that neither side has replaced.
+
+    The current version is a revocation if there is one, otherwise the latest.
+    """
     replaced = {*ours.replaced, *theirs.replaced}
     by_id = {each.event().id: each for each in (*theirs.versions, *ours.versions)}
-    # Only files that were edited by hand can have replaced each other's every version.
+    # If every version is marked as replaced (possible only in hand-edited exports), keep them all.
     names = [name for name in by_id if name not in replaced] or list(by_id)
     names.sort(key=lambda name: (by_id[name].action == "revoke", by_id[name].at, name))
     versions = [by_id[name] for name in names]
@@ -139,7 +141,8 @@ def settled(rule: Rule | None, arrived: TravellingRule, project: str) -> Rule:
             rule_id=arrived.rule, lesson_id=arrived.lesson, project=project, history=history
         )
     elif rule.history[-1].id != names[-1]:
-        # The files have an earlier wording, even if they were written after this one was made.
+        # The instruction files still have the old wording. Backdate their write times to before
+        # the imported version, so that `apply` sees them as outdated.
         earlier = latest[-1].at - timedelta(microseconds=1)
         rule.applied_to = {name: min(at, earlier) for name, at in rule.applied_to.items()}
     rule.history, rule.rivals = history, names if names[1:] else []

@@ -1,4 +1,4 @@
-"""The back-test: what guards would have done in past sessions, and at what price."""
+"""The back-test: what guards would have done in past sessions, and how often they interrupt."""
 
 import math
 from bisect import bisect_right
@@ -15,7 +15,7 @@ from pipeline.guards.replay import Hit, Replayed
 MOST_INTERRUPTED = 0.1
 """The share of turns that a project's guards should interrupt at most."""
 MOST_REMINDERS = 2
-"""The reminders that they should give at most in an average turn."""
+"""The most reminders that a project's guards should give per turn, on average."""
 _OFTEN_HITS = 10
 _EXAMPLE_CHARS = 200
 _SAME_MOMENT = 0.01
@@ -27,7 +27,7 @@ class SaidAt(NamedTuple):
     session_id: str
     at: float
     form: Literal["correction", "advance", "unknown"] = "unknown"
-    """A correction answers the turn before it. One said in advance is about the turn after."""
+    """A "correction" is about the previous turn. An "advance" instruction is about the next."""
 
 
 @dataclass(frozen=True)
@@ -54,16 +54,16 @@ class BackTest:
     """Sessions with a hit."""
     turns_acted_in: int = 0
     interruptions: int = 0
-    """Refused calls and continued turns."""
+    """Calls that were refused, plus turns in which the agent was made to keep working."""
     refusals: int = 0
     reminders: int = 0
     corrections: int = 0
     """How often the user said the rule in these sessions."""
     corrections_preceded: int = 0
     late_sayings: int = 0
-    """Those of them that came after the rule had been said in two sessions."""
+    """How many of `corrections` came after the rule had already been said in two sessions."""
     reached: int = 0
-    """The late sayings in whose turn the guard acted."""
+    """How many of `late_sayings` were about a turn in which the guard fired."""
     examples: list[Example] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -73,14 +73,17 @@ class BackTest:
 
 
 def late(sayings: Iterable[SaidAt]) -> list[SaidAt]:
-    """Return the sayings after the one that made the rule a repeat across sessions."""
+    """Return the statements of a rule that came after it was first stated in a second session."""
     ordered = sorted(sayings, key=lambda each: each.at)
     others = (n for n, each in enumerate(ordered) if each.session_id != ordered[0].session_id)
     return ordered[next(others, len(ordered)) + 1 :]
 
 
 def is_reached(said: SaidAt, session: Replayed, guard_ids: Collection[str]) -> bool:
-    """Whether a guard acted in the turn that a saying answers, or in the one that it starts."""
+    """Whether one of the guards fired in the turn that the user's message is about.
+
+    That is the previous turn for a correction, the next for an advance instruction, else either.
+    """
     idle = {at for at in session.idle_prompts if abs(at - said.at) >= _SAME_MOMENT}
     starts = [-math.inf, -math.inf, *(at for at in session.prompts if at not in idle), math.inf]
     place = bisect_right(starts, said.at + _SAME_MOMENT) - 1
@@ -93,7 +96,7 @@ def is_reached(said: SaidAt, session: Replayed, guard_ids: Collection[str]) -> b
 
 
 def _example(session: Replayed, hit: Hit) -> Example:
-    # The cut is in the middle, since flags often follow a long message.
+    # Shorten by cutting out the middle, since flags often follow a long commit message.
     at, text = datetime.fromtimestamp(hit.at, UTC), clip(folded(mask(hit.subject)), _EXAMPLE_CHARS)
     return Example(session.host, session.session_id, hit.path, hit.line, at, text)
 

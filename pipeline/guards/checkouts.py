@@ -1,4 +1,4 @@
-"""Finds, from the compiled file and git's own files, what holds at a path on this machine."""
+"""Finds the projects and guards that apply to a path, from compiled.json and git's own files."""
 
 import os
 import re
@@ -19,7 +19,7 @@ def is_inside(path: str, folder: str) -> bool:
 
 
 def _identity(folder: str) -> tuple[int, int] | str:
-    """The same for every path to one folder, whatever its symlinks and its case."""
+    """Return (device, inode), which ignores symlinks and case, or the path if `stat` fails."""
     try:
         status = os.stat(folder)
     except OSError:
@@ -43,9 +43,9 @@ class Checkouts:
         return next(by_folder, None) or next((p for p in projects if remote in p.remotes), None)
 
     def _places(self, path: str) -> list[tuple[str, CompiledProject | None]]:
-        """The checkouts that hold a path, innermost first, each with its project.
+        """Return (root, project) for each checkout that contains a path, innermost first.
 
-        Outside git, a project's own folder stands for its checkout, or else the session's does.
+        Outside git, the root is the project's folder, or else the session's working directory.
         """
         places = [(top, self._in_git(top)) for top in git.tops_of(path)]
         places += [
@@ -56,7 +56,7 @@ class Checkouts:
             if folder != git.home() or not places
         ]
         places.sort(key=lambda place: -len(place[0]))
-        # A worktree may lie inside its own main checkout.
+        # A worktree may be inside its main checkout, so keep only each project's innermost one.
         own = [
             (top, p)
             for n, (top, p) in enumerate(places)
@@ -68,7 +68,7 @@ class Checkouts:
         places = self._places(path)
         for top, project in places:
             guards = [*(project.guards if project else ()), *self._compiled.everywhere.guards]
-            # A scratch file or the agent's own notes are no files of a project.
+            # Edit conditions ignore files outside any project, and the agent's own plans and notes.
             if top == "/" or _AGENTS_OWN.search(path):
                 guards = [guard._replace(edits=(), edited=()) for guard in guards]
             if guards:
@@ -79,5 +79,5 @@ class Checkouts:
         return [guard for project in projects for guard in project.guards]
 
     def projects_at(self, path: str) -> list[tuple[str, CompiledProject]]:
-        """The projects that hold a path, innermost first, each with its checkout's top."""
+        """Return (checkout root, project) for each project containing a path, innermost first."""
         return [(top, project) for top, project in self._places(path) if project]

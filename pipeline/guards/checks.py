@@ -1,4 +1,4 @@
-"""Refuses a guard that cannot work, with the cause, and compiles one that can."""
+"""Validates guards, explaining what is wrong, and compiles valid ones for the matcher."""
 
 import json
 import re
@@ -69,7 +69,7 @@ def _wrapper_fault(text: str) -> str | None:
 
 
 def _hidden_fault(text: str) -> str | None:
-    """A guard's text is shown to the agent, so it may hold nothing that its approver missed."""
+    """Reject invisible characters: the agent would read text that the approver could not see."""
     return None if printable(text) == text else "it has a character that cannot be seen"
 
 
@@ -187,7 +187,7 @@ def _invalid(message: str) -> ScaError:
 
 
 def read_guard(path: Path) -> Guard:
-    """The guard in a JSON file. `compiled` checks what it says."""
+    """Read a guard from a JSON file. Only its structure is checked: `compiled` checks the rest."""
     try:
         text = read_small_file(path, _MAX_FILE_BYTES).decode("utf-8-sig")
         guard = Guard.model_validate_json(text)

@@ -1,7 +1,7 @@
-"""The compiled file: all that the hook needs of the data root, as plain JSON.
+"""compiled.json: a plain JSON cache of everything that the hook needs from sca's data folder.
 
-It is a cache. It records the state of the files that it was made from, and the hook has it rebuilt
-when it is missing or one of them has changed.
+It records the state of its source files. The hook has it rebuilt when it is missing or a source
+has changed.
 """
 
 import json
@@ -17,10 +17,11 @@ SELF_TEST = b"self-test"
 """`doctor` sends this in place of an event, and expects it back."""
 SOURCES = ("accepted_rules.md", "projects.md", "config.toml")
 RECORD_SOURCES = ("records", "runtime/revised")
-"""A new record can join a folder to a project, and a revised one can change what is on offer."""
+"""Also sources: a new record can add a folder to a project, and a revised one can change which
+lessons the hook offers."""
 
 RULES_BYTES = CONTEXT_BYTES - 400
-"""The room for rules in one message to the agent, less the words around them."""
+"""The bytes available for rules in one message to the agent, after the surrounding text."""
 
 Stamps = dict[str, list[int] | None]
 
@@ -33,11 +34,11 @@ class HookRule(NamedTuple):
     text: str
     folder: str
     in_files_of: list[str]
-    """The hosts that load a file which has it."""
+    """The hosts that already get this rule from an instruction file."""
 
 
 class Offer(NamedTuple):
-    """A waiting lesson, to be shown to the user as a session starts."""
+    """An undecided lesson, to be proposed to the user when a session starts."""
 
     lesson_id: str
     notice: str
@@ -48,7 +49,7 @@ class Offer(NamedTuple):
 
 class CompiledProject(NamedTuple):
     folders: list[str]
-    """Its checkouts and other folders on this machine."""
+    """The project's checkouts and other folders on this machine."""
     remotes: list[str]
     guards: list[CompiledGuard]
     rules: list[HookRule]
@@ -66,7 +67,7 @@ class Compiled(NamedTuple):
     stamps: Stamps
     projects: list[CompiledProject]
     everywhere: CompiledProject
-    """What is user-wide."""
+    """The user-wide guards and rules, which apply in every project."""
     retired: dict[str, str]
     """The text of each rule that was lately revoked, by its id."""
     problems: list[str]
@@ -86,7 +87,7 @@ def compiled_path(root: str) -> str:
 
 
 def stamps_of(root: str, names: Iterable[str]) -> Stamps:
-    """For each of these files in the data root, numbers that change whenever it does."""
+    """Map each file name to [inode, size, ctime], or None if it is missing, to detect changes."""
     stamps: Stamps = {}
     for name in names:
         try:

@@ -20,10 +20,10 @@ class GuardInForce:
     description: str
     approved_at: datetime
     fired: int
-    """How often it has acted since it was approved, as far back as the log goes."""
+    """How often the guard has fired since it was approved, as far back as the log goes."""
     last_fired_at: datetime | None
     cannot_act_in: list[str]
-    """The hosts that are on and whose hooks cannot do what it needs, each with the reason."""
+    """The enabled hosts whose hooks cannot run this guard, each with the reason."""
 
 
 def guards_in_force(

@@ -1,7 +1,7 @@
-"""The one matcher. The hook gives it a session's live events, and the back-test its past ones.
+"""Matches guards against a session's events: live ones in the hook, past ones in the back-test.
 
-A guard's conditions are about earlier steps. The matcher notes each such step as a `Mark`, and asks
-only later whether its call failed, since that is unknown while the call is being checked.
+A guard's conditions refer to earlier steps. The matcher records each such step as a `Mark`, and
+checks only later whether its call failed, since that is unknown before the call runs.
 """
 
 from collections import ChainMap
@@ -34,11 +34,11 @@ class Checkout(NamedTuple):
     top: str
     branch: str | None
     guards: Sequence[CompiledGuard]
-    """Those that hold there."""
+    """The guards that apply in this checkout."""
 
 
 Locate = Callable[[str], Sequence[Checkout]]
-"""Given a path, the guarded checkouts that hold it, innermost first. One may lie in another."""
+"""Returns the guarded checkouts that contain a path, innermost first, as they can be nested."""
 
 
 class Chance(NamedTuple):
@@ -50,14 +50,14 @@ class Chance(NamedTuple):
     matches: bool
     act: Act = ""
     is_early: bool = False
-    """This is only the reminder of a finish check. The chance itself comes at the turn's end."""
+    """True for a `finish` guard's advance reminder. The rule is scored only when the turn ends."""
 
 
 class Matcher:
     def __init__(
         self, state: SessionState, locate: Locate, has_failed: Callable[[str, str], bool]
     ) -> None:
-        """`has_failed` is given a transcript and a call's id, if `result` was not told of it."""
+        """`has_failed(transcript, call_id)` is asked about calls not known to have failed."""
         self._state, self._locate, self._has_failed = state, locate, has_failed
         self._marks: MutableMapping[str, list[Mark]] = state.marks
         self._caller, self._call_start = Caller(), state.steps
@@ -82,7 +82,10 @@ class Matcher:
         reply_id: Callable[[], str],
         ran: bool = False,
     ) -> list[Chance]:
-        """Check a call. One that is refused leaves no marks, unless it is known that it `ran`."""
+        """Check a tool call against the guards.
+
+        A refused call does not count for later conditions, unless `ran` says that it ran anyway.
+        """
         self._begin(caller)
         self._marks = staged = ChainMap({}, self._state.marks)
         found: list[Chance] = []
@@ -108,7 +111,7 @@ class Matcher:
             self._state.failed.pop(call_id, None)
 
     def finish(self, caller: Caller, may_continue: bool = True) -> list[Chance]:
-        """End the main agent's turn. All that are due interrupt it together, and only once."""
+        """Check the `finish` guards. Matching `pause` guards interrupt together, once per turn."""
         self._begin(caller)
         due = _one_each(self._finish_checks(self._marks))
         pausing = {each.guard.id for each in due if each.matches and each.guard.action == "pause"}
@@ -122,7 +125,7 @@ class Matcher:
         ]
 
     def compaction(self, agent_id: str) -> None:
-        """Let the reminders that this agent has had be given again."""
+        """Forget this agent's reminders after its context is compacted, so that they can repeat."""
         once = self._state.once
         self._state.once = {
             k: v for k, v in once.items() if not k.startswith(f"remind {agent_id} ")
@@ -132,7 +135,7 @@ class Matcher:
         self._caller, self._call_start = caller, self._state.steps
 
     def _softly(self, chance: Chance, may_remind: bool = True) -> Chance:
-        """Give a match the act of a guard that does not interrupt."""
+        """Set `act` for a matching `watch` or `remind` guard. Remind once per agent and turn."""
         guard, is_first = chance.guard, self._state.is_first
         if chance.matches and guard.action == "watch":
             counts = not guard.finish or is_first("watch", guard.id)
@@ -143,7 +146,7 @@ class Matcher:
         return chance
 
     def _located(self, actions: Iterable[Action]) -> Iterator[tuple[Action, Checkout]]:
-        """Pair each action with its guarded checkouts, on the branch that they have by then."""
+        """Pair each action with its checkouts, tracking branch switches earlier in the call."""
         branches: dict[str, str | None] = {}
         new_worktrees: dict[str, Sequence[Checkout]] = {}
         for action in actions:
@@ -205,13 +208,13 @@ class Matcher:
                 yield from self._chance(guard, checkout, use.name, fits=True)
 
     def _early(self, new_marks: Iterable[str]) -> list[Chance]:
-        """Return the reminders of the finish checks that this call has made due."""
+        """Return reminders for the `finish` guards whose conditions this call has just met."""
         checks = _one_each(self._finish_checks(new_marks))
         due = (each for each in checks if each.matches and each.guard.action == "remind")
         return [each._replace(is_early=True) for each in due]
 
     def _finish_checks(self, keys: Iterable[str]) -> Iterator[Chance]:
-        """Evaluate the finish checks that have a trigger among these keys of marks."""
+        """Evaluate the `finish` guards that have an `edited` or `ran` mark among these keys."""
         triggered: dict[str, set[str]] = {}
         for condition, guard_id, top in (key.split(" ", 2) for key in keys):
             if condition in _TRIGGERS:
@@ -230,7 +233,10 @@ class Matcher:
         fits: bool,
         is_edit: bool = False,
     ) -> Iterator[Chance]:
-        """Yield a chance if the guard's triggers hold. It matches if no exception does."""
+        """Yield a `Chance` if the guard's `edited` and `ran` conditions are met.
+
+        It matches if `fits` is true, no `unless_*` exception applies, and the branch matches.
+        """
         top, since = checkout.top, -1
         # In a guard with both `runs` and `edits`, the conditions are about the command.
         if not (is_edit and guard.runs):
@@ -252,7 +258,10 @@ class Matcher:
         self._marks[key] = [*earlier[1 - _MARKS_KEPT :], mark]
 
     def _latest(self, condition: str, guard: CompiledGuard, top: str) -> int | None:
-        """Return the last step that met a condition and did not fail, in the guard's span."""
+        """Return the number of the last step that met `condition` and did not fail, or None.
+
+        A `finish` guard looks only at the current turn, and other guards at the whole session.
+        """
         for step, turn, *call in reversed(self._marks.get(f"{condition} {guard.id} {top}", ())):
             if guard.finish and turn != self._state.turn:
                 break

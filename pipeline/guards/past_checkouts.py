@@ -24,7 +24,7 @@ def _top_of_workspace(entry: Entry) -> str:
 
 
 class PastCheckouts:
-    """The checkouts of one project, as its sessions' workspaces and the disk show them."""
+    """The checkouts of one project, found from its sessions' working folders and from the disk."""
 
     def __init__(self, entries: Iterable[Entry], projects: Projects, project: str | None) -> None:
         """With no `project`, every checkout counts."""

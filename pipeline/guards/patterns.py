@@ -18,17 +18,17 @@ _MAY_WRITE = r">|\b(?:tee|sed|perl|rm|mv|cp|touch|truncate|unlink)\b"
 Phrases = Sequence[Sequence[str]]
 """Commands, each as its program and its leading words."""
 Globs = Sequence[tuple[str, bool]]
-"""For each glob its pattern, and False if it began with `!`. The last that matches decides."""
+"""(regex, include) for each glob, where `!` makes `include` False. The last match decides."""
 
 
 class CompiledGuard(NamedTuple):
     """A guard as plain JSON values, which are quick to load. `Guard` explains the keys."""
 
     id: str
-    """The id of its rule."""
+    """The id of the guard's rule."""
     action: str
     message: str
-    """What the agent is told when it acts."""
+    """What the agent is told when the guard fires."""
     runs: Phrases = ()
     with_flags: Sequence[str] = ()
     without_flags: Sequence[str] = ()
@@ -45,7 +45,7 @@ class CompiledGuard(NamedTuple):
     unless_edited: Globs = ()
     on_branch: Sequence[str] = ()
     folder: str = ""
-    """The folder of the checkout that its rule is for."""
+    """The subfolder that the rule is limited to. Empty for the whole checkout."""
     is_narrowed: bool = False
 
     @property
@@ -61,7 +61,7 @@ class Use(NamedTuple):
 
 
 Action = Command | Edit | Use
-"""One of the things that a call does."""
+"""One thing that a tool call does: run a command, edit a file, or use a skill or tool."""
 
 
 @cache
@@ -95,7 +95,7 @@ def fits_flags(guard: CompiledGuard, command: Command) -> bool:
 
 
 def fits_names(patterns: Sequence[str], name: str) -> bool:
-    """A plugin's skill `plugin:name` is known by its bare name too. Case does not matter."""
+    """Whether a pattern matches `name`, ignoring case. `plugin:skill` also matches as `skill`."""
     forms = name.lower(), name.lower().rpartition(":")[2]
     return any(fnmatchcase(form, each.lower().lstrip("/")) for each in patterns for form in forms)
 

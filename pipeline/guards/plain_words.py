@@ -28,7 +28,7 @@ def _either(values: Sequence[str] | None) -> str:
 
 
 def _joined(word: str, *parts: tuple[str, Sequence[str] | None]) -> str:
-    """Join the parts that have values, each after its own words."""
+    """Format each (label, values) as "label `a` or `b`", and join with `word`. Skip empty ones."""
     return word.join(f"{words} {_either(values)}" for words, values in parts if values)
 
 
@@ -44,7 +44,7 @@ def _exceptions(guard: Guard) -> str:
 
 
 def _moment(guard: Guard) -> str:
-    """Say what the agent does, with the conditions, as the end of "when the agent …"."""
+    """Describe the guard's trigger and conditions, as a phrase to follow "when the agent"."""
     files = _either(guard.edits) if guard.edits else "any file"
     edit = f"adds a line that matches `{guard.adds}` to {files}" if guard.adds else f"edits {files}"
     command = _joined(
@@ -80,7 +80,10 @@ def describe(guard: Guard) -> str:
 
 
 def message_for(guard: Guard, rule_id: str, rule_text: str) -> str:
-    """What the agent is told when this guard acts. Back-tests find interruptions by `guard ID`."""
+    """Return what the agent is told when this guard fires.
+
+    Back-tests search transcripts for its `guard RULE_ID` prefix to find past interruptions.
+    """
     rule = f"The user has this rule: {rule_text}"
     if guard.action == "remind":
         return f"{MARK}reminder] {rule}" + "\nSee to it before you finish." * guard.finish

@@ -15,7 +15,7 @@ from pipeline.guards.stream import PastEvent
 _SUBJECT_CHARS = 4000
 
 TopOf = Callable[[str], str | None]
-"""Given a path, the top of the project's checkout that held it, or None if none did."""
+"""Returns the root of the project's checkout that contained a path, or None if none did."""
 Conduct = Literal["kept", "broken", "complied", "repeated", "other"]
 """The first two are what an agent did unprompted, and the others what it did after a refusal."""
 
@@ -25,7 +25,7 @@ class Hit(NamedTuple):
 
     guard_id: str
     key: str
-    """Names the event. A fork's copy has the same."""
+    """Identifies the event. Its copy in a forked session has the same key."""
     turn: str
     """The key of its turn's prompt."""
     at: float
@@ -42,7 +42,7 @@ class Replayed(NamedTuple):
     prompts: list[float]
     """When each turn started."""
     idle_prompts: set[float]
-    """Those after which the agent did nothing, such as a host's own `/context`."""
+    """The times of the prompts after which the agent did nothing, such as `/context`."""
     turns: set[str]
     """The keys of the turns in which the agent did something."""
     calls: set[str]
@@ -50,7 +50,7 @@ class Replayed(NamedTuple):
     """The calls that were too large to check."""
     hits: list[Hit]
     conduct: dict[tuple[str, str], tuple[float, Conduct]]
-    """By the ids of the guard and of the chance: its time and its outcome."""
+    """Maps (guard id, event or turn key) to (time, outcome)."""
 
 
 class _Replay:
@@ -61,11 +61,12 @@ class _Replay:
         self._branches: dict[str | None, str | None] = {}
         self._turn = f"{result.session_id} start"
         self._counted_by_turn = [g for g in guards if not (g.is_narrowed or g.finish or g.asked)]
-        """Guards that forbid a step outright. Each turn with a call is one chance to keep them."""
+        """Guards that forbid an action outright. They are scored once per turn, not per call."""
         self._kinds_in_turn: set[tuple[bool, bool]] = set()
         self._reply_ids: dict[str, str] = {}
         self._interrupted: dict[tuple[str, str], tuple[str, str | None]] = {}
-        """By guard and agent, in this turn: the refused reply, and the id of its open outcome."""
+        """Maps (guard id, agent id) to (id of the reply refused in this turn, outcome key).
+        The key is that of the `conduct` entry to update, or None once the agent has reacted."""
 
     def _locate(self, path: str) -> list[Checkout]:
         top = self._top_of(path)
@@ -99,7 +100,7 @@ class _Replay:
         call, result = past.call, self._result
         key = event.key
         while key in result.calls:
-            # The calls of one script share its id.
+            # Several calls made by one script share an id, so make the key unique.
             key += "+"
         result.calls.add(key)
         self._count_turn()
@@ -133,7 +134,10 @@ class _Replay:
                 self._judge(event, key, each)
 
     def _judge(self, event: PastEvent, key: str, chance: Chance) -> None:
-        """Count a chance as unprompted, or as the answer to an interruption earlier in the turn."""
+        """Record the outcome of an event at which a rule could be kept or broken.
+
+        It is kept/broken, or complied/repeated if the guard refused an earlier reply in this turn.
+        """
         conduct, guard = self._result.conduct, chance.guard
         who = guard.id, event.agent_id
         refused_reply, unsettled = self._interrupted.get(who, ("", None))

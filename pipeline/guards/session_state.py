@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 PAUSE_SECONDS = 600
 _LEAST_READING_SECONDS = 1
-"""Where nothing tells a model's replies apart, a quicker call is taken for the same reply."""
+"""Without reply ids, a call this soon after a refusal is assumed to be from the same reply."""
 _MOST_ENTRIES = 2000
 
 
@@ -19,8 +19,8 @@ class Caller(NamedTuple):
 
 
 Mark = tuple[int, int, str, str]
-"""An edit, command or use that a condition is about: its place in the session's order, its turn,
-and the transcript and id of its call. The id is empty if it counts even when the call fails."""
+"""An edit, command or tool use that met a guard's condition: (step, turn, transcript, call id).
+The call id is empty if the step counts even when the call fails."""
 
 
 class SessionState:
@@ -30,15 +30,15 @@ class SessionState:
         self.turn_id = ""
         self.steps = 0
         self.marks: dict[str, list[Mark]] = {}
-        """The latest few marks, by their condition, their guard and their checkout."""
+        """The latest few marks, keyed by "CONDITION GUARD_ID CHECKOUT_ROOT"."""
         self.once: dict[str, bool] = {}
-        """What has been done in this turn that may be done only once in it."""
+        """The keys of the once-per-turn actions, such as reminders, already done in this turn."""
         self.paused: dict[str, tuple[float, str]] = {}
         """For each guard and agent: when it last refused a call, and in which reply."""
         self.failed: dict[str, bool] = {}
         """The ids of the calls whose result was a failure."""
         self.waiting: dict[str, str] = {}
-        """For each call, the text that its agent is to be given with the result."""
+        """Maps a call id to the text to give the agent along with that call's result."""
         self.given: dict[str, str] = {}
         """For each agent and rule, the version of the rule that the hook has given it."""
         self.offer: dict[str, Any] = {}
@@ -62,13 +62,17 @@ class SessionState:
         self.turn, self.turn_id, self.once = self.turn + 1, turn_id, {}
 
     def is_first(self, *names: str) -> bool:
-        """Whether this is the first time in the turn that the thing with these names is done."""
+        """Return True the first time in a turn that this is called with these names."""
         key = " ".join(names)
         is_first, self.once[key] = key not in self.once, True
         return is_first
 
     def pauses(self, guard_id: str, caller: Caller, reply_id: str) -> bool:
-        """Whether a `pause` refuses this call. It does until that agent can have read a refusal."""
+        """Whether a `pause` guard refuses this call.
+
+        It refuses the first call and the others in the same model reply, which were made before
+        the agent saw the refusal. Later calls pass until `PAUSE_SECONDS` have elapsed.
+        """
         key = f"{guard_id} {caller.agent_id}"
         at, refused_reply = self.paused.get(key, (0, ""))
         if key not in self.paused or abs(caller.at - at) >= PAUSE_SECONDS:

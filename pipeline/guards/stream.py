@@ -11,21 +11,21 @@ from hosts.base.hook_events import MARK
 
 _INTERRUPTION = re.compile(re.escape(MARK) + r"guard ([\w-]+)\]")
 _TICK = 0.0001
-"""A turn ends this much later than its last event, so that a subagent's of that time come first."""
+"""Seconds added to a turn's end, so that subagent events with the same time sort before it."""
 
 
 class PastEvent(NamedTuple):
     moment: Literal["prompt", "call", "finish", "compaction", "interruption"]
-    """An `interruption` is a refusal or a continuation that a guard really made."""
+    """An `interruption` records that a live guard refused a call or kept a turn from ending."""
     at: float
     path: str
-    """The transcript that it is in."""
+    """The path of the transcript that contains the event."""
     line: int
     agent_id: str
     """Empty for the main agent."""
     cwd: str
     key: str = ""
-    """Names a prompt or a call. A fork's copy has the same."""
+    """Identifies a prompt or a call. Its copy in a forked session has the same key."""
     text: str = ""
     """A prompt's words, or the id of the rule that interrupted."""
     past: PastCall | None = None
@@ -46,9 +46,9 @@ def _prompt_in(event: Event) -> str | None:
 def stream_of(
     path: str, events: Iterable[Event], agent_id: str, saved_at: float
 ) -> Iterator[PastEvent]:
-    """Yield one transcript's events. A turn has ended if a reply, and no call, was last in it.
+    """Yield one transcript's events, adding a "finish" after each turn that ends in a text reply.
 
-    An event with no time gets that of the one before it, or else `saved_at`.
+    An event with no timestamp gets that of the previous event, or else `saved_at`.
     """
     here = PastEvent("prompt", 0, path, 0, agent_id, "")
     has_replied = False

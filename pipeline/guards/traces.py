@@ -20,7 +20,7 @@ MAX_LOG_BYTES = 512 << 10
 _KEEP_STATE_SECONDS = 30 * 24 * 3600
 
 MOST_OFFERS = 2
-"""How often one lesson is offered in the agent. After that it waits in the inbox."""
+"""The most times that a lesson is offered in an agent session. Then only the inbox shows it."""
 _MOST_OFFERS_NOTED = 2000
 
 LogName = Literal["fired", "faults"]
@@ -29,7 +29,7 @@ LogName = Literal["fired", "faults"]
 class LogLine(NamedTuple):
     at: float
     subject: str
-    """The id of the rule whose guard fired, or the name of a fault."""
+    """The id of the rule whose guard fired, or the name of an error."""
     session_id: str
     act: str = "interrupt"
     moment: str = "call"
@@ -66,7 +66,7 @@ def _plain_id(session_id: str) -> str:
 
 
 def log(root: str, name: LogName, subject: str, session_id: str = "", *details: str) -> None:
-    """Add a line to a log. A full log first loses its older half."""
+    """Append a line to a log. If the log is over its size limit, drop its older half first."""
     line = json.dumps(LogLine(time.time(), subject, _plain_id(session_id), *details))
     with _locked(os.path.join(_made_hook_folder(root), f"{name}.jsonl")) as file:
         if file.seek(0, os.SEEK_END) > MAX_LOG_BYTES:
@@ -115,7 +115,7 @@ def session_state(root: str, session_id: str) -> Iterator[SessionState]:
             state = SessionState(json.loads(before or "{}"))
             yield state
         except (ValueError, TypeError, LookupError, RecursionError):
-            # The state may be what is damaged. Starting afresh keeps the fault to this one call.
+            # A corrupt state may be the cause. Clear it, so that later calls do not fail too.
             _rewrite(file, b"")
             raise
         if (after := json.dumps(state.stored()).encode()) != before:

@@ -63,10 +63,10 @@ class Plan:
     not_loaded: list[NotLoaded] = field(default_factory=list)
     already_written: list[AlreadyWritten] = field(default_factory=list)
     holdings: dict[Path, set[str]] = field(default_factory=dict)
-    """The ids of the rules that belong in each file that was looked at."""
+    """Maps each examined file to the ids of the rules that belong in it."""
 
     def add(self, other: "Plan") -> None:
-        """Take in the plan for a folder. A file that is planned here already stays as planned."""
+        """Merge in a subfolder's plan. For a file in both plans, this plan wins."""
         self.edits += [each for each in other.edits if each.path not in self.holdings]
         self.holdings = other.holdings | self.holdings
         for name in ("rule_ids", "warnings", "waiting", "not_loaded", "already_written"):
@@ -87,7 +87,7 @@ def text_of(path: Path) -> str:
 def _edits(
     wanted: dict[Path, list[Rule]], ours: Sequence[Rule], overwrite: Collection[str]
 ) -> Plan:
-    """Rewrite each file, but leave every change of the user's that is not to be overwritten."""
+    """Plan each file's new text, keeping manual changes except to the rule ids in `overwrite`."""
     texts = {path: text_of(path) for path in sorted(wanted)}
     blocks = {path: each for path, text in texts.items() if (each := block.read_block(path, text))}
     changes = hand_changes(blocks, wanted, ours)
@@ -108,7 +108,7 @@ def _edits(
 
 
 def plan(catalog: Catalog, place: ApplyTarget, overwrite: Collection[str] = ()) -> Plan:
-    """Plan the changes to a place's files.
+    """Plan the changes to the instruction files of a checkout, or to the user-wide ones.
 
     Rules that the user edited by hand are kept, unless `overwrite` has their ids.
     """

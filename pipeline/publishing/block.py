@@ -18,7 +18,7 @@ _HEADING = "## Rules from past corrections"
 class Block:
     before: str
     begin: str
-    """The marker's line, as the file has it."""
+    """The begin marker's line, exactly as it is in the file."""
     items: tuple[Item, ...]
     end: str
     after: str
@@ -28,7 +28,7 @@ class Block:
         return [item for item in self.items if item.digits]
 
     def short_ids_within(self, length: int) -> set[str]:
-        """The rules that end within the file's first `length` characters."""
+        """The short ids of the rules that end within the file's first `length` characters."""
         position, found = len(self.before + self.begin), set()
         for item in self.items:
             if item.digits and position + len(item.text.rstrip()) <= length:
@@ -62,9 +62,9 @@ def _new_block(text: str, newline: str) -> Block:
 
 
 def _with_added(items: list[Item], added: list[Item], newline: str) -> list[Item]:
-    """Add rules at the end, but before any format 1 rule.
+    """Append rules, but before any rule in the old format (tag on the line above it).
 
-    A teammate's older sca would take them for part of that rule.
+    A teammate's older sca would read anything after such a rule as part of it.
     """
     place = next((n for n, item in enumerate(items) if item.has_long_tag), len(items))
     head, blank = items[:place], Item(newline)
@@ -76,7 +76,7 @@ def _with_added(items: list[Item], added: list[Item], newline: str) -> list[Item
 
 def _text_of(block: Block, items: list[Item], newline: str) -> str:
     if {item.text.strip() for item in items} <= {"", _HEADING}:
-        # The blank line before a block at the end of the file came with the block.
+        # sca added the blank line before a block at the end of the file, so remove it too.
         came_with_it = not block.after and block.before.endswith(newline * 2)
         return block.before.removesuffix(newline * came_with_it) + block.after
     texts = [block.begin]
@@ -93,10 +93,10 @@ def rewrite(
     retired: Collection[str],
     overwrite: Collection[str] = (),
 ) -> tuple[str, list[str]]:
-    """The file with the wanted rules in its block and the retired ones gone.
+    """Put `wanted` in the block and remove the `retired` ids. Return (new text, ids kept).
 
-    A rule that was edited by hand is kept, unless its id is in `overwrite`. The ids of those kept
-    are returned too. Rules stay where they are, so teammates never reorder each other's.
+    A rule that was edited by hand is kept as it is, unless its id is in `overwrite`. Existing
+    rules keep their positions, so teammates never reorder each other's.
     """
     newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
     block = read_block(path, text) or _new_block(text, newline)
@@ -127,7 +127,7 @@ def rewrite(
 
 
 def _checked(path: Path, text: str, has_rules: bool) -> str:
-    """Refuse a text in which sca would not find its own block again."""
+    """Return `text`, or raise `block_damaged` if sca could not read its block back from it."""
     try:
         if read_block(path, text) or not has_rules:
             return text

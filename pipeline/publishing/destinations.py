@@ -1,4 +1,4 @@
-"""Gives each instruction file of a place the rules that it should hold."""
+"""Decides which rules go in which instruction file."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -25,15 +25,15 @@ class Destinations:
     """The rules that each file should hold. Any other rule of this user's is removed from it."""
     warnings: list[str] = field(default_factory=list)
     obstacles: dict[HostInFolder, str] = field(default_factory=dict)
-    """For each host that gets no rules because its file would hide another, the explanation."""
+    """Why a host gets no rules: its file is generated, or would stop another file from loading."""
 
 
 def own_file(
     rule: Rule, place: ApplyTarget, candidates: Collection[Path], files: Files
 ) -> Path | None:
-    """Return the file that a rule names as its own, if it can be used.
+    """Return the custom file that the rule's `path` names, or None if it has no usable one.
 
-    None if it names one of the hosts' usual files: the rule then goes to all of those.
+    Also None if `path` is one of the hosts' default files: the rule then goes with the others.
     """
     name = rule.wording.path
     if not (name and place.checkout and rule.wording.scope == "project" and is_rule_path(name)):
@@ -54,7 +54,10 @@ def files_with_a_block(place: ApplyTarget, layout: Layout, ours: Sequence[Rule])
 
 
 def _filled(path: Path, rules: Sequence[Rule], ours: Sequence[Rule], files: Files) -> str:
-    """The file's text with these rules in it. A damaged file is reported only if it is chosen."""
+    """Return the file's text with these rules added, or unchanged if its block is damaged.
+
+    The damage is reported later, and only if the file is chosen for writing.
+    """
     text = files.text(path) or ""
     try:
         return block.rewrite(path, text, rules, [rule.rule_id for rule in ours])[0]
@@ -65,7 +68,7 @@ def _filled(path: Path, rules: Sequence[Rule], ours: Sequence[Rule], files: File
 def _own_files(
     place: ApplyTarget, layout: Layout, active: Sequence[Rule], ours: Sequence[Rule]
 ) -> Destinations:
-    """The rules that go to a file of their own. One whose file cannot be used gets a warning."""
+    """Assign the rules that name a custom file to that file. Warn if the file cannot be used."""
     found, files = Destinations(), layout.files
     candidates = candidates_for(place.checkout, layout)
     for rule in active if place.checkout else ():
@@ -102,7 +105,7 @@ def destinations(
     found, files = _own_files(place, layout, active, ours), layout.files
     placed = {rule.rule_id for rules in found.rules.values() for rule in rules}
     common = [rule for rule in active if rule.rule_id not in placed]
-    # The rules' own files are written too, and the choice must hold beside them.
+    # Custom files can change what hosts load, so choose the other files as if those were written.
     layout = layout.after({p: _filled(p, rules, ours, files) for p, rules in found.rules.items()})
     candidates = candidates_for(place.checkout, layout) if common else []
     candidates.sort(key=lambda path: (not has_marker(files.text(path)), files.text(path) is None))
@@ -111,10 +114,10 @@ def destinations(
     chosen = choose_files(layout, filled)
     later = layout.after({path: filled[path] for path in chosen})
     for path in chosen:
-        # A file does not get a rule whose line all its readers load already.
+        # Skip a rule if every host that reads this file already loads a line that states it.
         reached = later.readers_of([path])
         found.rules[path] = [r for r in common if reached & in_need[r.rule_id]]
-        # A generated file has the rules at once, and its source keeps them for the next time.
+        # If the file is generated, also write its source, so that regenerating keeps the rules.
         found.rules[sources[path] or path] = found.rules[path]
     missed = set(layout.readers) - later.readers_of(chosen)
     found.obstacles = obstacles(layout, filled, missed)
@@ -123,8 +126,8 @@ def destinations(
         found.obstacles |= dict.fromkeys(layout.readers_of([path]) & missed, reason)
     for path in files_with_a_block(place, layout, ours):
         if path not in found.rules:
-            # A file that no host here needs may serve a teammate's, so it is kept up to date.
-            # But if all its readers get the rules from a chosen file, they would get them twice.
+            # A teammate's host may read this unchosen file, so keep its existing rules up to date.
+            # Remove them if all its readers also load a chosen file, or they would load twice.
             readers = later.readers_of([path])
             repeats = bool(readers) and readers <= later.readers_of(chosen)
             held = block.read_block(path, files.text(path) or "")

@@ -24,7 +24,7 @@ def source_of(path: Path, text: str) -> Path | None:
     notice = " ".join(line[:500] for line in header if _NOTICE.match(line[:500]))
     if not notice:
         return path
-    # Ruler joins all the Markdown files in its folder.
+    # The Ruler tool builds its output from all Markdown files in .ruler/, so add one there.
     if "ruler" in notice.lower() and (path.parent / ".ruler").is_dir():
         return file_in(path.parent, ".ruler/sca.md")
     named = (file_in(path.parent, name) for name in _PATH.findall(notice) if is_rule_path(name))

@@ -26,7 +26,7 @@ class HandChange:
     path: Path
     change: Literal["edited", "deleted"]
     wanted: bool
-    """False if the rule is due to leave this file."""
+    """False if `apply` would otherwise remove the rule from this file."""
     rule_text: str
     file_text: str | None
 
@@ -36,7 +36,7 @@ class HandChange:
         return f"{self.rule_id} was {self.change} by hand in {self.path}, so {outcome}."
 
     def as_edits(self) -> dict[str, str | None]:
-        """The file's text as fields of a wording."""
+        """Parse the hand-edited text into `Wording` fields: content, exceptions and so on."""
         content, edits = self.file_text or "", dict[str, str | None]()
         for label, name in _QUALIFIERS.items():
             before, found, text = content.rpartition(f"\n{label}")
@@ -45,7 +45,10 @@ class HandChange:
 
 
 def _was_deleted_from(path: Path, rule: Rule, is_elsewhere: bool) -> bool:
-    """Whether a person has removed a missing rule from this file since its last change."""
+    """Whether the rule is missing from this file because a person deleted it.
+
+    True if its current version was written there, and no git operation explains its absence.
+    """
     written = rule.applied_to.get(str(path))
     # A format 1 ledger says when a rule was first written, but not to which file.
     if not (rule.applied_to or rule.noted_line or is_elsewhere):
@@ -60,7 +63,7 @@ def hand_changes(
 ) -> Iterator[HandChange]:
     """Yield each rule that was edited or deleted by hand.
 
-    A file that has lost its whole block, as after a `git restore`, gives none.
+    A file that has lost its whole block, as after a `git restore`, does not count as a deletion.
     """
     by_tag = {rule.tag: rule for rule in ours}
     anywhere = {item.short_id for block in blocks.values() for item in block.rules}

@@ -1,4 +1,4 @@
-"""Tells the user where one instruction file stands in the way of another."""
+"""Warns when one instruction file hides another, that is, a host loads it instead of the other."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -15,9 +15,10 @@ def _link(path: Path, hidden: Path) -> str:
 def obstacles(
     layout: Layout, filled: Mapping[Path, str], missed: set[HostInFolder]
 ) -> dict[HostInFolder, str]:
-    """Why each reader in `missed` gets no rules, if its file would hide another.
+    """Explain, for each host in `missed`, that creating its file would hide an existing one.
 
-    `filled` has each candidate's text as it would be with the rules in it.
+    `missed` are the hosts that get no rules. `filled` maps each possible file to its text with the
+    rules added.
     """
     found: dict[HostInFolder, str] = {}
     for path, text in filled.items() if missed else ():
@@ -34,7 +35,7 @@ def obstacles(
 
 
 def hiding_warnings(layout: Layout, paths: Iterable[Path]) -> list[str]:
-    """A warning for each file that only `apply` has written to, and that hides one of the user's.
+    """Warn of each file that has only sca's block and stops a host from loading a user's file.
 
     That happens when a host is turned on, or a file is added, after the rules were written.
     """

@@ -15,9 +15,9 @@ from pipeline.storage.records import Wording
 
 _HASH_DIGITS = 4
 _TAG = re.compile(r"<!--\s*([0-9a-f]{7}):([0-9a-f]{4})\s*-->")
-"""Ends a rule: the start of its id, and a hash of its text."""
+"""The tag at the end of a rule: a prefix of its id, and a hash of its text."""
 _LONG_TAG = re.compile(r"\s*<!-- sca:rule-([0-9a-f]{16}) ([0-9a-f]{8}) -->\s*")
-"""The tag of format 1, which stands on the line before a rule."""
+"""The tag that older versions of sca wrote, on the line before a rule."""
 _BULLET = re.compile(r"[ \t]*(?:[-+*]|\d+[.)])(?:[ \t]+|$)")
 _NEW_BLOCK = re.compile(r"#|<!--|```|~~~")
 _ENDS_IN_CODE = re.compile(r"\n(?: *(?:```|\|)| {6}).*\Z")
@@ -33,7 +33,7 @@ def gist(text: str) -> str:
     text = text.replace("\r", "")
     for code in _CODE.finditer(text):
         parts.append(html.unescape(_LAYOUT.sub("", text[done : code.start()] + "`")))
-        # Prettier also formats the code in a fence.
+        # Prettier also reformats fenced code, so ignore its quotes and punctuation.
         parts.append(code["span"] or _CODE_LAYOUT.sub("", code["block"]))
         done = code.end()
     parts.append(html.unescape(_LAYOUT.sub("", text[done:])))
@@ -54,7 +54,7 @@ def gist_of(wording: Wording) -> str:
 
 
 def _has_lookalike(rule: Rule) -> bool:
-    """Whether an earlier wording differs from today's only in what a formatter may change."""
+    """Whether an earlier wording differs from the current one only in formatting."""
     body, earlier = _body(rule.wording), {_body(event.wording) for event in rule.history}
     return any(each != body and gist(each) == gist(body) for each in earlier)
 
@@ -74,7 +74,7 @@ class Item:
 
     text: str
     digits: str = ""
-    """As much of the rule's id as the tag holds. Empty if this is not a rule."""
+    """The prefix of the rule's id that is in the tag. Empty if this is not a rule."""
     hash: str = ""
 
     @property
@@ -120,7 +120,7 @@ class Item:
 
 def item_for(rule: Rule, newline: str = "\n") -> Item:
     body, digits, text_hash = _body(rule.wording), rule.tag, _tag_hash(rule)
-    # After a closing fence or a table's row, the tag would become part of it.
+    # A tag on the line of a closing fence or table row would break it, so use a new paragraph.
     gap = "\n\n  " if _ENDS_IN_CODE.search(body) else " "
     text = f"{body}{gap}<!--{digits}:{text_hash}-->\n"
     return Item(text.replace("\n", newline), digits, text_hash)
@@ -159,7 +159,7 @@ def _rule(lines: list[str], start: int) -> Item | None:
     end = _list_item_end(lines, start)
     for index in range(start, end):
         if tag := _TAG.search(lines[index]):
-            # An indented line after the tag goes on with the rule. A bullet is the user's own.
+            # Indented lines after the tag belong to the rule, until a bullet, which the user added.
             after = range(index + 1, end)
             stops = (n for n in after if _BULLET.match(lines[n]) or not lines[n].startswith("  "))
             return Item("".join(lines[start : next(stops, end)]), tag[1], tag[2])

@@ -1,4 +1,4 @@
-"""Chooses the files for a place's rules: the fewest that reach every host and hide nothing."""
+"""Chooses the fewest files that get the rules to every host without displacing another file."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
@@ -17,7 +17,7 @@ def _own_length(text: str) -> int:
 
 
 class Layout:
-    """What each reader loads from a set of files."""
+    """Which instruction files each reader (a host started in a given folder) loads."""
 
     def __init__(
         self, readers: Sequence[HostInFolder], files: Files, own_tags: Collection[str] = ()
@@ -39,11 +39,12 @@ class Layout:
         return {reader for reader, loaded in self.loaded.items() if loaded.keys() & paths}
 
     def hidden_in(self, later: "Layout") -> Iterator[tuple[HostInFolder, Path]]:
-        """Each file of which a reader loads less of the user's text in `later` than it does now."""
+        """Yield (reader, file) where the reader would load less of the user's text in `later`."""
         for reader, loaded in self.loaded.items():
             for path, now in loaded.items():
                 then = later.loaded[reader].get(path)
-                # A file that is left as it is may hold nothing but a teammate's rules.
+                # Losing an unchanged file counts even if it has no user text: it may have a
+                # teammate's rules.
                 skipped = then is None and now.text == later.files.text(path)
                 if skipped or _own_length(then.text if then else "") < _own_length(now.text):
                     yield reader, path
@@ -64,9 +65,9 @@ def candidates_for(checkout: Path | None, layout: Layout) -> list[Path]:
 
 
 def choose_files(layout: Layout, filled: Mapping[Path, str]) -> set[Path]:
-    """The fewest files that reach the most readers without hiding anything.
+    """Return the fewest files that reach the most readers and stop no other text from loading.
 
-    `filled` has each candidate's text as it would be with the rules in it, the best file first.
+    `filled` maps each possible file to its text with the rules added, in order of preference.
     """
 
     def reached(paths: Collection[Path]) -> set[HostInFolder]:
@@ -79,7 +80,7 @@ def choose_files(layout: Layout, filled: Mapping[Path, str]) -> set[Path]:
     most = 0
     for size in range(1, len(alone) + 1):
         for paths in combinations(alone, size):
-            # One new file can hide another, so a promising set is tried as a whole.
+            # A host may load one new file instead of another, so check the combination too.
             hoped = set[HostInFolder]().union(*(alone[path] for path in paths))
             if len(hoped) > most and (count := len(reached(paths) if size > 1 else hoped)) > most:
                 best, most = paths, count

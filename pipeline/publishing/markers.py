@@ -10,7 +10,8 @@ from hosts.base.errors import ScaError
 BEGIN = "<!-- sca:begin -->"
 END = "<!-- sca:end -->"
 
-# A formatter may indent the end marker into the last rule. An indented start is a code sample.
+# The end marker may have any indent, as a formatter may nest it under the last rule. A begin
+# marker indented by four or more spaces is a Markdown code sample.
 _MARKER = re.compile(r"\ufeff? {0,3}<!--\s*sca:(begin)\s*-->\s*|\s*<!--\s*sca:(end)\s*-->\s*")
 _FENCE = re.compile(r"\ufeff?\s*(?:(?:[-+*]|\d+[.)])\s+)?(`{3,}+(?!.*`)|~{3,})")
 _CONFLICT = re.compile(r"(<{7,}|>{7,})(\s|$)")
@@ -40,7 +41,7 @@ def _longest_fences_below(lines: list[str]) -> list[dict[str, int]]:
 
 
 def _markers(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """The index and kind of each marker. Those in a closed code sample are only text."""
+    """Yield (line index, "begin" or "end") for each marker outside closed code fences."""
     inside, open_fence, below = False, "", _longest_fences_below(lines)
     for index, line in enumerate(lines):
         if open_fence:
@@ -60,7 +61,7 @@ def has_marker(text: str | None) -> bool:
 
 
 def _check_conflicts(path: Path, lines: list[str], first: int, last: int) -> None:
-    """Refuse a merge conflict that touches the lines from `first` to `last`."""
+    """Raise `block_damaged` if a merge conflict overlaps the lines from `first` to `last`."""
     opened = None
     for index, line in enumerate(lines[: last + 1]):
         if _CONFLICT.match(line):

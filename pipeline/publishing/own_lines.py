@@ -1,4 +1,4 @@
-"""The user's own lines in an instruction file, as a model is shown them and a lesson keeps them."""
+"""Extracts the user-written lines of instruction files, for model prompts and for lessons."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,17 +13,20 @@ _LINE_CHARS = 400
 
 
 def _masked(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
-    """Mask the lines as one text, since a private key spans many, and keep each one's number."""
+    """Mask secrets in (line number, text) pairs, all at once since a private key spans lines."""
     masked = mask("\n".join(text for _, text in lines)).split("\n")
     if len(masked) == len(lines):
         return [(number, text) for (number, _), text in zip(lines, masked, strict=True)]
-    # Some were joined into one mask. Only the lines that came through whole are kept.
+    # A multi-line secret became one mask, so line numbers shifted. Keep only unchanged lines.
     whole = set(masked)
     return [(number, text) for number, text in lines if text in whole]
 
 
 def shown_lines(text: str) -> list[tuple[int, str]]:
-    """Each line with words in it outside sca's block and comments, masked and cut."""
+    """Return (line number, text) for each line with words outside sca's block and comments.
+
+    Secrets are masked and long lines are truncated.
+    """
     own = lines_outside_block(text)
     in_effect = without_comments("\n".join(line for _, line in own)).split("\n")
     lines = _masked([(number, line) for (number, _), line in zip(own, in_effect, strict=False)])
@@ -31,7 +34,7 @@ def shown_lines(text: str) -> list[tuple[int, str]]:
 
 
 def loaded_files(hosts: Iterable[Host], checkout: Path | None) -> dict[Path, tuple[str, set[str]]]:
-    """Map each file that these hosts load to its text and their names. Imports are included.
+    """Map each file that these hosts load, including imported files, to (text, host names).
 
     The checkout's own files come first, then those of its sub-folders, then the user's.
     """

@@ -30,7 +30,7 @@ class NotLoaded:
 
 
 def _short_ids(loaded: Loaded, files: Files, whole: bool = False) -> set[str]:
-    """The rules in the part of a file that the host reads, or in all of it."""
+    """Return the short ids of the rules in the part that the host reads, or in the `whole` file."""
     text = files.text(loaded.path) or ""
     with suppress(ScaError):
         if block := read_block(loaded.path, text):
@@ -44,7 +44,7 @@ def _cap(loaded: Loaded) -> str:
 
 
 def _reasons(reader: HostInFolder, files: Files, is_current: bool) -> dict[str, str | None]:
-    """For each rule in the reader's files, why it is not loaded. None means that it is."""
+    """Map the short id of each rule in the reader's files to why it is not loaded, or to None."""
     reasons: dict[str, str | None] = {}
     loaded = reader.loaded(files)
     for each in loaded:
@@ -89,9 +89,10 @@ def not_loaded(
     otherwise: str,
     obstacles: Mapping[HostInFolder, str] | None = None,
 ) -> list[NotLoaded]:
-    """The rules that each host misses.
+    """List the rules that each host does not load, grouped by reason.
 
-    If none of a reader's files gives a reason, its entry in `obstacles` does, or else `otherwise`.
+    The reason comes from the host's files (such as a size limit), else from `obstacles`, else it
+    is `otherwise`.
     """
     reasons = dict.fromkeys(layout.readers, otherwise) | dict(obstacles or {})
     groups: dict[tuple[HostInFolder, str], list[str]] = {}
@@ -110,7 +111,7 @@ def not_loaded(
 
 
 def size_warnings(layout: Layout, paths: set[Path]) -> list[str]:
-    """A warning for each of these files that is near a host's cap, but not yet past it."""
+    """Warn of each of these files that is close to a host's size limit."""
     warnings: dict[tuple[str, Path], str] = {}
     for reader, loaded in layout.loaded.items():
         for path in paths & loaded.keys():

@@ -1,4 +1,4 @@
-"""Who reads a place's instruction files: each host, from each folder in which it may start."""
+"""Lists the readers of instruction files. A reader is a host plus a folder that it may start in."""
 
 import os
 from collections.abc import Collection, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Which rules belong in the instruction files of a place."""
+"""Selects the rules that belong in a checkout's instruction files, or in the user-wide ones."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from pipeline.storage.ledger import Rule
 
 @dataclass(frozen=True)
 class ApplyTarget:
-    """A checkout of a project, or with None the user's own instruction files."""
+    """Where `apply` writes: a project's checkout, or the user-wide files if `checkout` is None."""
 
     checkout: Path | None
     project: str
@@ -23,7 +23,7 @@ class ApplyTarget:
     folders: Sequence[Path] = ()
     """Folders of the checkout in which the user starts sessions. The current one is first."""
     part: str = ""
-    """For the rules of one folder: its path in the project. `checkout` is then that folder."""
+    """For a subfolder target: its path in the project. `checkout` is then that subfolder."""
 
     @property
     def scope(self) -> str:
@@ -31,7 +31,7 @@ class ApplyTarget:
 
 
 def goes_to_a_file(rule: Rule, place: ApplyTarget) -> bool:
-    """Whether the instruction files of this place must bring this rule to the hosts."""
+    """Whether this rule belongs in the target's instruction files."""
     return (
         rule.status == "active"
         and rule.wording.kind == "harness"
@@ -43,15 +43,16 @@ def goes_to_a_file(rule: Rule, place: ApplyTarget) -> bool:
 
 
 def may_be_in_a_file(rule: Rule, place: ApplyTarget) -> bool:
-    """Whether `apply` may change or remove this rule here. Any other is left to its owner.
+    """Whether `apply` may change or remove this rule in the target's files.
 
-    A rule that never had this scope is left alone, since one file can hold both kinds.
+    An active rule that never had the target's scope is left alone, since one file can hold both
+    project and user-wide rules.
     """
     if rule.from_team or not rule.was_adopted:
         return False
     had_scope = any(event.wording.scope == place.scope for event in rule.history)
     holds = place.checkout is None or rule.holds_in(place.project)
-    # A project that is no longer merged into this one may have left its rule here.
+    # After `sca projects unmerge`, this checkout may still contain the other project's rule.
     was_here = any(place.checkout in Path(name).parents for name in rule.applied_to)
     return rule.status == "revoked" or (had_scope and (holds or was_here))
 
@@ -84,7 +85,7 @@ def why_withheld(rule: Rule) -> str | None:
 
 
 def rules_to_write(rules: Iterable[Rule], place: ApplyTarget) -> list[Rule]:
-    """The rules for this place's files. Of several in the same words, the oldest stands for all."""
+    """Return the rules to write to the target's files, keeping only the oldest of duplicates."""
     by_words: dict[tuple[str, str | None], Rule] = {}
     for rule in rules:
         if goes_to_a_file(rule, place) and not why_withheld(rule):

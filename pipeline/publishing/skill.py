@@ -14,7 +14,7 @@ from pipeline.base import durable
 
 
 def _folders_by_host(names: Iterable[str]) -> dict[str, list[Path]]:
-    """Each place in which a host would find the skill, the best first."""
+    """Map each host name to the folders where it looks for the skill, in order of preference."""
     return {name: [each / skills.NAME for each in HOSTS[name].skill_folders()] for name in names}
 
 
@@ -58,7 +58,7 @@ def install_skill(hosts: Sequence[str], force: bool) -> list[Path]:
     if not needs:
         message = "sca knows no skills folder for any host that is on."
         raise ScaError("skills_unsupported", message, "Name another host with --host.")
-    # A host takes one skill of a name, so a copy in any folder that it loads would hide the other.
+    # A host loads only one skill per name, so check all its folders for another tool's skill.
     loaded = _distinct(chain.from_iterable(needs))
     taken = list(filter(_is_another_tools, loaded))
     if taken and not force:

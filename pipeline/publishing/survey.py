@@ -1,4 +1,4 @@
-"""Reports on a place's instruction files as they are, and changes nothing."""
+"""Reports on the current state of instruction files, without changing them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ class TeammateRule:
     """A rule in a block that is not in the user's ledger."""
 
     rule_id: str
-    """With as many digits as its tag holds."""
+    """A truncated id: only the digits that the rule's tag in the file contains."""
     content: str
     path: Path
 
@@ -42,7 +42,7 @@ def teammates_rules(place: ApplyTarget, ledger: Sequence[Rule]) -> list[Teammate
 
 
 def loading(place: ApplyTarget, ledger: Sequence[Rule]) -> tuple[int, list[NotLoaded]]:
-    """How many rules the hosts should load in a checkout, the user's too, and which they miss."""
+    """Return how many project and user-wide rules the hosts should load, and those they miss."""
     steps = {"sca apply": place, "sca apply --scope user": replace(place, checkout=None)}
     layout = Layout(readers_of(place), Files(), own_tags(ledger))
     total, missed = 0, []

@@ -1,6 +1,6 @@
 """The file in a repository that holds the guards of its shared rules: one line of JSON for each.
 
-Anyone who can commit can change it, so nothing in it acts until the user approves that very line.
+Anyone who can commit can change it, so a guard takes effect only once the user approves its line.
 """
 
 import json
@@ -36,7 +36,7 @@ _LARGEST = 1 << 20
 
 class TeamGuard(Model):
     rule: Annotated[str, StringConstraints(pattern=f"^[0-9a-f]{{{ids.TAG_DIGITS}}}$")]
-    """The rule's tag in the instruction files."""
+    """The rule's short id, as written in the instruction files."""
     text: str
     folder: str | None = None
     guard: Guard
@@ -59,13 +59,13 @@ class TeamGuard(Model):
 class TeamFile:
     text: str = ""
     guards: list[tuple[str, TeamGuard]] = field(default_factory=list)
-    """Each usable guard, after its line as the file has it."""
+    """(line text, parsed guard) for each valid line."""
     problems: list[str] = field(default_factory=list)
-    """One for each line that cannot be used. A file with any is never written."""
+    """An error message for each invalid line. sca never rewrites a file that has any."""
 
 
 def _guard_in(line: str) -> TeamGuard | None:
-    """Parse a line. None is the header. Raise `ValueError` or `ScaError` with the cause."""
+    """Parse a line. Return None for the header. Raise `ValueError` or `ScaError` if invalid."""
     if line.startswith(("<<<<<<<", "=======", ">>>>>>>", "|||||||")):
         raise ValueError("it is the marker of a merge conflict")
     if isinstance(fields := json.loads(line), dict) and "schema" in fields:
@@ -120,7 +120,7 @@ def updated(checkout: Path, project: str, ledger: Rules) -> tuple[dict[Path, str
     """Return the new text of each file that must change, and any warnings.
 
     Teammates' lines stay as they are. So does a teammate's change to one of the user's own guards,
-    until the user has answered it in the inbox.
+    until the user accepts or declines that change in the inbox.
     """
     rules = {e.tag: e for e in ledger.rules if not e.from_team and e.project == project}
     present, warnings = read(checkout), []

@@ -11,7 +11,7 @@ from pipeline.storage.ledger import load_ledger
 
 
 def plan_withdrawal(catalog: Catalog) -> Plan:
-    """Teammates' rules stay, and so does any rule that was edited by hand."""
+    """Plan the removal of the user's rules and guards. Teammates' and hand-edited rules stay."""
     ledger, result = load_ledger(catalog).body, Plan()
     by_file = defaultdict(list)
     for rule in ledger.rules:

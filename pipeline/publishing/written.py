@@ -1,4 +1,4 @@
-"""Rules that a line of the user's own already demands, so that `apply` need not write them."""
+"""Finds rules that an instruction file already states, so that `apply` need not write them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,14 +18,14 @@ from pipeline.storage.ledger import Rule
 
 @dataclass(frozen=True)
 class AlreadyWritten:
-    """Where a rule's line stands now. It may have moved since the recap saw it."""
+    """The current location of an existing line that already states a rule."""
 
     rule_id: str
     title: str
     path: Path
     line: int
     missed_by: list[str]
-    """The titles of the hosts that do not load that line everywhere, and so get the rule."""
+    """The hosts that do not load that line from every starting folder, so still need the rule."""
 
     @property
     def message(self) -> str:
@@ -36,7 +36,7 @@ class AlreadyWritten:
 
 @lru_cache(maxsize=32)
 def _lines_by_gist(path: Path, text: str) -> dict[str, list[tuple[int, str]]]:
-    """Map the `gist` of each line and rule in a file to its line numbers and short rule ids.
+    """Map the `gist` (text without formatting) of each line and rule to (line number, short id)s.
 
     The id is empty for a line outside sca's block.
     """
@@ -65,7 +65,8 @@ def line_for(rule: Rule, reader: HostInFolder, layout: Layout) -> tuple[Path, in
         same = [line for each in wanted for line in lines.get(each, ())]
         is_there = any(tag == own for _, tag in same)
         for number, tag in same:
-            # If two teammates have both written it, they must not both take theirs out.
+            # If two teammates wrote the same rule, only the one with the higher tag removes
+            # their copy. Otherwise both copies would be removed.
             if tag not in layout.own_tags and not (is_there and tag > own):
                 return path, number
     return None
@@ -77,7 +78,7 @@ def readers_in_need(rule: Rule, layout: Layout) -> set[HostInFolder]:
 
 
 def already_written(rules: Sequence[Rule], layout: Layout) -> list[AlreadyWritten]:
-    """Each of the rules whose line some host loads."""
+    """List the rules that are already stated by a line that at least one host loads."""
     found = []
     for rule in rules:
         lines = {reader: line_for(rule, reader, layout) for reader in layout.readers}

@@ -22,7 +22,10 @@ def is_on_branch(patterns: Sequence[str], branch: str | None) -> bool:
 
 
 def branch_change(command: Command) -> tuple[str, str | None] | None:
-    """Return the folder and its new branch, if a git command switches one. None is unknown."""
+    """Return (folder, new branch) if a git command switches branch or adds a worktree, else None.
+
+    The branch is None for a detached HEAD, or when it cannot be determined.
+    """
     if command.program != "git":
         return None
     flags, operands = parts_of(command)

@@ -11,7 +11,7 @@ _SUBSTITUTION = re.compile(r"s([/|#,:@!])(?:\\.|(?!\1).)*+\1((?:\\.|(?!\1).)*+)\
 
 
 def printed_by(words: Sequence[str], standard_input: str) -> str:
-    """What a command prints, if it only passes on its own words or its input."""
+    """Return the output of `echo`, `printf`, `tee` or `cat` with no files. Otherwise ""."""
     program, arguments = program_name(words[0]) if words else "", words[1:]
     if program in ("echo", "printf"):
         text = " ".join(each for each in arguments if not re.fullmatch(r"-[neE]+|%s(\\n)?", each))

@@ -49,7 +49,7 @@ class _Shell:
         self._pushed: list[str] = []
         self._functions: dict[str, Script] = {}
         self._printed = self._piped = ""
-        """What the last command printed, where that is plain to see, and what the next reads."""
+        """The last command's output, if known without running it, and the next one's stdin."""
         self._nesting = 0
 
     def run(self, script: Script, in_subshell: bool = False) -> None:
@@ -74,7 +74,7 @@ class _Shell:
             self._variables, self._pushed = saved
 
     def _text(self, word: Word) -> str:
-        """A word without its quotes, after running its substitutions."""
+        """Expand a word to unquoted text, recording the commands in any `$(…)` that it has."""
         parts = []
         for piece in word:
             if piece.script:
@@ -143,7 +143,7 @@ class _Shell:
     def _execute(
         self, words: Sequence[str], standard_input: str, folder: str, under: tuple[str, ...]
     ) -> None:
-        """A command, then whatever it wraps: `uv run pytest` is a run of uv and one of pytest."""
+        """Record a command, then any that it wraps: `uv run pytest` records both uv and pytest."""
         if not words:
             return
         if len(under) > _MAX_NESTING:
@@ -174,9 +174,10 @@ class _Shell:
                 self._nested(script, own, in_subshell=program != "eval")
 
     def _resolve(self, target: str, folder: str, is_folder: bool = True) -> str:
-        """Resolve a path. Return None if only a running shell could.
+        """Resolve `target` against `folder`. `$(git …)/x` is resolved against the session's folder.
 
-        An unknown folder is taken to be the session's folder.
+        Any other path that starts with an unknown expansion gives the session's folder, or "" if
+        `is_folder` is false.
         """
         if not target.startswith(("$", "`")):
             return full_path(target, folder)

@@ -1,4 +1,4 @@
-"""Parses Bash into commands and words. It never fails: unfinished text ends where the script does.
+"""Parses Bash into commands and words. Anything left unclosed ends where the script does.
 
 Only what decides which commands run, where, and with which words is kept. So `if`, `while` and
 `case` become plain groups of commands.
@@ -87,7 +87,7 @@ class Parser:
         self._at = 0
         self._depth = depth
         self._heredocs: list[tuple[Word, str, bool, bool]] = []
-        """Those whose bodies start on the next line: body, delimiter, is quoted, loses tabs."""
+        """Heredocs that start on the next line: (body to fill, delimiter, quoted, strip tabs)."""
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         if found := pattern.match(self._text, self._at):

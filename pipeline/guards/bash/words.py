@@ -30,7 +30,7 @@ class Argument(str):
 
 class Command(NamedTuple):
     program: str
-    """Without its folder."""
+    """The program's name, without its directory."""
     arguments: Sequence[str]
     folder: str
     """Where it runs, after any `cd` before it."""
@@ -70,13 +70,13 @@ def _entry(table: Mapping[str, T], command: Command, otherwise: T) -> T:
 
 class Parts(NamedTuple):
     flags: list[tuple[str, str | None]]
-    """Each flag on its own and in its usual spelling, with the word that may be its value."""
+    """(flag, possible value) pairs. `-rf` is split in two, and aliases are normalised."""
     operands: list[tuple[str, bool]]
     """Each other word, and whether it follows a flag and so may be that flag's value."""
 
 
 def _flags_in(word: str, command: Command) -> Iterator[tuple[str, str | None]]:
-    """The flags in one word, each with the value that the word itself gives it."""
+    """Yield (flag, attached value) for each flag in one word, such as `-rf` or `--base=main`."""
     name, equals, value = word.partition("=")
     if word.startswith("--") or command.program in programs.LONG_FLAGS_WITH_ONE_DASH:
         yield name, value if equals else None
@@ -126,7 +126,7 @@ def parts_of(command: Command) -> Parts:
 
 
 def has_flag(command: Command, flag: str) -> bool:
-    """Whether the command has this flag. `-rf` asks for both, and `--base main` for the value."""
+    """Whether the command has this flag. `-rf` needs both flags, and `--base main` that value."""
     same, given = _entry(programs.SAME_FLAGS, command, dict[str, str]()), parts_of(command).flags
     return all(
         any(
@@ -138,11 +138,14 @@ def has_flag(command: Command, flag: str) -> bool:
 
 
 def _names_argument(wanted: str, word: str, folder: str, top: str) -> bool:
-    """Compare a path or a pattern with a word, as it is written and from the checkout's top."""
+    """Whether the argument `word` matches the path or glob `wanted`.
+
+    `word` is tried both as written and relative to the checkout's root, `top`.
+    """
     path = posixpath.normpath(posixpath.join(folder, top if word == ":/" else word))
     if posixpath.normpath(wanted) == ".":
         return bool(word) and path in (folder, top)
-    # A folder stands for all that is in it.
+    # A folder also matches everything inside it.
     is_folder = wanted != "/" and (wanted.endswith("/") or "*" not in wanted)
     wanted = wanted.removeprefix("./").rstrip("/") or "/"
     forms = (
@@ -158,7 +161,10 @@ def _is_path_or_pattern(word: str) -> bool:
 
 
 def may_be_run_by(script: str, phrase: Sequence[str]) -> bool:
-    """Whether a script's unquoted text might run this phrase. It may say yes wrongly, never no."""
+    """Quick pre-check of whether a script, with its quotes removed, might run this phrase.
+
+    It can give false positives, but no false negatives.
+    """
     has_aliases = phrase[0] in (*programs.SAME_SUBCOMMANDS, *programs.RUN_IS_OPTIONAL)
     plain = (
         w
@@ -169,7 +175,7 @@ def may_be_run_by(script: str, phrase: Sequence[str]) -> bool:
 
 
 def _usual(program: str, operands: list[tuple[str, bool]]) -> list[tuple[str, bool]]:
-    """The operands with their subcommands in the usual spelling, as `install` for npm's `i`."""
+    """Normalise subcommand aliases in the operands: for npm, `i` becomes `install`."""
     same, places = programs.SAME_SUBCOMMANDS.get(program, {}), 2 if program == "gh" else 1
     first = next((n for n, (_, may_be_value) in enumerate(operands) if not may_be_value), 0)
     usual = [(same.get(w, w) if n < first + places else w, v) for n, (w, v) in enumerate(operands)]
@@ -204,7 +210,8 @@ def is_run_of(command: Command, phrase: Sequence[str], top: str = "") -> bool:
     program, *words = phrase
     if program not in programs.names_of(command.program) or _only_explains(command, phrase):
         return False
-    # `uv run python` does not match a guard on `python`: such a rule asks for these runners.
+    # `uv run python` does not match a guard on bare `python`, since such a rule usually exists
+    # to make the agent use a runner like `uv run`.
     if (
         not words
         and program.startswith("python")

@@ -177,7 +177,7 @@ def is_wrapper(name: str) -> bool:
 
 
 def wrapped_by(words: Sequence[str], standard_input: str) -> Iterator[Wrapped]:
-    """What this command runs in its turn. Nothing, unless its program is a known wrapper."""
+    """Yield the commands that this command runs, if its program is a known wrapper."""
     program, rest = program_name(words[0]), list(words[1:])
     if program in _SHELLS:
         yield from _run_by_shell(program, rest, standard_input)
