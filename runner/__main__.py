@@ -1,4 +1,4 @@
-"""`python -m runner`. Scheduled jobs in format 1 start sca this way."""
+"""`python -m runner`. Scheduled jobs installed by an older sca (format 1) start this way."""
 
 from sca_main import main
 

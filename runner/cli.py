@@ -19,7 +19,7 @@ from runner.commands.menu import COMMANDS, Menu
 
 _VERSION = f"sca {__version__}"
 _INTERRUPTED = 130
-"""What Typer returns in place of raising KeyboardInterrupt."""
+"""The exit status that Typer returns in place of raising KeyboardInterrupt."""
 
 app = typer.Typer(
     cls=Menu, rich_markup_mode=None, context_settings={"help_option_names": ["--help", "-h"]}

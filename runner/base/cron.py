@@ -25,7 +25,7 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 _TERM = re.compile(r"(?:\*|(?P<first>\w+)(?:-(?P<last>\w+))?)(?:/(?P<step>\d+))?", re.ASCII)
 
-# An expression with no firing between these two has none at all.
+# An expression that never fires between these two dates is treated as never firing.
 _SEARCH_START = datetime(2025, 1, 1, tzinfo=UTC)
 _SEARCH_END = datetime(2200, 1, 1, tzinfo=UTC)
 # Just over four years, so that the average sees every month and a leap day.
@@ -92,7 +92,8 @@ class Schedule:
         # Datetimes that share a zone compare by wall clock, which is wrong in a repeated hour.
         moment = moment.astimezone(UTC)
         local = datetime.fromtimestamp(moment.timestamp(), self.zone)
-        # Just before the clock goes back, times that have passed will be shown again.
+        # If the clock is about to go back (end of DST), earlier wall-clock times will recur, so
+        # start the search that much earlier.
         setback = local.replace(fold=1).astimezone(UTC) - moment
         reading = local.replace(tzinfo=UTC) - setback
         ahead: list[datetime] = []
@@ -107,7 +108,7 @@ class Schedule:
     def is_due(self, last: datetime | None, now: datetime) -> bool:
         """Whether the schedule has fired after `last`, up to `now`. With no `last`, it is due."""
         now = now.astimezone(UTC)
-        # A run dated in the future, by a wrong clock, must not hold up the runs before that date.
+        # If a wrong clock put `last` in the future, run now instead of waiting for that date.
         return last is None or last > now or self.next_after(last) <= now
 
     def runs_per_week(self, now: datetime) -> float:
@@ -152,10 +153,10 @@ class Schedule:
         return match
 
     def _firings(self, reading: datetime) -> list[datetime]:
-        """Return when a matching clock time fires.
+        """Return the instants at which a matching wall-clock time fires.
 
-        Around a change of the clock, a fixed time fires exactly once. An expression with `*` as its
-        minute or hour fires each time that the clock shows a match.
+        Across a DST change, a fixed time fires exactly once. An expression with `*` as its minute
+        or hour fires each time that the clock shows a match.
         """
         if not self._fixed_time:
             return self._instants(reading)
@@ -164,7 +165,7 @@ class Schedule:
         return instants[:1]
 
     def _instants(self, reading: datetime) -> list[datetime]:
-        """When the zone's clock shows `reading`: never if skipped, twice if repeated."""
+        """Return the UTC instants with this wall-clock time: none if DST skips it, or two."""
         both = {reading.replace(tzinfo=self.zone, fold=fold).astimezone(UTC) for fold in (0, 1)}
         return sorted(at for at in both if at.astimezone(self.zone).replace(tzinfo=UTC) == reading)
 

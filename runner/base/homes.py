@@ -1,4 +1,4 @@
-"""The homes that sca reads for each host, and the one that a session came from."""
+"""Finds each host's homes (data folders such as ~/.claude), and the one a session came from."""
 
 import glob
 import os
@@ -18,7 +18,7 @@ from runner.base.settings import Settings
 
 
 def homes_of(settings: Settings, name: str) -> list[Host]:
-    """The host in the home that the environment selects, then in each of its listed `homes`."""
+    """Return one `Host` per data folder: the environment's first, then the `homes` setting's."""
     host = HOSTS[name]
     found = {host.home().resolve(): host}
     for listed in settings.of_host(name).homes:
@@ -62,7 +62,10 @@ def history_for(settings: Settings) -> History:
 
 
 def home_of(entry: Entry, locators: Sequence[str], homes: list[Host]) -> Host:
-    """The host in the home that held a session. `homes` is what `homes_of` gave."""
+    """Return the `Host` for the data folder that a session came from.
+
+    `homes` is the result of `homes_of`, and `locators` are the session's transcript paths.
+    """
     host = homes[0]
     if entry.home and Path(entry.home).is_dir():
         return host.at(Path(entry.home))
@@ -74,7 +77,7 @@ def home_of(entry: Entry, locators: Sequence[str], homes: list[Host]) -> Host:
             found[holder.home()] = holder
     if len(found) > 1:
         raise must_wait(f"Its files lie in several homes: {', '.join(sorted(map(str, found)))}.")
-    # A loose file that the user handed over belongs to no home, and the usual login reads it.
+    # An imported transcript outside every home falls back to the default home and its login.
     return next(iter(found.values()), host)
 
 
@@ -88,14 +91,14 @@ def _unlisted_home(host: Host, locator: str, entry: Entry) -> list[Host]:
         return []
     if around.home().is_dir():
         return [around]
-    # A record that came from another machine names that machine's usual home.
+    # A record copied from another machine has that machine's default home: use the local one.
     if around.home().as_posix().endswith(f"/{host.usual_home}"):
         return [host.at(Path.home() / host.usual_home)]
     raise must_wait(f"It comes from {around.home()}, which is gone.")
 
 
 def note_origin(draft: Record) -> None:
-    """Note the home and the gateway of a session that is being registered from inside itself."""
+    """Store the home and provider on a record that its own session's hook or skill registers."""
     header = draft.header
     host = HOSTS[header.source]
     if header.trigger not in ("session_end", "manual_skill"):

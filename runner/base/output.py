@@ -1,4 +1,4 @@
-"""Results: one JSON object when piped, and text that stays text on a terminal."""
+"""Prints a command's result: as one JSON object when piped, or as text on a terminal."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -19,7 +19,7 @@ class Result:
     """False when a check or a record failed."""
     error: ScaError | None = None
     unreadable: int = 0
-    """Records that this result leaves out, because they are damaged or foreign."""
+    """How many records were left out because they are damaged or in another tool's format."""
 
     @property
     def exit_status(self) -> int:

@@ -20,7 +20,7 @@ _AMOUNT = r"(\d+(?:\.\d+)?) ?([a-z]*) ?"
 
 
 def seconds(value: object) -> float:
-    """`90s`, `30m`, `1h30m`, `3d`. A bare number is seconds."""
+    """Parse a duration such as `90s`, `1h30m` or `3d` into seconds. A bare number is seconds."""
     text = str(value).strip().lower()
     parts = re.findall(_AMOUNT, text) if re.fullmatch(f"(?>{_AMOUNT})+", text) else []
     if not parts or any((unit or "s") not in _SECONDS for _, unit in parts):
@@ -29,7 +29,7 @@ def seconds(value: object) -> float:
 
 
 def size(value: object) -> int:
-    """`96000`, `96KB`, `2M`."""
+    """Parse an amount such as `96000`, `96KB` or `2M`."""
     found = re.fullmatch(_AMOUNT, str(value).strip().lower())
     if not found or found[2] not in _BYTES:
         raise ValueError(f"{value!r} is not an amount such as 96000 or 96k")
@@ -37,7 +37,7 @@ def size(value: object) -> int:
 
 
 def count(value: object) -> float:
-    """A whole number, or `all`."""
+    """Parse a whole number, or `all` as infinity."""
     text = str(value).strip().lower()
     if text != "all" and not text.isdecimal():
         raise ValueError(f"{value!r} is not a whole number or 'all'")

@@ -1,4 +1,4 @@
-"""A console on which no string is markup or an escape sequence."""
+"""Console output that never interprets a string as Rich markup or as an escape sequence."""
 
 import re
 from collections.abc import Iterable, Sequence

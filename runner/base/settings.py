@@ -109,7 +109,7 @@ class Settings(Model):
         return own
 
     def agent_for(self, host: str) -> str:
-        """The host that the user named to analyse this host's sessions, or `auto`."""
+        """Return the agent configured to analyse this host's sessions: a host name, or `auto`."""
         return self.of_host(host).agent or self.agent
 
     def tuning(self, host: str) -> "Tuning":
@@ -162,7 +162,7 @@ def load_settings(root: Root, flags: Mapping[str, object] | None = None) -> Sett
     variables = _from_variables()
     values: dict[str, object] = {}
     for source in (_from_file(root), variables, given):
-        # Within one source, a host's own table is more exact than a setting for all hosts.
+        # Within one source, a per-host setting overrides the same setting for all hosts.
         shared = {name: source[name] for name in ("model", "effort", "agent") if name in source}
         for name, value in ({host: {} for host in HOSTS} | source).items():
             earlier = values.get(name, {})

@@ -1,4 +1,4 @@
-"""Standard streams that cannot stop a command halfway, whatever they are connected to."""
+"""Wraps the standard streams so that a write or encoding error cannot abort a command."""
 
 import codecs
 import errno
@@ -32,7 +32,7 @@ class _Outlet(io.FileIO):
 
 
 def _spell_out(error: UnicodeError) -> tuple[str, int]:
-    """Write what the terminal's encoding lacks in ASCII. Nothing is hidden behind a `?`."""
+    """Codec error handler: replace unencodable characters with ASCII look-alikes or escapes."""
     assert isinstance(error, UnicodeEncodeError)
     lacking = error.object[error.start : error.end].translate(_ASCII_SYMBOLS)
     return lacking.encode("ascii", "backslashreplace").decode(), error.end
@@ -45,7 +45,7 @@ def _guarded(stream: TextIO) -> tuple[TextIO, _Outlet]:
 
 
 class Streams:
-    """Replaces the process's own streams. One that a caller has redirected is left alone."""
+    """Makes stdout and stderr tolerate write errors, unless a caller has already replaced them."""
 
     def __init__(self) -> None:
         codecs.register_error("spell_out", _spell_out)
@@ -61,10 +61,7 @@ class Streams:
             setattr(sys, name, stream)
 
     def lost_output(self) -> ScaError | None:
-        """Return the error if stdout could not be written.
-
-        A closed pipe, as with `head`, is none.
-        """
+        """Return an error if writing to stdout failed. A broken pipe (`| head`) does not count."""
         sys.stdout.flush()
         outlet = self._outlets.get("stdout")
         if not (outlet and outlet.failure) or outlet.failure.errno == errno.EPIPE:

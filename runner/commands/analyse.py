@@ -1,4 +1,4 @@
-"""`prepare` and `ingest`: the two ends of one model call, for an agent that makes it itself."""
+"""`prepare` writes a prompt and `ingest` stores the answer, for an agent that answers it itself."""
 
 from datetime import timedelta
 from pathlib import Path
@@ -44,7 +44,7 @@ def prepare(
     try:
         prepared = Preparer(call.catalog, terms, router.history, router).prepare(record_id)
     except ScaError as error:
-        # Only a missing transcript counts against the record, since no retry can mend that.
+        # Only a missing transcript counts as a failed attempt, since retrying cannot fix it.
         if error.code == "transcript_missing":
             attempts.charge(root, record_id, None, error, Usage())
         raise

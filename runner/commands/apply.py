@@ -25,7 +25,7 @@ _HOW_TO_SETTLE = "To settle it, run `sca apply` on a terminal, or undo it with -
 
 
 def _notes(catalog: Catalog, place: ApplyTarget) -> list[str]:
-    """Warnings about rules that belong to another place."""
+    """Return warnings if only other projects have rules, or user-wide rules need applying."""
     if place.checkout is None:
         return []
     notes = rules_elsewhere(catalog, load_ledger(catalog).body.rules, place.project)

@@ -67,7 +67,7 @@ class RequestFlags(SharedFlags):
 
 
 def duration(since: str) -> float:
-    """The seconds in a --since option."""
+    """Parse the value of --since into seconds."""
     try:
         return seconds(since)
     except ValueError as error:
@@ -131,7 +131,10 @@ def _times(root: Root) -> list[int]:
 
 @contextmanager
 def _refreshing_compiled_file(root: Root) -> Iterator[None]:
-    """Rebuild the hook's file after a change of rules or lessons, so that no agent has to wait."""
+    """Rebuild the hook's compiled rules if the wrapped command changed rules or lessons.
+
+    Otherwise the next hook call would rebuild them, while an agent waits.
+    """
     before = _times(root)
     # The folder exists once hooks have been installed, or a guard has been proposed.
     folder = root.runtime / "guards"
@@ -141,7 +144,7 @@ def _refreshing_compiled_file(root: Root) -> Iterator[None]:
         if _times(root) != before and folder.is_dir():
             from runner.rules.compiling import rebuild
 
-            # The command's own change is safe by now, and the hook tries again.
+            # Ignore a failure: the command's change is saved, and the hook retries the rebuild.
             with suppress(ScaError, OSError):
                 rebuild(root)
 

@@ -35,7 +35,7 @@ def demo(
     choice = {"agent": agent} if agent else {"agent_command": REPLAY}
     with tempfile.TemporaryDirectory(prefix="sca-demo-") as folder:
         stage = Stage(Path(folder).resolve())
-        # A live agent finds its login in the user's own home folder.
+        # Keep the real HOME for a live agent, which needs it to find its login.
         if not agent:
             stage.become_home()
         Tour(screen, stage, default_settings(since="30d", idle=0, **choice), call.can_ask).play()

@@ -69,7 +69,7 @@ class Menu(TyperGroup):
         return commands_in(COMMANDS[cmd_name]).commands[cmd_name] if cmd_name in COMMANDS else None
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        """The commands come before the options."""
+        """Write the command list, and then the options, to the help page."""
         width = max(map(len, COMMANDS))
         for heading, names in MENU.items():
             with formatter.section(heading):

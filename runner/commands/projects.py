@@ -14,7 +14,7 @@ from runner.commands.common import Invocation, command, group
 
 
 class _ListsByDefault(TyperGroup):
-    """Takes `sca projects` with no subcommand for `sca projects ls`."""
+    """Treats `sca projects` with no subcommand as `sca projects ls`."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         name = next((word for word in args if word in self.commands), None)

@@ -46,7 +46,8 @@ def _register(
             head, workspace=workspace_from(given), workspace_unknown=False
         )
     check_identity(path, head, *expected)
-    # A hook has little time, and needs other records only to place a removed worktree.
+    # A hook must be quick, so skip loading the catalog. It is needed only if the workspace is gone,
+    # to find which project a removed worktree belonged to.
     hurried = trigger == "session_end" and is_present(ids.canonical(head.workspace))
     projects = Projects() if hurried else open_catalog(root).projects
     drafter = Drafter(projects, load_settings(root).exclude)

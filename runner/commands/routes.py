@@ -14,7 +14,7 @@ app = group()
 
 
 def ask_open_questions(root: Root) -> bool:
-    """Ask the user each open routing question. Return True if they allowed any."""
+    """Ask whether each group of waiting sessions may be sent. Return True if any was allowed."""
     allowed = False
     for question in ROUTES.load(root).questions:
         if question.answer == "open":

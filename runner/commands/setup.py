@@ -1,4 +1,4 @@
-"""`setup`: the first run, as the other commands in turn. Each of them is safe to repeat."""
+"""`setup`: runs the other commands in turn for a first run. Each of them is safe to repeat."""
 
 import json
 import re
@@ -43,7 +43,7 @@ class _Setup:
     error: ScaError | None = None
 
     def fresh(self, dry_run: bool = False) -> Invocation:
-        """Each step reads the data root anew. With --yes none of them asks anything."""
+        """Return a new `Invocation` with no cached catalog. With --yes, it never prompts."""
         return replace(self.call, is_dry_run=dry_run, is_scripted=self.yes)
 
     def say(self, text: str, style: str = "") -> None:
@@ -61,9 +61,9 @@ class _Setup:
         preview: Callable[[], tuple[Result | None, object]],
         act: Callable[[], Result | None],
     ) -> None:
-        """Show what a step would do, and do it after a yes. One that fails stops no other.
+        """Preview a step, and run it after a yes. A failure is recorded, and later steps still run.
 
-        `preview` also returns whether there is anything to do.
+        `preview` returns the result to show, and whether there is anything to do.
         """
         result, outcome = None, "nothing to do"
         try:

@@ -28,7 +28,7 @@ OnlyWorkspace = Annotated[
 
 @dataclass(frozen=True)
 class AgentFlags(SharedFlags):
-    """Which agent answers."""
+    """Options that choose and configure the agent to call."""
 
     agent: Annotated[str | None, setting_option("agent", "|".join(["auto", *HOSTS]))] = None
     model: Annotated[str | None, setting_option("model", "NAME")] = None
@@ -51,7 +51,7 @@ class AgentFlags(SharedFlags):
 
 @dataclass(frozen=True)
 class CallFlags(AgentFlags):
-    """Which agent answers, and how much it may be sent and spend."""
+    """`AgentFlags`, plus limits on prompt size, tokens, cost and time."""
 
     max_bytes: Annotated[str | None, setting_option("max_bytes", "N")] = None
     max_tokens: Annotated[str | None, setting_option("max_tokens", "N")] = None
@@ -61,7 +61,7 @@ class CallFlags(AgentFlags):
 
 @dataclass(frozen=True)
 class BudgetFlags(CallFlags):
-    """The same, and which sessions are read."""
+    """`CallFlags`, plus how long a session must be idle and how many jobs run in parallel."""
 
     idle: Annotated[str | None, setting_option("idle", "TIME")] = None
     jobs: Annotated[str | None, setting_option("jobs", "N")] = None

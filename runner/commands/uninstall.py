@@ -28,7 +28,7 @@ _SIDE_FILES = ("projects.md", "routes.md", "team.md", "conduct.md", "schedule.js
 
 
 def _data_in(root: Root) -> list[Path]:
-    """List sca's own files in the data root. Raise if the Node tool keeps its store there too."""
+    """List sca's files in the data root. Raise if sca's Node.js predecessor shares the folder."""
     if is_node_store(root.path):
         message = f"{root.path} holds the Node tool's store too."
         raise ScaError("schema_foreign", message, "Leave out --delete-data, and delete it by hand.")
@@ -65,7 +65,7 @@ def uninstall(
     Your data and the rules in your instruction files stay, unless you say otherwise.
     """
     root, settings, warnings, hooks = call.root, default_settings(), [], []
-    # Settings that cannot be read must not keep sca on the machine.
+    # Unreadable settings must not prevent an uninstall, so fall back to the defaults.
     with suppress(ScaError):
         settings = load_settings(root)
     for home in hook_install.every_home(settings):

@@ -50,7 +50,7 @@ def validate(
 
 
 def _record_to_forget(catalog: Catalog, given: str) -> str:
-    """Resolve a record's id. That of a forgotten record is accepted, so a retry succeeds."""
+    """Resolve a record id. An already forgotten id is accepted, so `forget` can be repeated."""
     try:
         record_id = session_record(catalog, given)
     except ScaError as error:

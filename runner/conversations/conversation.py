@@ -92,7 +92,10 @@ def _agent(asked: Asked, thread: _Thread, record: Record | None, settings: Setti
 def _route_record(
     root: Root, settings: Settings, name: str, thread: _Thread, record_id: str
 ) -> Route:
-    """Return the route for a record's quotes. Refuse it if the conversation is held elsewhere."""
+    """Return the agent and provider that may receive this record's quotes.
+
+    Raise if the conversation being continued is with a different provider.
+    """
     entry = entry_of(store.load(root, record_id))
     named = entry.host in HOSTS and settings.agent_for(entry.host) != "auto"
     if settings.agent_command and not (named or thread.destination):
@@ -115,14 +118,14 @@ def _route_record(
 def _route(
     root: Root, settings: Settings, name: str, thread: _Thread, unaddressed: str | None
 ) -> Route | None:
-    """Return the route for a turn about a record, or None to use the named agent's usual CLI.
+    """Return the agent and provider for a turn about a record, or None for `name`'s default CLI.
 
-    `unaddressed` is the id of a record that this turn adds, if the user named no agent for it.
+    `unaddressed` is the id of a record that this turn adds, unless --agent decides where it goes.
     """
     if record_id := unaddressed or (thread.destination and thread.record):
         return _route_record(root, settings, name, thread, record_id)
     if thread.session_id and thread.transcript and thread.cwd:
-        # It was resumed by its id alone, and its own transcript shows who held it.
+        # Resumed by id with no saved name, so work out its provider from its transcript.
         held = HeldSession(thread.session_id, [thread.transcript], thread.cwd, thread.cwd)
         return Router(root, settings).route_to(HOSTS[name], held)
     return None
@@ -133,7 +136,7 @@ def take_turn(catalog: Catalog, settings: Settings, asked: Asked) -> tuple[str, 
     alias = load_alias(catalog.root, asked.name) if asked.name else None
     thread = _thread(catalog.root, asked.resume, alias)
     record = store.load(catalog.root, find_record(catalog, asked.record)) if asked.record else None
-    # Conversations about records run here. Their transcripts name the folder, which marks them.
+    # Conversations about records run in this folder, so a transcript with this cwd is one of them.
     locked_folder = catalog.root.runtime / "conversations"
     about_record = thread.record or thread.cwd == str(locked_folder.resolve())
     if record and thread.session_id and not about_record:
@@ -150,7 +153,8 @@ def take_turn(catalog: Catalog, settings: Settings, asked: Asked) -> tuple[str, 
         check_included(settings.exclude, record.header.workspace, record.header.project)
         turn["record"] = _briefing(record)
     name = _agent(asked, thread, record, settings)
-    # Naming the agent of a conversation that was routed does not move it to another provider.
+    # Send a new record to its own session's provider. --agent overrides that only if the
+    # conversation is not already tied to a destination.
     routed = "record" in turn and (thread.destination or not asked.agent)
     route = (
         _route(catalog.root, settings, name, thread, record.id if record and routed else None)

@@ -1,4 +1,4 @@
-"""An `--agent-command` that prints the answer that a model once gave to the same question."""
+"""An `--agent-command` for the demo: prints a model's recorded answer to the same question."""
 
 import hashlib
 import json
@@ -25,8 +25,8 @@ def main() -> None:
         sys.exit("The demo has no recorded answer to this. `sca demo --agent NAME` asks a model.")
     recording = json.loads(path.read_bytes())
     answer = json.dumps(recording["answer"])
-    # A lesson's id depends on the demo's temporary folder, so it is matched by its title.
-    # If the user has retitled the lesson, the answer names none.
+    # Lesson ids depend on the demo's temporary folder, so map recorded ids to current ones by
+    # title. If the user has retitled a lesson, its id becomes null.
     lessons = json.loads(packet_path.read_bytes()).get("known_lessons", ())
     present = {lesson["title"]: lesson["id"] for lesson in lessons}
     for recorded_id, title in recording["lesson_titles"].items():

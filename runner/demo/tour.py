@@ -49,7 +49,7 @@ class Tour:
     stage: Stage
     settings: Settings
     user_has_keys: bool
-    """On a terminal the user decides in the inbox. Elsewhere the demo says yes to everything."""
+    """True on a terminal, where the user decides in the inbox. Otherwise the demo accepts all."""
 
     def play(self) -> None:
         self.stage.add_sessions(EARLIER)
@@ -99,7 +99,7 @@ class Tour:
             raise typer.Exit(1)
 
     def _walk(self) -> None:
-        """The real inbox, without its closing offers: those would write outside the demo."""
+        """Run the real inbox without its final prompts, which would write outside the demo."""
         lessons = self._lessons()
         waiting, returned = waiting_lessons(lessons), returned_rules(lessons)
         typer.prompt("Press Enter to open it", "", show_default=False, prompt_suffix=". ")

@@ -30,11 +30,11 @@ _NOT_COUNTED = " No attempt was counted."
 
 @dataclass
 class _Load:
-    """What one call is about."""
+    """The contents of one model call: one packet per session, and optionally a recap batch."""
 
     packets: list[Packet] = field(default_factory=list)
     companions: list[Entry] = field(default_factory=list)
-    """The records of the packets after the first."""
+    """The other records that share the call, one for each of `packets[1:]`."""
     batch: Batch | None = None
 
 
@@ -47,14 +47,14 @@ class Analyst:
         self._report = recapper.report
         self._limit = limit
         self._unsent: dict[str, dict[str, Entry]] = defaultdict(dict)
-        """For each project, the queued records that have had no turn and shared no call."""
+        """By project and id, the queued records not yet processed, alone or in a shared call."""
         for entry in queue:
             self._unsent[entry.project][entry.id] = entry
         self._alone = {entry.id for entry in queue if entry.attempts}
-        """The records that may have made a call fail. They share none, and so hold up no other."""
+        """Ids of records that may have made a call fail. Each is sent alone, to spare others."""
         self._unexplained: list[tuple[str, ScaError, Outcome[Answered]]] = []
         self._priced: dict[str, set[str]] = defaultdict(set)
-        """In a dry run, the keys of each project's messages that a planned call holds."""
+        """In a dry run, by project: the keys of the messages already included in a planned call."""
 
     def analyse(self, entry: Entry) -> None:
         """Send a record's packets in turn, for as long as the budget lasts."""
@@ -76,7 +76,10 @@ class Analyst:
                     break
 
     def _split(self, entry: Entry, route: Route, load: _Load, outcome: Outcome[Answered]) -> None:
-        """Queue the sessions of a failed call again, so that only its cause is charged."""
+        """Requeue each session of a failed shared call to be sent alone.
+
+        No attempt is counted yet, because it is not known which session caused the failure.
+        """
         code, usage = outcome.error.code if outcome.error else "", outcome.usage
         log.warning("shared_call_failed", code=code)
         for each, packet in zip((entry, *load.companions), load.packets, strict=True):
@@ -96,7 +99,7 @@ class Analyst:
         return prepared.packet if prepared else None
 
     def _add_companions(self, project: str, route: Route, load: _Load) -> None:
-        """Add the project's next sessions for as long as they fit. Each counts as a packet."""
+        """Add more of the project's sessions to the call while they fit. Each uses up --limit."""
         unsent, packets = self._unsent[project], load.packets
         for entry in list(islice(unsent.values(), _SHARED_SESSIONS - 1)):
             routes = [each.destination for each, _ in self._loop.routes([entry], [])]
@@ -107,7 +110,7 @@ class Analyst:
             try:
                 packet = self._packet(entry, packets)
             except (NoRoom, ScaError, OSError):
-                # It is tried again, and any failure is reported, when its own turn comes.
+                # The record stays queued. Any failure is reported when it is processed itself.
                 self._limit.give_back()
                 return
             if packet:
@@ -139,7 +142,7 @@ class Analyst:
         return Answered([ingest(self._root, packet.record_id, packet.run_id, data, usage)])
 
     def _take(self, entry: Entry, route: Route, load: _Load, outcome: Outcome[Answered]) -> bool:
-        """Report what came of a call. Return whether the record has messages left to send."""
+        """Report a call's outcome. Return whether the record has messages left to send."""
         report, packets, answered = self._report, load.packets, outcome.result or Answered()
         runs: dict[str, str | None] = {each.record_id: each.run_id for each in packets}
         more = bool(packets) and packets[0].coverage == "partial"
@@ -168,7 +171,7 @@ class Analyst:
 
     def _report_result(self, result: Ingested) -> None:
         earlier = (each for each in result.record.candidates if each.run_id != result.run_id)
-        # A recap may have counted a message for its lesson already.
+        # Do not count a repeat twice: a recap may already have linked the message to its lesson.
         counted = {(each.lesson_id, source.key) for each in earlier for source in each.sources}
         for each in result.candidates:
             if not each.repeat:
@@ -179,7 +182,7 @@ class Analyst:
     def _report_failure(
         self, runs: Mapping[str, str | None], error: ScaError, outcome: Outcome[Answered]
     ) -> None:
-        """Give each record's lease back, and count an attempt only if the call is to blame."""
+        """Release each record's lease. Count a failed attempt only if the content was at fault."""
         if outcome.blame in (Blame.CALL, Blame.UNKNOWN) and outcome.requests:
             self._loop.budget.note(outcome.agent.name, succeeded=False)
         for number, (record_id, run_id) in enumerate(runs.items()):
@@ -197,7 +200,10 @@ class Analyst:
                 self._report.skipped.append(Setback.of(record_id, error))
 
     def settle_unexplained(self) -> None:
-        """Count an attempt for each record that got no answer, if its agent works for others."""
+        """Decide whether the record or the agent caused each call that got no answer.
+
+        If the agent has answered another call since, the record gets a failed attempt.
+        """
         for record_id, error, outcome in self._unexplained:
             working = self._loop.is_working(outcome)
             if working:
@@ -205,8 +211,8 @@ class Analyst:
                 self._preparer.catalog.update(record_id)
                 continue
             error.next_step = error.next_step.removesuffix(_NOT_COUNTED) + _NOT_COUNTED
-            # Report this as the record's failure. As the agent's, it would be retried every hour,
-            # and each timeout may cost quota.
+            # Report this as the record's failure. An agent failure would make the scheduler retry
+            # the drain every hour, and each timeout may cost quota.
             if working is None or error.code == "agent_timeout":
                 self._report.failed.append(Setback.of(record_id, error))
             else:
@@ -223,7 +229,7 @@ class Analyst:
 
 @contextmanager
 def _lease_may_stay(record_id: str) -> Iterator[None]:
-    """Log a failure to write a record. Its lease then stays, until the next drain takes it over."""
+    """Log and suppress a failed write to a record. The next drain takes over its lease."""
     try:
         yield
     except (ScaError, OSError) as error:

@@ -25,7 +25,7 @@ from runner.model.tally import Setback
 @dataclass
 class Discovered:
     drafts: list[Record] = field(default_factory=list)
-    """New records, oldest first. One for a known session only adds a file to its record."""
+    """Unsaved records, oldest first. A draft for a known session only adds a file to its record."""
     unreadable: list[Setback] = field(default_factory=list)
     left: set[str] = field(default_factory=set)
     until: dict[str, int] = field(default_factory=dict)
@@ -83,7 +83,8 @@ def discover(
     own = {alias.session_id for alias in all_aliases(catalog.root)}
     heads = [(f, h) for f, h in heads if h.kind == "interactive" and h.session_id not in own]
     heads = [(file, head) for file, head in heads if head.workspace or head.workspace_unknown]
-    # sca makes its calls in this folder, and some CLIs save a session of each, with no sure mark.
+    # Skip sca's own model calls. Some CLIs save them as ordinary sessions, recognisable only by
+    # their working directory under runtime/.
     runtime = catalog.root.runtime.resolve()
     heads = [(file, head) for file, head in heads if runtime not in Path(head.workspace).parents]
     if not heads:

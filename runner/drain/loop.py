@@ -89,7 +89,7 @@ class Drain:
         for draft in queue.discovered.drafts:
             if draft.id not in catalog:
                 catalog.pretend(draft)
-        # A drain would first mark the outdated records stale, which has their files read again.
+        # Mark changed records stale in memory, as a real drain would, so their files are reread.
         for entry in filter(None, map(catalog.get, queue.outdated)):
             entry.status = "stale"
         router = Router(self.root, self.settings, selection.history)
@@ -117,7 +117,7 @@ class Drain:
             try:
                 mark_changed(self.root, record_id)
             except ScaError as error:
-                # A record that is waiting is reported when its turn comes.
+                # A queued record's error is reported later, when it is analysed.
                 if (entry := catalog.get(record_id)) and not self.selection.takes(entry):
                     self.report.skipped.append(Setback.of(record_id, error))
             catalog.update(record_id)

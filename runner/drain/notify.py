@@ -1,4 +1,4 @@
-"""Tells the user of new candidates, and once of each rule that came back and each failure."""
+"""Notifies the user of new candidates, rules they had to repeat, and failures (each only once)."""
 
 import html
 import os
@@ -46,13 +46,13 @@ def news(report: Report, state: State) -> list[str]:
         if each.code == WAITS:
             causes[f"waiting:{each.reason}"] = f"A session waits. {each.reason} {each.next_step}"
     lines += [text for cause, text in causes.items() if cause not in state.notified]
-    # Report a cause of failed records only once, until a drain has had no failure.
+    # Keep record failures marked as notified until a drain gets answers and has no failure.
     mended = report.answered and not report.failed
     lasting = [cause for cause in state.notified if cause.startswith("record:") and not mended]
     # Only a drain that went through the whole queue knows that a session no longer waits.
     if report.stopped_by or state.last_whole_run != state.last_run:
         lasting += [cause for cause in state.notified if cause.startswith("waiting:")]
-    # A drain that found no repeat has not looked for rules that came back.
+    # `report.returned` is filled only if the drain found a repeat, so keep the earlier entries.
     if not report.repeats:
         lasting += [cause for cause in state.notified if cause.startswith("returned:")]
     state.notified = sorted({*causes, *returned, *lasting})

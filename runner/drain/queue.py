@@ -76,6 +76,6 @@ def make_queue(
         # A draft of a completed record means that the session has a new file to analyse.
         if known is None or known.status == "completed":
             queued.setdefault(draft.id, known or found.entries[draft.id])
-    # A record that the user names stays, so that they are told why it is not analysed.
+    # Keep records named by --record even if excluded, so the user is told why they are skipped.
     allowed = included(catalog, queued.values(), () if named else settings.exclude)
     return Queue(in_order(allowed), found, outdated)

@@ -1,4 +1,4 @@
-"""Recaps the projects that have unread messages, and reports what came of it."""
+"""Runs recaps: model calls that look for repeats in a project's unread user messages."""
 
 import os
 import time
@@ -38,7 +38,7 @@ from runner.model.tally import Setback
 
 _DRAIN_WINDOW = 30 * 86400
 _DRAIN_CALLS = 3
-"""The most calls that a drain makes for recaps alone."""
+"""The most recap-only calls (those with no session packet) that one drain makes."""
 _PAUSE_FOR_OLD_AGENT = timedelta(days=7)
 _LEAST_ROOM = 1 / 4
 """The share of `max_bytes` that sessions must leave free for a recap to join their call."""
@@ -54,7 +54,7 @@ def _oldest_first(entries: Iterable[Entry]) -> list[Entry]:
 
 @dataclass
 class Recapper:
-    """In a drain, a recap joins a call about the project's sessions. What is left gets its own."""
+    """Adds a recap to a call about the project's sessions if it fits, or else sends it alone."""
 
     preparer: Preparer
     loop: CallLoop
@@ -62,7 +62,7 @@ class Recapper:
     settings: Settings
     selection: Selection
     paused: dict[str, datetime]
-    """Until when each destination and project gets no call for a recap alone."""
+    """By destination and project: the time until which recap-only calls are paused."""
 
     def __post_init__(self) -> None:
         asked, settings = self.report.recap_only, self.settings
@@ -70,7 +70,7 @@ class Recapper:
         self._limit = Limit(settings.limit) if asked else Limit(_DRAIN_CALLS, None)
         self._since = time.time() - max(settings.since, 0 if asked else _DRAIN_WINDOW)
         self._catalog = self.preparer.catalog
-        # In a drain, the session packets will meet the same sessions and report them.
+        # In a drain, per-session analysis reports the same skipped sessions, so discard these.
         self._skipped = self.report.skipped if asked else []
         self._backlogs: dict[str, Backlog] = {}
         self._waiting: dict[str, list[Entry]] = defaultdict(list)
@@ -88,7 +88,7 @@ class Recapper:
         return backlog.next_batch(room, remarks_in(packets)) if backlog else None
 
     def took(self, route: Route, project: str, result: RecapResult | None) -> None:
-        """Report a recap that was answered. With None, its messages are unread again."""
+        """Add a recap's result to the report. None means it failed: its messages stay unread."""
         key, report = _key(route, project), self.report
         if result is None:
             self._backlogs.pop(key, None)
@@ -100,7 +100,7 @@ class Recapper:
             report.add(Found.of(e.record_id, e.candidate_id, e.title, e.sessions))
 
     def run(self, progress: Progress) -> None:
-        """Make calls for recaps alone, until every message has been read."""
+        """Make recap-only calls until every message has been read or a limit is reached."""
         waiting = self._waiting if self._limit.left else {}
         projects = sorted(waiting.values(), key=lambda each: (-len(each), -each[-1].modified))
         done = count(1)
@@ -112,7 +112,7 @@ class Recapper:
                 self._report_failure(entries[0].project, error)
             progress(next(done), len(projects))
 
-        # The most active project goes alone: if the agent is broken, only one call finds that out.
+        # Run the busiest project before the parallel ones, so a broken agent wastes only one call.
         for entries in projects[:1]:
             progress(0, len(projects))
             recap(entries)
@@ -137,7 +137,7 @@ class Recapper:
         )
 
     def _backlog(self, route: Route, project: str) -> Backlog | None:
-        """The unread messages of one destination's sessions. No call may mix destinations."""
+        """Return the project's unread messages that may go to this route's provider, if any."""
         if (key := _key(route, project)) not in self._backlogs:
             groups = self.loop.routes(self._waiting.get(project, ()), [])
             own = next((e for each, e in groups if each.destination == route.destination), None)
@@ -152,7 +152,7 @@ class Recapper:
 
     def _recap_project(self, waiting: list[Entry]) -> None:
         project, report = waiting[0].project, self.report
-        # The limit on session packets does not hold up a recap.
+        # In a drain, reaching --limit stops session analysis but not recaps.
         if report.stopped_by and (report.recap_only or report.stopped_by != "--limit"):
             return
         for route, _ in self.loop.routes(waiting, self._skipped):
@@ -167,7 +167,7 @@ class Recapper:
             self._backlogs.pop(key, None)
 
     def _recapped(self, route: Route, kin: Entry) -> list[Entry]:
-        """The project's latest sessions that a recap has read, of those that go the same way."""
+        """Return the latest already recapped sessions of `kin`'s project with this destination."""
         entries = self.selection.entries(self._catalog)
         read = _oldest_first(e for e in entries if e.project == kin.project and e.recap_keys)
         groups = self.loop.routes(read[-OLDER_SESSIONS:], [])

@@ -45,16 +45,16 @@ class CameBack:
 
 @dataclass(frozen=True)
 class OlderHistory:
-    """The transcripts with no record that lie before the window."""
+    """The transcripts that have no record and are older than --since."""
 
     transcripts: int
     since: str
-    """The --since that would take them all in."""
+    """A --since value that would include them all, such as `45d`."""
 
 
 @dataclass
 class Report(Tally):
-    """Its fields are the keys of a drain's JSON result, which scripts rely on."""
+    """A drain's result. The field names are keys of the JSON output, which scripts rely on."""
 
     busy: bool = False
     due: bool = True

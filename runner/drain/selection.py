@@ -1,4 +1,4 @@
-"""Which sessions a drain is about, and which of their records wait for it."""
+"""Filters the sessions that a drain covers, and finds the records that need analysis."""
 
 import time
 from collections import defaultdict
@@ -43,7 +43,7 @@ class Selection:
         return is_inside and self.host in (None, entry.host)
 
     def grown(self, entries: list[Entry], idle: float) -> Iterator[Entry]:
-        """Yield the completed sessions whose files have changed since, and are now idle.
+        """Yield the completed sessions whose files have changed since analysis, and are now idle.
 
         A session named by --record need not be idle.
         """
@@ -53,7 +53,7 @@ class Selection:
             if entry.status == "completed":
                 by_host[entry.host].append(entry)
         for host, completed in by_host.items():
-            # Discovery reports a history that cannot be read now.
+            # Skip a host whose history is unreadable. Discovery reports that error.
             with suppress(ScaError):
                 locators = [known[0] for entry in completed for known in entry.files]
                 present = {state[0]: state for state in stamps_of(host, locators)}
@@ -77,9 +77,9 @@ class Selection:
 
 
 def is_waiting(entry: Entry) -> bool:
-    """Whether a record awaits analysis. The caller holds the drain lock.
+    """Whether a record awaits analysis.
 
-    So a lease that a drain took belongs to a drain that has died.
+    The caller holds the drain lock, so any drain that still has a lease on the record has died.
     """
     if entry.status == "running":
         return entry.leased_by_drain or entry.leased_until <= time.time()
@@ -87,5 +87,5 @@ def is_waiting(entry: Entry) -> bool:
 
 
 def in_order(entries: list[Entry]) -> list[Entry]:
-    """Sort the queue oldest first, since hosts delete old sessions. Failed records go last."""
+    """Sort oldest first, since hosts delete old sessions. Records with failed attempts go last."""
     return sorted(entries, key=lambda entry: (entry.attempts > 0, entry.modified, entry.id))

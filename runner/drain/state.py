@@ -19,12 +19,12 @@ class State(Model):
     """For each host, the file time in nanoseconds before which every session has been seen."""
     last_run: AwareDatetime | None = None
     last_whole_run: AwareDatetime | None = None
-    """The last drain that no agent's failure cut short."""
+    """When the last unfiltered drain started that ended with no agent failure or stop signal."""
     agent_failures: dict[str, tuple[str, str, str]] = Field(default_factory=dict)
     """The code, message and next step of each agent's failure, until it next answers."""
     notified: list[str] = Field(default_factory=list)
     paused_recaps: dict[str, AwareDatetime] = Field(default_factory=dict)
-    """For each recap whose agent command knows only sessions: when a drain tries it again."""
+    """By destination and project: when to retry recaps on an agent command that lacks support."""
 
 
 def load_state(root: Root) -> State:
@@ -34,7 +34,7 @@ def load_state(root: Root) -> State:
 
 
 def is_due(root: Root, cron: str) -> bool:
-    """Whether the schedule has fired since the last drain that no agent's failure cut short."""
+    """Whether the cron schedule has fired since the last complete drain (`last_whole_run`)."""
     return Schedule(cron).is_due(load_state(root).last_whole_run, now())
 
 

@@ -15,7 +15,7 @@ _DAY = 86400
 def sweep(catalog: Catalog) -> None:
     """Delete leftover packets and call folders. The caller holds the drain lock."""
     root = catalog.root
-    # `forget` has reported a record that cannot be deleted. That must not fail each drain too.
+    # Ignore a record that cannot be deleted: `forget` reported it, and drains must not fail on it.
     with suppress(ScaError, OSError):
         finish_forgetting(root)
     for folder in root.packets.glob("*"):
@@ -23,7 +23,8 @@ def sweep(catalog: Catalog) -> None:
             with suppress(ScaError), store.locked(root, entry.id) as record:
                 if record.header.lease is None:
                     store.drop_packets(root, entry.id)
-    # Also delete those made before the last `forget`, which may hold a forgotten session's text.
+    # Delete folders that are a day old, or that predate the last `forget` and so may contain a
+    # forgotten session's text.
     forgot_at = root.forgotten.stat().st_mtime if root.forgotten.exists() else 0
     too_old = max(time.time() - _DAY, forgot_at)
     for folder in (*root.runtime.glob("calls/*"), *root.packets.glob("*")):

@@ -1,4 +1,4 @@
-"""One drain as a command runs it: only if due, stopped by signals, and followed by its news."""
+"""Wraps one drain with the due check, signal handling and the notification afterwards."""
 
 import signal
 from collections.abc import Iterator
@@ -47,8 +47,8 @@ class Tick:
         self.news = notify.news(self.drain.report, state)
         if self.news and settings.notify and not self.watched:
             delivered = notify.send(self.news, settings.notify_command)
-            # If the user's own command failed, notify again next time. A missing desktop is not
-            # retried.
+            # If `notify_command` failed, notify again next time. A failed desktop notification is
+            # not retried.
             if settings.notify_command and not delivered:
                 state.notified = before
 

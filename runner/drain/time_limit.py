@@ -1,4 +1,4 @@
-"""Ends a drain that runs too long. Neither launchd nor cron can, and a drain holds a lock."""
+"""Ends a drain that runs too long. It would keep the lock, and launchd and cron have no timeout."""
 
 import os
 import threading
@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from hosts.calling.process import stopping
 
 _GRACE_SECONDS = 5
-"""Enough to end the agents and release the leases. Being killed sooner loses nothing stored."""
+"""Time to stop the agents and release leases before a forced exit, which loses no saved data."""
 _STUCK = (
     b"sca: the drain was stuck at its time limit, and was killed. It may have been waiting for a "
     b"network disk, or on macOS for permission to open Documents, Desktop or Downloads.\n"

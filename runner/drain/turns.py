@@ -1,4 +1,4 @@
-"""Shares a drain's queue among its jobs."""
+"""Distributes a drain's queue among its worker threads."""
 
 from heapq import heappop, heappush
 from threading import Lock

@@ -1,4 +1,4 @@
-"""What a drain does for the rules: it notices teammates', counts conduct and prepares guards."""
+"""A drain's rule upkeep: reads teammates' rules, counts rule compliance and proposes guards."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -23,7 +23,7 @@ from runner.rules.trial import window_for
 
 
 def note_teammates_rules(catalog: Catalog, queue: Iterable[Entry]) -> None:
-    """Make teammates' rules known lessons before these sessions are analysed."""
+    """Load teammates' rules, so that the analysis of these sessions treats them as known."""
     for project in filter(is_present, {entry.project for entry in queue}):
         # The inbox reports a team file that cannot be read.
         with suppress(ScaError, OSError):
@@ -41,7 +41,10 @@ def count_new_conduct(catalog: Catalog, settings: Settings, report: Report) -> N
 def prepare_guards(
     catalog: Catalog, settings: Settings, loop: CallLoop, limit: Limit, report: Report
 ) -> None:
-    """Ask once for a guard for each rule that was adopted in an agent. The inbox offers it."""
+    """Ask a model, once per rule, for a guard for each rule adopted inside an agent session.
+
+    The proposals are offered later, in the inbox.
+    """
     by_project: dict[str, list[Rule]] = {}
     for rule in readable_rules(catalog):
         is_bare = rule.adopted_in_agent and rule.status == "active" and not rule.approved_guard
@@ -56,6 +59,7 @@ def prepare_guards(
             report.guards_prepared += sum(bool(each.trial) for each in proposed)
         except ScaError as error:
             log.warning("no_guard_prepared", code=error.code)
-            # A project with no session to route by is no fault. It is asked about once it has one.
+            # No warning if the project is excluded, or has no session to show which agent to ask. A
+            # later drain tries again.
             if error.code not in ("agent_missing", "excluded"):
                 report.warnings.append(f"No guard was prepared. {error.message}")

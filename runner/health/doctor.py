@@ -66,7 +66,7 @@ def _data_root(root: Root) -> tuple[Level, str]:
 
 
 def _node_stores(root: Root) -> Iterator[Check]:
-    """The Node tool has the same default folder as sca."""
+    """Warn of data left by sca's Node.js predecessor, which has the same default folder."""
     for folder in filter(is_node_store, {root.path, Path.home() / ".session-correction-analysis"}):
         step = f"`sca import {shlex.quote(str(folder))}` takes its rules"
         apart = ", once SCA_DATA_ROOT names another folder for sca" * (folder == root.path)

@@ -16,7 +16,7 @@ def _relies_on_hooks(root: Root) -> bool:
     try:
         return any(map(needs_hook, stored_ledger(root).body.rules))
     except (ScaError, OSError):
-        # The check of the data root names this fault.
+        # The data root check already reports an unreadable ledger.
         return False
 
 

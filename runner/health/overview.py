@@ -71,7 +71,7 @@ def _expiring(entries: list[Entry]) -> list[Expiring]:
         owners = {file[0]: e.id for e in unfinished if e.host == name for file in e.files}
         with suppress(ScaError):
             if (days := host.retention_days()) is not None:
-                # The file may have changed since it was registered, so its own time counts.
+                # Use the file's current mtime, since it may have changed after it was registered.
                 for path, _, mtime in stamps_of(name, owners):
                     end = mtime / 1e9 + days * _DAY
                     if end - time.time() < _WARNING_DAYS * _DAY:

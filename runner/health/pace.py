@@ -1,4 +1,4 @@
-"""Whether the schedule and its limit keep up with the user."""
+"""Checks that scheduled drains can analyse sessions as fast as the user creates them."""
 
 import time
 from contextlib import suppress

@@ -44,7 +44,7 @@ def waiting_for_apply(catalog: Catalog) -> list[WaitingForApply]:
 
 
 def rule_checks(catalog: Catalog) -> Iterator[tuple[str, bool, str]]:
-    """For each host that can load rules: its name, whether it loads all here, and the details."""
+    """Yield (host name, whether it loads every rule in this checkout, details) for each host."""
     rules = load_ledger(catalog).body.rules
     place = place_for(catalog, Path.cwd())
     total, missed = loading(place, rules)

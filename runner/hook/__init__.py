@@ -1,4 +1,5 @@
-"""The program that the hosts run at each call, prompt, start and end of a turn.
+"""The program that hosts run at each tool call, prompt, session start and end of a turn.
 
-It loads the matcher and the standard library. Only a typed answer, such as `sca yes`, loads more.
+For speed it imports only the matcher and the standard library, except to handle a prompt such as
+`sca yes`.
 """

@@ -1,4 +1,4 @@
-"""`python -m runner.hook DATA_ROOT [HOST]`. After any fault it answers nothing."""
+"""`python -m runner.hook DATA_ROOT [HOST]`. On any error it prints nothing and exits 0."""
 
 import gc
 import os

@@ -40,7 +40,7 @@ def _real(path: str) -> str:
 
 
 def _as_on_disk(actions: Iterable[Action]) -> Iterator[Action]:
-    """Follow symlinks. An edit through one changes its target too."""
+    """Resolve symlinks. An edit through a symlink is yielded for both the link and its target."""
     for action in actions:
         if isinstance(action, Edit):
             path = action.path.replace("\0", "")
@@ -105,12 +105,12 @@ class _Hook:
 
     def _match(self, matcher: Matcher, state: SessionState, actions: list[Action]) -> list[Chance]:
         event, caller = self._event, self._caller
-        # A host may send a continuation as a prompt. It is the same turn.
+        # A host may resend sca's own message (it starts with MARK) as a prompt: not a new turn.
         if event.moment == "prompt" and not event.prompt.lstrip().startswith(MARK):
             text = unwrap(event.prompt).strip()
             is_typed = not text.startswith(("<task-notification", "<agent-notification"))
             return matcher.prompt(caller, self._cwd, text * is_typed, event.turn_id)
-        # Without an entry for prompts, only the turn's id shows that a new one has begun.
+        # If the prompt hook is not installed, only a changed turn id shows that a turn has begun.
         if event.turn_id not in ("", state.turn_id) and not event.agent_id and event.call:
             state.start_turn(event.turn_id)
         if event.call:
@@ -125,7 +125,10 @@ class _Hook:
         return []
 
     def _context(self, state: SessionState, folder_rules: list[HookRule], *reminders: str) -> str:
-        """Return what the model is told now. A call's text may have to wait for its result."""
+        """Return the text to add to the model's context at this event.
+
+        If the host cannot add context before a tool call, the text is kept until the call's result.
+        """
         event, silent_at = self._event, self._dialect.silent_at
         if event.moment == "call":
             text = _joined(*reminders, giving.give(state, event.agent_id, folder_rules))
@@ -169,7 +172,7 @@ def _read(given_host: str, data: bytes) -> tuple[str, Dialect, Payload, HookEven
 
 
 def answer(root: str, given_host: str, data: bytes) -> str:
-    """What to print for this standard input. With nothing printed, the host goes on as usual."""
+    """Return the hook's stdout for this stdin. An empty string lets the host go on as usual."""
     if data == SELF_TEST:
         return _self_test(root)
     host, dialect, sent, event = _read(given_host, data)

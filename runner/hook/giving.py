@@ -12,11 +12,11 @@ from pipeline.guards.traces import MOST_OFFERS, offer_counts
 _HEADING = f"{MARK}rules] The user has these rules. Follow them as you would AGENTS.md.\n"
 
 Projects = Sequence[tuple[str, CompiledProject]]
-"""Projects, each with the top of its checkout."""
+"""Pairs of a checkout's root folder and its project."""
 
 
 def rules_at_start(compiled: Compiled, projects: Projects, host: str, cwd: str) -> list[HookRule]:
-    """Return the rules that hold in a folder, and that this host finds in no file there."""
+    """Return the rules that apply in `cwd` and are in no instruction file that this host loads."""
     own = [("", compiled.everywhere), *projects]
     return [
         rule
@@ -43,7 +43,10 @@ def forget_given(state: SessionState, agent_id: str) -> None:
 
 
 def give(state: SessionState, agent_id: str, rules: Iterable[HookRule]) -> str:
-    """Word the rules that this agent has not had. Any that do not fit wait for its next prompt."""
+    """Format the rules not yet sent to this agent, and mark them as sent.
+
+    Rules that would exceed `RULES_BYTES` stay unmarked, so a later event sends them.
+    """
     text = ""
     for rule in rules:
         key, place = f"{agent_id} {rule.id}", f"In {rule.folder}/: " * bool(rule.folder)
@@ -66,7 +69,7 @@ def take_back(state: SessionState, event: HookEvent, compiled: Compiled) -> str:
 
 
 def next_offer(root: str, state: SessionState, projects: Projects) -> str:
-    """Choose a lesson to show, and note exactly what this session was shown."""
+    """Return the text that offers the next lesson, or "". Save the offer for `sca yes`."""
     state.offer = {}
     if offers := [offer for _, project in projects[:1] for offer in project.offers]:
         with offer_counts(root) as counts:

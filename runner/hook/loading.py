@@ -1,4 +1,4 @@
-"""Loads the compiled file, and has it rebuilt when it is out of date."""
+"""Loads the hook's precompiled rules and guards, and has them rebuilt when out of date."""
 
 import os
 import sys
@@ -15,11 +15,11 @@ _REBUILD_SECONDS = 7
 
 
 class HookFailure(Exception):
-    """A fault that has a name in the log."""
+    """A hook error. Its argument, such as `too_slow`, is written to the fault log."""
 
 
 def _rebuild(root: str, waits: bool) -> None:
-    """Have sca rebuild the compiled file. If that is slow, it goes on after the hook has left."""
+    """Rebuild the compiled file in a detached process, which may outlive the hook."""
     import subprocess
 
     argv = [sys.executable, "-EP", "-m", "runner.hook.rebuild", root]
@@ -33,15 +33,15 @@ def _rebuild(root: str, waits: bool) -> None:
 
 
 def load(root: str, is_start: bool) -> Compiled | None:
-    """Return the compiled file, or None if there is no data root.
+    """Return the compiled rules and guards, rebuilt if stale, or None if there is no data root.
 
-    Records change all through a drain, and can only add an offer or a folder. So no agent waits for
-    those changes, and they are taken in only as a session starts.
+    Records change constantly during a drain and affect only offers and project folders. So if only
+    records changed, the rebuild runs in the background, and only at a session's start.
     """
     try:
         compiled = read_compiled(root)
     except (ValueError, TypeError):
-        # With the file gone, the next call has it rebuilt.
+        # Delete the damaged file, so that the next hook call rebuilds it.
         os.unlink(compiled_path(root))
         raise HookFailure("compiled_damaged") from None
     if compiled and (changed := changed_sources(compiled, root)) <= set(RECORD_SOURCES):

@@ -30,7 +30,7 @@ def _refusal(message: str) -> ScaError:
 
 
 def _lesson_on_offer(catalog: Catalog, state: SessionState) -> Lesson | None:
-    """Find the lesson that was shown. A drain may have joined it to another since."""
+    """Find the offered lesson by its candidate, since a drain may have merged it into another."""
     if not state.offer:
         raise _refusal("No lesson is on offer in this session. `sca inbox` has those that wait.")
     shown = state.offer["record_id"], state.offer["candidate_id"]
@@ -92,7 +92,10 @@ def _carry_out(catalog: Catalog, state: SessionState, cwd: str, verb: str, text:
 
 
 def answer_typed(root_path: str, event: HookEvent, verb: str, text: str, is_person: bool) -> str:
-    """Return what the user is told. It is never empty, so the prompt never reaches the model."""
+    """Run a typed command such as `sca yes`, and return the message for the user.
+
+    The message is never empty, because an empty one would let the prompt through to the model.
+    """
     root, said, offer = Root(Path(root_path)), "", ""
     try:
         if not is_person:
@@ -103,7 +106,7 @@ def answer_typed(root_path: str, event: HookEvent, verb: str, text: str, is_pers
             said = _carry_out(open_catalog(root), state, event.cwd, verb, text)
             if verb in ("yes", "no"):
                 state.offer = {}
-            # The change is safe by now. If this fails, the next event rebuilds the file.
+            # The change is already saved. If this rebuild fails, the next hook event retries it.
             with suppress(Exception):
                 projects = Checkouts(rebuild(root), event.cwd).projects_at(event.cwd)
                 offer = next_offer(root_path, state, projects) if verb in ("yes", "no") else ""

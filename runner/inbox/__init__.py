@@ -1,1 +1,1 @@
-"""`sca inbox` on a terminal: keys, the editor, and the walk through the lessons."""
+"""The interactive `sca inbox`: its screens, key handling and final prompts."""

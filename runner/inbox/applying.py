@@ -1,4 +1,4 @@
-"""`apply` as a conversation: first the user's own changes in the files, then the diff."""
+"""Interactive `apply`: asks about rules edited by hand in the files, then confirms the diff."""
 
 from collections.abc import Callable, Collection, Sequence
 

@@ -1,4 +1,4 @@
-"""After the walk: offers guards for new rules, to write the rules, and to install the hooks."""
+"""The prompts after the last inbox screen: propose guards, write the rules, install the hooks."""
 
 import math
 from collections.abc import Iterable, Sequence

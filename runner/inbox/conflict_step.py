@@ -1,4 +1,4 @@
-"""The card of lessons that cannot be obeyed together."""
+"""The inbox screen for choosing between lessons that contradict each other."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -23,7 +23,7 @@ class ConflictStep(InboxScreen):
 
     @cached_property
     def _sides(self) -> list[Side]:
-        # An earlier card may have reworded or retired one of the rules.
+        # Save the pending choice first: it may have reworded or revoked one of these rules.
         if any(each.rule for each in self._lessons):
             self._desk.save()
         catalog, today = self._desk.catalog, self._desk.lessons()

@@ -20,7 +20,7 @@ class GuardOffer:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
         self._proposed: dict[str, Proposed] = {}
-        """By the digest of a wording, so that a second look costs no second call."""
+        """Proposals cached by the digest of the rule's text, to avoid a second model call."""
 
     def _propose(self, rule: Rule) -> Proposed:
         digest, desk = rule.wording.digest, self._desk
@@ -33,7 +33,7 @@ class GuardOffer:
         return self._proposed[digest]
 
     def agreed_guard(self, rule: Rule) -> Guard | None:
-        """The guard that the user said yes to. Nothing is enabled here."""
+        """Propose a guard, and return it if the user accepts it. The caller enables it."""
         proposed, screen = self._propose(rule), self._desk.screen
         if proposed.trial is None:
             self._desk.notice = f"No guard fits this rule. {proposed.explanation}"

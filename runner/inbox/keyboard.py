@@ -23,7 +23,7 @@ _NAMED = {
 
 
 def take_keys(*_: object) -> None:
-    """Read without waiting for Enter, and have the terminal mark what is pasted."""
+    """Put the terminal in cbreak mode (no Enter needed), and turn on bracketed paste."""
     tty.setcbreak(sys.stdin, termios.TCSANOW)
     print("\x1b[?2004h", end="", flush=True)
 
@@ -31,7 +31,7 @@ def take_keys(*_: object) -> None:
 @contextmanager
 def single_keys() -> Iterator[None]:
     before = termios.tcgetattr(sys.stdin)
-    # A shell resets the terminal when it takes over after Ctrl-Z.
+    # The shell resets the terminal mode after Ctrl-Z, so set it again on resume.
     handler = signal.signal(signal.SIGCONT, take_keys)
     take_keys()
     try:
@@ -49,7 +49,7 @@ def _byte(wait: float | None) -> bytes:
 
 
 def read_key() -> str:
-    """One key, or the name of an arrow. A paste gives nothing, and the end of input gives `q`."""
+    """Return one key, or a name such as `up`. A paste returns "", and end of input `q`."""
     key = _byte(None)
     if key != b"\x1b":
         return "q" if key in (b"", b"\x04") else key.decode(errors="replace")
@@ -66,7 +66,7 @@ def drop_typed_keys() -> None:
 
 
 def one_key(choices: Collection[str]) -> str:
-    """Wait for one of these keys. `q`, and the end of input, give the last of them."""
+    """Wait for one of `choices`, and return it. `q` or end of input returns the last choice."""
     with single_keys():
         while (key := read_key().lower()) not in (*choices, "q"):
             pass
@@ -82,7 +82,7 @@ def agrees(question: str) -> bool:
 
 
 def read_line(prompt: str) -> str:
-    """Read a line between single keys, with the terminal's own echo and editing."""
+    """Leave single-key mode to read one line, with the terminal's own echo and editing."""
     settings = termios.tcgetattr(sys.stdin)
     settings[tty.LFLAG] |= termios.ECHO | termios.ICANON
     settings[tty.IFLAG] |= termios.ICRNL

@@ -1,4 +1,4 @@
-"""The card of one lesson."""
+"""The inbox screen for deciding on one lesson."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
@@ -84,7 +84,7 @@ class LessonStep(InboxScreen):
         return None
 
     def _next_folder(self) -> str | None:
-        """Return the suggested folder first, and after that the one that the user types."""
+        """Return the suggested folder if the rule has no folder yet, or else prompt for one."""
         card = self.card
         if card.suggested_folder and not card.wording.folder:
             return card.suggested_folder

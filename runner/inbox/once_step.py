@@ -20,7 +20,7 @@ class OnceStep(InboxScreen):
         self._cursor = 0
         self._page_size = 1
         self._is_open = False
-        """The card of the row under the cursor is shown in place of the list."""
+        """True while the selected row's card is shown in place of the list."""
 
     @property
     def _current(self) -> LessonStep:

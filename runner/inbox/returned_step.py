@@ -1,4 +1,4 @@
-"""The card of a rule that came back."""
+"""The inbox screen for an adopted rule that the user has had to say again."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -60,7 +60,7 @@ class ReturnedStep(InboxScreen):
         def save() -> Iterator[Rule]:
             if change:
                 yield change(request_about(catalog, rule))[0]
-            # A repeat that a drain found while the card was open has not been seen.
+            # Mark only the displayed repeats as seen. A drain may have found more since.
             left = leave(catalog, rule.rule_id, Request(), self._returned.repeats)[0]
             if not change:
                 yield left

@@ -25,17 +25,17 @@ class Choice:
     """A decision that has been made, and can be undone until it is saved."""
 
     outcome: str
-    """Such as `Accepted`."""
+    """The label shown for the decision, such as `Accepted`."""
     title: str
     save: Callable[[], Iterable[Rule] | None]
     """Saves the decision, and returns the rules that it made or changed."""
     settles: Sequence["InboxScreen"]
     rewords: str = ""
-    """The id of another lesson whose text it changes."""
+    """The id of another lesson whose text this choice changes, as a merge can."""
 
 
 class InboxScreen(ABC):
-    """One screen of the walk."""
+    """One screen of the interactive inbox."""
 
     outcome = ""
     """The outcome of the user's choice here, such as `Accepted`. Empty while undecided."""

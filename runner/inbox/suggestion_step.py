@@ -1,4 +1,4 @@
-"""The card of a suggestion: a guard, a step up or down, a rewording, or the sharing of a rule."""
+"""The inbox screen for a suggestion: add, tighten or relax a guard, or reword or share a rule."""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,7 @@
-"""The inbox on a terminal: rules that came back, suggestions, repeated lessons, then the rest.
+"""The interactive inbox: rules said again, suggestions, repeated lessons, then the rest.
 
-A decision is saved when the next one is made or the walk ends, however it ends. Until then it can
-be undone without a trace, which revoking a rule could not do.
+A decision is saved only when the next one is made or the inbox exits, even on an error. Until then
+undo simply discards it. Undoing a saved one would leave a revoked rule in the ledger.
 """
 
 from collections.abc import Sequence
@@ -91,7 +91,7 @@ class Walk:
                     desk.refusal = error
 
     def _turn(self) -> bool:
-        """Show a screen and act on one key. Return False when the walk is over."""
+        """Show a screen and act on one key. Return False when the inbox should close."""
         desk = self._desk
         if self._place == len(self._steps):
             notice, desk.notice = desk.notice, ""

@@ -34,7 +34,7 @@ class Limit:
             return has_room
 
     def take(self) -> bool:
-        """Use one more at once, or return False if none is left. `give_back` undoes it."""
+        """Use up one call without waiting, or return False if none is left. See `give_back`."""
         with self._changed:
             has_room = self.left > 0
             self.left -= has_room
@@ -53,7 +53,7 @@ class Limit:
 
 
 class Budget:
-    """The caps on tokens, cost and time. Threads change the tally only under `lock`."""
+    """The caps on tokens, cost and time. Threads hold `lock` to update the tally's counters."""
 
     def __init__(self, settings: Settings, tally: Tally) -> None:
         self.lock = threading.RLock()

@@ -1,4 +1,4 @@
-"""A planned model call, and what came of it."""
+"""A planned model call, and its outcome."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
@@ -17,12 +17,12 @@ T = TypeVar("T")
 class Call(Generic[T]):
     question: Question
     accept: Callable[[bytes, Usage], T]
-    """Checks an answer and commits it, with the cost so far. Raises `Refused` for a bad one."""
+    """Validates and stores an answer, given the usage so far. Raises `Refused` for a bad one."""
     project: str = ""
     record_ids: Collection[str] = ()
-    """The sessions whose text it holds."""
+    """The ids of the sessions whose text the prompt contains."""
     packet_path: Path | None = None
-    """The packet's file, if it has a lasting one."""
+    """The stored packet's path. If None, a temporary file is written for the call."""
 
 
 class Blame(Enum):
@@ -31,7 +31,7 @@ class Blame(Enum):
     AGENT = auto()
     """Any other call would fail too, so this agent gets no more in this run."""
     UNKNOWN = auto()
-    """No answer came, for a reason that sca does not know. `CallLoop.is_working` can settle it."""
+    """No answer came, for an unknown reason. `CallLoop.is_working` tests if the agent works."""
     NOBODY = auto()
 
 

@@ -1,8 +1,8 @@
-"""Keeps a gateway's address and its key together on their way from a shell to the scheduled job.
+"""Decides which of the shell's API gateway variables the scheduled job gets.
 
-The job gets no secret. With only the address, a CLI would show its stored login to the gateway.
-With neither, it would send the gateway's sessions to the vendor. So the job gets neither, and a
-note in its environment makes those sessions wait.
+The job never gets a secret. Given only the gateway's address, a CLI would send its stored login
+there. Given neither address nor key, it would send the gateway's sessions to the vendor. So the job
+gets neither, and `LEFT_BEHIND` in its environment makes it skip those sessions.
 """
 
 import os
@@ -27,7 +27,7 @@ shell had a login in that variable, which the job lacks.
 
 @dataclass
 class Carried:
-    """What a job gets of the hosts' variables in this shell."""
+    """The hosts' environment variables that the job gets, and the names of those left out."""
 
     env: dict[str, str] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)
@@ -66,7 +66,7 @@ def carry(settings: Settings, shell: Mapping[str, str]) -> Carried:
             elif login in secrets and login != cli.access(kept).login:
                 marks.append(f"{cli.name}:{login}")
         except CallFailed:
-            # With the host's settings unreadable, nothing shows where its address leads.
+            # The host's settings are unreadable, so its provider is unknown: pass no variables.
             kept = {}
             marks += [_mark(cli.name, Access())] if given or secrets else []
         carried.env |= kept
@@ -76,7 +76,7 @@ def carry(settings: Settings, shell: Mapping[str, str]) -> Carried:
 
 
 def login_left_behind(name: str, env: Mapping[str, str]) -> str:
-    """In a job, the variable that held this host's login in the shell that installed the job."""
+    """Return the name of this host's login variable that the job did not inherit, or ""."""
     marks = (mark.partition(":") for mark in env.get(LEFT_BEHIND, "").split())
     return next((variable for host, _, variable in marks if host == name), "")
 
@@ -93,14 +93,17 @@ def check_not_left_behind(name: str, access: Access, env: Mapping[str, str]) -> 
 
 
 def as_installed_today(settings: Settings, env: Mapping[str, str]) -> dict[str, str]:
-    """Migrate the environment of a format 1 job, which has a gateway's address without its key."""
+    """Upgrade the environment of a job installed by an older sca (format 1).
+
+    Such a job may have a gateway's address without its key. Drop it, and set `LEFT_BEHIND`.
+    """
     if LEFT_BEHIND in env:
         return dict(env)
     mended, marks = dict(env), []
     for cli in host_clis(settings):
         # The drain reports unreadable settings when it comes to call that CLI.
         with suppress(CallFailed):
-            # No job was ever given a secret, so an environment that has one is the user's own.
+            # sca never gave a job a secret, so if one is set the user did it: change nothing.
             if not any(map(env.get, cli.secret_variables())):
                 access = cli.access(env)
                 if access.address and not access.has_key:

@@ -1,7 +1,7 @@
-"""The one loop for planned model calls: route, budget, call, check, repair, commit, or only price.
+"""Runs model calls: checks the budget, calls, validates, retries once, or estimates a dry run.
 
-What a failure costs its subject, such as one of a record's three attempts, is for the loop's user
-to decide from the `Blame`.
+Each failure gets a `Blame`. The caller decides the consequence, such as counting one of a record's
+three attempts.
 """
 
 import json
@@ -37,7 +37,7 @@ from runner.model.tally import Setback, Share, Tally
 
 T = TypeVar("T")
 Planner = Callable[[], Call[T] | None]
-"""Makes a call ready once there is budget for it. None if it turns out to be needless."""
+"""Builds a call, and is run only if there is budget for it. Returns None if no call is needed."""
 _MAX_FAULTS = 30
 _SOMEONE_STEPPED_IN = frozenset(
     {"lease_active", "lease_expired", "packet_mismatch", "excluded", "busy", "record_not_found"}
@@ -94,7 +94,7 @@ class CallLoop:
     def routes(
         self, entries: Iterable[Entry], skipped: list[Setback]
     ) -> list[tuple[Route, list[Entry]]]:
-        """Group sessions by destination. Those that must wait are added to `skipped`."""
+        """Group sessions by the provider they may be sent to. Add unsendable ones to `skipped`."""
         groups: dict[str, tuple[Route, list[Entry]]] = {}
         for entry in entries:
             try:
@@ -110,7 +110,7 @@ class CallLoop:
     def run(
         self, route: Route, planners: Iterable[Planner[T]], limit: Limit | None = None
     ) -> Iterator[Outcome[T]]:
-        """Make or price calls in turn, until one fails or the budget ends."""
+        """Make calls in turn (in a dry run, estimate them), until one fails or the budget ends."""
         limit = limit or Limit(math.inf)
         for plan in planners:
             if self.budget.why_stopped(route.agent.name) or not self.budget.allows_call():
@@ -157,7 +157,7 @@ class CallLoop:
             share.estimated_tokens += _tokens(prompt)
 
     def _make(self, route: Route, call: Call[T], outcome: Outcome[T]) -> T:
-        """Ask, and ask once more if the answer is refused."""
+        """Call the model. If its answer fails validation, retry once with the faults listed."""
         name, prompt = route.agent.name, call.question.prompt()
         for record_id in call.record_ids:
             note_held_with(self._root, record_id, route.held_with)
@@ -171,7 +171,8 @@ class CallLoop:
             if not self.budget.allows_call():
                 if stopping.is_set():
                     raise failure("interrupted", name, "it was stopped.") from None
-                # The call takes the blame, or a tight budget would pay for it again every night.
+                # No budget for a retry. Let this count as a failed attempt, or a tight budget would
+                # pay for the same invalid answer every night.
                 raise
             answer = self._answer(call, _repair_prompt(prompt, answer, refusal), outcome)
             result = call.accept(answer.encode(), outcome.usage)
@@ -207,7 +208,7 @@ class CallLoop:
             self.tally.usage += usage
 
     def _blame(self, raised: Exception, outcome: Outcome[T]) -> None:
-        """Give the outcome the error as the user should see it, and say whose fault it is."""
+        """Set `outcome.error` to a masked, user-facing error, and `outcome.blame` to its cause."""
         error = classify(raised)
         if isinstance(error, Refused) and error.retryable:
             step = "If it repeats, try another --model or a smaller --max-bytes."
@@ -222,9 +223,9 @@ class CallLoop:
             outcome.blame = Blame.UNKNOWN if outcome.requests and outcome.unanswered else Blame.CALL
 
     def is_working(self, failed: Outcome[T]) -> bool | None:
-        """Whether the agent has answered since this failure. None if that cannot be known.
+        """Whether the agent has answered any call since this failure. None if it cannot be tested.
 
-        If it has had no other call since, it is given a small one about a made-up session.
+        If it has not, it is sent one small test call about a made-up session.
         """
         agent = failed.agent
         if self._answered_at.get(agent.name, 0) < failed.ended_at:

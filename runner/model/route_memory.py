@@ -1,7 +1,8 @@
-"""Remembers each home's route over time, since no transcript names an address or a login.
+"""Records which provider and login (the "route") each host home used over time.
 
-A session may go by today's route if no other can have been in use while it ran, and if its
-transcript raises no doubt. Otherwise it waits, and the user is asked once.
+Transcripts name neither. A session may be sent by the current route if no other could have been in
+use while it ran, and its transcript suggests no other. Otherwise it is skipped, and the user is
+asked once.
 """
 
 import threading
@@ -17,7 +18,7 @@ from pipeline.storage.root import Root
 from pipeline.storage.routes import ROUTES, Period, RouteQuestion, Routes
 
 Span = tuple[float, float]
-"""When a session started and when it last changed."""
+"""A session's start and last change, as Unix times."""
 
 
 def _is_same(period: Period, other: Period) -> bool:
@@ -27,10 +28,10 @@ def _is_same(period: Period, other: Period) -> bool:
 
 
 def _in_use_during(periods: list[Period], span: Span) -> Iterator[Period]:
-    """Yield the periods whose route may have held a session that ran during `span`.
+    """Yield the periods whose provider and login may have been in use during `span`.
 
-    A route may have changed at any time between two periods. The first route that sca used is
-    assumed to have held all earlier sessions.
+    A switch may have happened at any time in the gap between two periods, so both cover the gap.
+    The first period in which sca sent a session also covers all earlier time.
     """
     first_used = next((period for period in periods if period.used), None)
     for index, period in enumerate(periods):
@@ -55,7 +56,7 @@ class RouteMemory:
         return ROUTES.load(self._root)
 
     def _seen_now(self, place: str, access: Access) -> list[Period]:
-        """Note that this route is set now. Return the place's periods, of which it is the last."""
+        """Record that `access` is in use now. Return this home's periods, the current one last."""
         periods = [period for period in self._routes.periods if period.place == place]
         today = Period(
             place=place,
@@ -73,7 +74,7 @@ class RouteMemory:
     def check(
         self, place: str, destination: str, access: Access, trace: Trace, span: Callable[[], Span]
     ) -> None:
-        """Raise unless a session may go to `destination`.
+        """Raise if the session may have used another provider or login, unless the user allowed it.
 
         `span` reads the transcript, so it is called only if the dates matter.
         """

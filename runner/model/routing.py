@@ -1,13 +1,13 @@
 """Decides where a session's text may be sent. Every model call about a session asks here first.
 
-Unless the user names an agent, a session goes only to the provider, gateway and login that held it:
+Unless the user names an agent, a session goes only to the provider, gateway and login it ran on:
 
 1. Its files show which of the host's homes it came from, and so which login.
 2. That home's CLI finds the session's provider among those that the user has set up.
 3. The call must be able to present that provider's own credential.
-4. Neither the transcript nor sca's memory of earlier routes points to another party.
+4. Neither the transcript nor sca's record of earlier logins points to another provider.
 
-If a step fails the session waits, and the error says why.
+If a step fails the session stays queued, and the error says why.
 """
 
 import os
@@ -41,11 +41,11 @@ from runner.model.route_memory import RouteMemory, Span, in_words
 @dataclass(frozen=True)
 class Route:
     agent: Agent
-    """Its `name` is the host's name, or the destination if that is not the host's usual one."""
+    """The agent to call. Its `name` is the host's, or `destination` for a non-default set-up."""
     destination: str
-    """Names who receives the text. Only sessions with one destination may share a call."""
+    """Who receives the text. Sessions may share a call only if their destinations are equal."""
     held_with: str = ""
-    """The session's own provider and model, if it was traced to any but the vendor's."""
+    """The provider and model that the session ran on. Empty for the host's default vendor."""
 
     @property
     def receiver(self) -> str:
@@ -55,7 +55,7 @@ class Route:
 
 @dataclass
 class _Elsewhere(Agent):
-    """A CLI under a name of its own, so that its failure stops no other destination's calls."""
+    """Wraps a CLI under another name. Failures are tracked by name, so its own stay separate."""
 
     name: str
     cli: Agent
@@ -80,7 +80,7 @@ class _Nobody(Agent):
 
 
 class Router(Origins):
-    """Sends a session back to where it was held, unless the settings name an agent."""
+    """Picks the provider and login that a session ran on, unless the settings name an agent."""
 
     def __init__(self, root: Root, settings: Settings, history: History | None = None) -> None:
         self._settings = settings
@@ -91,7 +91,7 @@ class Router(Origins):
         self._receivers: dict[tuple[object, ...], str] = {}
 
     def destination(self, entry: Entry) -> str:
-        """Return who receives a session's text. One that must wait gets its own id instead."""
+        """Return who receives a session's text, or the record's id if it cannot be sent."""
         key = entry.id, *entry.files
         if key not in self._receivers:
             self._receivers[key] = entry.id
@@ -105,7 +105,7 @@ class Router(Origins):
         return None
 
     def named(self) -> Route | None:
-        """The route to the agent that the user has named for all sessions, if they have."""
+        """Return the route to the agent configured for all sessions, or None if it is `auto`."""
         if self._settings.agent_command:
             [agent] = usual_agents(self._settings)
             return Route(agent, agent.name)
@@ -113,7 +113,7 @@ class Router(Origins):
         return None if name == "auto" else self.route_to(HOSTS[name])
 
     def route(self, entry: Entry) -> Route:
-        """Return a session's route. Raise `ScaError`, with the reason, if it has to wait."""
+        """Return the agent and provider for a session. Raise `ScaError` if it may not be sent."""
         settings = self._settings
         if settings.agent_command and (route := self.named()):
             return route
@@ -130,7 +130,7 @@ class Router(Origins):
     def _route_back(self, entry: Entry) -> Route:
         known = [state[0] for state in entry.files]
         locators = self._locators(entry, known) if entry.host in HOSTS else []
-        # Evidence in the record can outlive the transcript, and then still needs a route.
+        # Quotes stored in the record may still be sent after the transcript has been deleted.
         has_evidence = entry.host in HOSTS and (entry.episode_keys or entry.mentions)
         if not (locators or has_evidence):
             raise ScaError("transcript_missing", "It has no transcript that sca can read.", "")
@@ -152,7 +152,8 @@ class Router(Origins):
             cli = usual.for_session(session) if session else usual
             access = cli.checked_access()
         except CallFailed as error:
-            # Damaged settings in the usual home are that agent's failure, as in any other call.
+            # Damaged settings in the default home fail the agent. In another home, they only make
+            # its sessions wait.
             if is_first_home:
                 raise
             raise must_wait(error.message, "Mend that file.") from None
@@ -168,13 +169,14 @@ class Router(Origins):
 
     def _check_doubts(self, host: Host, cli: Cli, session: HeldSession, place: str) -> None:
         access, trace = cli.checked_access(), cli.trace
-        # The user's own sessions may have had a key that sca withholds, or that the job lacks.
+        # The user's sessions may have used an API key that this call will not use, because sca
+        # withholds it or the scheduled job lacks it. That would be a different login.
         shells = login_left_behind(cli.name, os.environ) or cli.access(os.environ).login
         if shells != access.login and host.home() == HOSTS[host.name].home():
             trace = replace(trace, doubt=in_words("", shells), doubt_is_weak=False)
         destination = f"{place} via {access.describe()}" if access.describe() else place
         chosen = f"{place}, {trace.choice}" if trace.choice else place
-        # A hook saw this session's own environment, which is better evidence than the dates.
+        # If a hook recorded the session's provider, trust that: ignore the session's dates.
         span = partial(_span_of, host.name, session)
         self.memory.check(
             chosen, destination, access, trace, span if session.seen_with is None else _just_now
@@ -193,7 +195,7 @@ class Router(Origins):
         stamps = stamps_of(entry.host, sorted({*known, *found}))
         stamps.sort(key=lambda stamp: (stamp[1], stamp[0] in known))
         longest = {Path(locator).name: locator for locator, _, _ in stamps}
-        # While a host compresses a file, both forms exist.
+        # While a host compresses a file, both X and X.zst exist. Keep only X.
         return [longest[name] for name in sorted(longest.keys() - {f"{n}.zst" for n in longest})]
 
 
@@ -206,7 +208,7 @@ def _span_of(host: str, session: HeldSession) -> Span:
     times = list(session.known_span or ())
     for locator, _, changed in stamps_of(host, session.locators):
         path = Path(locator)
-        # Unlike the time of modification, this one shows when a file was copied here.
+        # Include ctime: unlike mtime, it shows when a file was copied to this machine.
         file = path if path.exists() else Path(locator.rpartition("#")[0])
         times += [changed / 1e9, file.stat().st_ctime]
         for event in read_outline(path, read_head(path, host)).events:

@@ -50,7 +50,7 @@ class Tally:
     plan: list[Share] = field(default_factory=list)
     agent_errors: dict[str, ScaError] = field(default_factory=dict)
     answered: set[str] = field(default_factory=set)
-    """The agents that were reached."""
+    """The names of the agents that returned a reply."""
 
     def spending(self) -> dict[str, object]:
         """The keys that every command which calls a model has in its result."""

@@ -49,9 +49,9 @@ _LIST_MARK = re.compile(r"^(?:[-+*>]|\d+[.)]|#+)\s+(?:\[[ x]\]\s+)?")
 class AuditedLine:
     line: InstructionLine
     key: str
-    """Names the line within this version of its file."""
+    """The cache key: the digest of the file's text, and the line number."""
     hosts: set[str]
-    """Only the sessions of the hosts that load it count."""
+    """The hosts that load this line's file. Only their sessions are counted."""
     folder: str = ""
     """For a file in a sub-folder of the checkout: that folder."""
     guard: Guard | None = None
@@ -106,7 +106,7 @@ class Audit:
                 yield AuditedLine(line, key, names, folder, self._answers.get(key))
 
     def _routes(self, loop: CallLoop) -> Iterator[tuple[Route, Collection[Path]]]:
-        """Yield each route with the files that it may get: those that its provider loads anyway."""
+        """Yield each agent to call, with the files it may be sent: those its host already loads."""
         entries = (each.entry for each in self.history.sessions)
         groups = loop.routes(entries, loop.tally.skipped)
         for route, own in sorted(groups, key=lambda group: -len(group[1])):

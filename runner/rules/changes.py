@@ -17,7 +17,7 @@ from pipeline.storage.root import Root
 from runner.rules.places import project_in_view
 
 _MOST_READ = 8 * MAX_RULE_CHARS
-"""The limit on a rule's file. It is above a rule's own, since cleaning shortens the text."""
+"""The most to read from a rule's file. It exceeds a rule's limit, since cleaning shortens text."""
 
 
 def read_rule_text(name: str) -> str:
@@ -31,7 +31,7 @@ def read_rule_text(name: str) -> str:
 
 @dataclass(frozen=True)
 class Typed:
-    """The options that word a rule and say where it holds."""
+    """The command-line options that set a rule's text, title and scope."""
 
     content_file: str | None
     title: str | None
@@ -59,7 +59,10 @@ def _project_at(root: Root, workspace: str | None) -> str:
 
 
 def folder_in(workspace: str | None, name: str | None) -> str | None:
-    """Return a folder as a path from the checkout's top. It is named from there, or from here."""
+    """Return folder `name` relative to the checkout's root, or None for the root itself.
+
+    `name` is looked up in the workspace (by default the current folder), then in the root.
+    """
     if not name:
         return None
     here = workspace_from(workspace or ".")
@@ -86,7 +89,7 @@ def add_rule(
 
 
 def _edits_in_editor(root: Root, wording: Wording) -> dict[str, str | None]:
-    """Open the editor, and return the changed fields. Offer a refused draft for another edit."""
+    """Open the editor, and return the changed fields. Offer to edit again if a draft is invalid."""
     import typer
 
     from runner.base.screen import Screen

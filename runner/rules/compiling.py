@@ -49,12 +49,12 @@ from runner.rules.trial import reach_of
 _OFFER_CHARS = 600
 _OFFERS_KEPT = 3
 _RETIRED_FOR = timedelta(days=30)
-"""How long a session that was given a rule may still be told that it is revoked."""
+"""For how long after a revocation the hook reports it to sessions that received the rule."""
 _NOTHING = CompiledProject([], [], [], [], [])
 
 
 def needs_hook(rule: Rule) -> bool:
-    """Whether a rule can do all that it should only through the hook."""
+    """Whether a rule needs the hook: it has a guard, or is an active local or folder rule."""
     is_in_no_file = rule.wording.scope == "local" or rule.wording.folder
     return rule.guard is not None or bool(rule.status == "active" and is_in_no_file)
 
@@ -77,7 +77,10 @@ def _loaded_in(host: str, folder: Path | None) -> set[Path]:
 
 
 def _hosts_with_it(rule: Rule, on: Sequence[str], loaded_in: Callable[..., set[Path]]) -> list[str]:
-    """List the hosts that load a file which has the rule as it now reads."""
+    """List the hosts to which the hook need not send this rule.
+
+    Mostly, these are the hosts that load an instruction file with the rule's current text.
+    """
     changed, is_user_wide = rule.history[-1].at, rule.wording.scope == "user"
     files = [Path(name) for name, at in rule.applied_to.items() if at >= changed]
     files += [Path(line.path) for line in filter(None, [rule.written])]
@@ -141,7 +144,7 @@ def _offers(catalog: Catalog, rules: Sequence[Rule], settings: Settings) -> dict
 def _whereabouts(
     project: str, rules: Sequence[Rule], catalog: Catalog
 ) -> tuple[list[str], list[str]]:
-    """The folders on this machine and the remotes by which the hook knows a project."""
+    """Return the local folders and the git remotes by which the hook recognises a project."""
     projects = catalog.projects
     known = {Place(project, rule.remote) for rule in rules} | set(projects.notes.places)
     for merge in projects.notes.merges:
@@ -150,7 +153,7 @@ def _whereabouts(
         known |= {Place(entry.workspace, entry.remote), Place(entry.stored_project, entry.remote)}
     present = filter(is_present, {place.path for place in known})
     own = [place_of(folder) for folder in present if projects.of_folder(folder) == project]
-    # A folder inside another project's checkout does not bring that whole checkout along.
+    # `place.path` is the enclosing checkout. Leave it out if it belongs to another project.
     folders = {place.path for place in own if projects.of_folder(place.path) == project}
     remotes = {
         place.remote
@@ -161,7 +164,7 @@ def _whereabouts(
 
 
 def _compile(root: Root) -> Compiled:
-    # The stamps are taken first, so that a change made meanwhile leaves this file out of date.
+    # Stat the sources before reading them, so that a concurrent change makes the result stale.
     stamps = stamps_of(str(root.path), (*SOURCES, *RECORD_SOURCES))
     problems: list[str] = []
     try:
@@ -171,7 +174,7 @@ def _compile(root: Root) -> Compiled:
         problems.append(f"No guard or local rule is in force. {error.message}")
         return Compiled(stamps, [], _NOTHING, {}, problems)
     settings = default_settings(offers=False)
-    # `doctor` reports a config.toml that cannot be read. The guards hold all the same.
+    # If config.toml is unreadable, compile the guards with defaults. `doctor` reports the error.
     with suppress(ScaError):
         settings = load_settings(root)
     offers = _offers(catalog, rules, settings)
@@ -189,7 +192,7 @@ def _compile(root: Root) -> Compiled:
     }
     everywhere = parts.pop(None)
     projects = [each for each in parts.values() if each.guards or each.rules or each.offers]
-    # A folder may come to hold another repository, which has another `description` file.
+    # Watch .git/description too, to notice when a folder is replaced by another repository.
     descriptions = (f"{folder}/.git/description" for each in projects for folder in each.folders)
     stamps |= stamps_of(str(root.path), descriptions)
     lately = (r for r in rules if r.status == "revoked" and r.history[-1].at > now() - _RETIRED_FOR)
@@ -198,7 +201,7 @@ def _compile(root: Root) -> Compiled:
 
 
 def rebuild(root: Root) -> Compiled:
-    """Write the compiled file anew."""
+    """Recompile the hook's rules, guards and offers, write them to disk, and return them."""
     path = Path(compiled_path(str(root.path)))
     with root.lock("guards"):
         compiled = _compile(root)

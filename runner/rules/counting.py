@@ -1,4 +1,4 @@
-"""Brings conduct.md up to date from the hosts' histories. No model is called."""
+"""Updates conduct.md, the counts of how often agents kept each guarded rule. No model is called."""
 
 import zlib
 from collections import defaultdict
@@ -19,13 +19,13 @@ from runner.rules.history import PastSessions, past_sessions
 
 _WINDOW = 90 * 86400
 _MOST_ON_A_SIDE = 2500
-"""The chances that are kept from before a rule took effect, and from after."""
+"""The most chances (times a rule applied) to store from before it took effect, and from after."""
 
 
 def _compiled_guards(rules: Iterable[Rule]) -> list[CompiledGuard]:
     guards = []
     for rule in rules:
-        # `doctor` names a stored guard that cannot work.
+        # Skip a guard that does not compile. `doctor` reports it.
         with suppress(ScaError):
             if rule.guard:
                 guards.append(compiled(rule.guard, rule.rule_id, folder=rule.wording.folder or ""))
@@ -68,7 +68,10 @@ def _count(counts: Counts, history: PastSessions, guarded: Sequence[Rule]) -> No
 
 
 def count_conduct(catalog: Catalog, settings: Settings) -> dict[str, Chances]:
-    """Count what is new in the last 90 days. Return each guarded rule's chances, by its id."""
+    """Update the counts from the last 90 days of sessions.
+
+    Return, by rule id, each guarded rule's chances: the times it applied, with their outcomes.
+    """
     guarded = [each for each in load_ledger(catalog).body.rules if each.guard]
     countable = [each for each in guarded if each.guard and not each.guard.asked]
     if not countable:

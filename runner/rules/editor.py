@@ -17,7 +17,7 @@ class Editor:
     def __init__(self, root: Root) -> None:
         self._root = root
         self._refused: dict[str, str] = {}
-        """Each refused draft, by the text that it started from. The next edit reopens it."""
+        """Drafts that failed validation, by original text. The next edit reopens the draft."""
 
     def edit(self, wording: Wording) -> Wording:
         shown = f"{wording.title}\n\n{wording.full_text}\n"

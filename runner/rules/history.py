@@ -36,7 +36,7 @@ class SessionFiles(NamedTuple):
     """A session's own transcripts and its subagents'."""
 
     entry: Entry
-    """Its record, or the one that it would get."""
+    """The session's catalog entry, or an unsaved one if it is not registered."""
     session_id: str
     files: list[tuple[FileState, Head]]
 
@@ -75,7 +75,7 @@ class PastSessions:
     sessions: list[SessionFiles]
     projects: Projects
     project: str | None = None
-    """The project whose checkouts are guarded. None stands for all."""
+    """The project in whose checkouts the guards apply. None means all projects."""
     unreadable: set[str] = field(default_factory=set)
     """The files that a replay could not read."""
 
@@ -108,13 +108,13 @@ def _recent_files(
     earliest = (time.time() - since) * 1e9
     seen: set[str] = set()
     for home in (host for name in settings.hosts for host in homes_of(settings, name)):
-        # `register` takes a transcript from anywhere, and its record remembers the place.
+        # Include the paths in records, since `register` accepts transcripts outside any home.
         recorded = (file[0] for e in catalog.entries() if e.host == home.name for file in e.files)
         own = {*home.transcripts(), *home.subagent_transcripts(), *recorded} - seen
         for state in sorted(home.stamps(own)):
             path = state[0]
             seen.add(path)
-            # While Codex compresses a file, both forms exist.
+            # While Codex compresses a file, both X and X.zst exist. Read only X.
             is_second_form = path.endswith(".zst") and path.removesuffix(".zst") in seen
             if state[2] >= earliest and not is_second_form:
                 with suppress(ScaError):

@@ -22,12 +22,12 @@ from runner.base.homes import homes_of
 from runner.base.settings import Settings
 
 _MODULE = ("-EP", "-m", "runner.hook")
-"""A hook starts in the user's project. -E and -P keep that project's modules out of it."""
+"""A hook's cwd is the user's project. -E and -P stop Python from importing modules from there."""
 _SHARE_AN_ENTRY = ("claude", "codex")
-"""The hook tells these hosts apart by their payloads. Any other entry names its host."""
+"""Hosts that the hook recognises by their payloads. Any other host's name is passed in argv."""
 _LARGEST_FILE = 8 << 20
 _FILE = "file"
-"""Among a file's containers: the file itself was there before the install."""
+"""A marker in `HookFileChange.containers`: the file itself existed before the install."""
 _BOM = "\ufeff"
 
 
@@ -55,7 +55,7 @@ class HookHome(NamedTuple):
 
 
 def live_homes(settings: Settings, only: str | None = None) -> list[HookHome]:
-    """The homes with hooks in which an agent may run. A folder of copied transcripts is none."""
+    """List the host homes that support hooks, leaving out folders of copied transcripts."""
     return [
         HookHome(name, host.title, host.home(), hooks)
         for name in ([only] if only else settings.hosts)
@@ -65,7 +65,7 @@ def live_homes(settings: Settings, only: str | None = None) -> list[HookHome]:
 
 
 def every_home(settings: Settings) -> list[HookHome]:
-    """Also those of hosts that are off, if they may have entries from when they were on."""
+    """Return `live_homes`, plus the homes of turned-off hosts that still have sca's hooks."""
     return [
         home
         for name in HOSTS
@@ -91,12 +91,12 @@ class HookFileChange:
     after: str | None
     """None if the file is absent."""
     containers: set[str] | None = None
-    """For a first install, the file's `Hooks.containers`, and the folders that are made for it."""
+    """Set on a first install, for uninstall: the file's existing sections and any new folders."""
     note: str | None = None
 
     @property
     def diff(self) -> str:
-        """Masked, since a settings file may hold keys next to its hooks."""
+        """The unified diff, with secrets masked, since a settings file may contain API keys."""
         path = str(self.home.hooks.file)
         old, new = ((text or "").splitlines() for text in (self.before, self.after))
         return mask("\n".join(difflib.unified_diff(old, new, path, path, n=2, lineterm="")))
@@ -107,7 +107,7 @@ def _notes_path(root: Root) -> Path:
 
 
 def _containers_found(root: Root) -> dict[str, set[str]]:
-    """What each file had before the install. Without this, an uninstall drops what is empty."""
+    """Return the `containers` saved at install, by file, so uninstall keeps existing sections."""
     with suppress(OSError, msgspec.DecodeError):
         return msgspec.json.decode(_notes_path(root).read_bytes(), type=dict[str, set[str]])
     return {}
@@ -119,9 +119,9 @@ def _changed(home: HookHome, before: str | None, content: str) -> str:
 
 
 def plan_install(root: Root, homes: list[HookHome]) -> list[HookFileChange]:
-    """The changes that an install needs. If one file cannot be parsed, there is no plan.
+    """Return the changes that an install needs. Raise if any file cannot be parsed.
 
-    Hosts that are not on this machine are left out, unless none is yet.
+    Hosts that are not on this machine are left out, unless that would leave none.
     """
     if not homes:
         step = "Add one to `hosts` in config.toml, or name it with --host."

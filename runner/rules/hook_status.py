@@ -28,7 +28,10 @@ _ENTRY_FOR: dict[Ability, Moment] = {
     "rules": "subagent",
     "finish": "finish",
 }
-"""The entry that each ability needs in its present form. Any entry for calls sees commands."""
+"""The hook event that each ability needs an up-to-date entry for.
+
+The `call` ability is absent, because even an outdated tool-call entry sees commands.
+"""
 
 
 @dataclass(frozen=True)
@@ -38,12 +41,12 @@ class HookStatus:
     installed: bool
     trust: Trust | None = None
     working: bool = False
-    """It is this data root's hook, it answered a self-test, and no setting stops it."""
+    """True if the hook uses this data root, passed a self-test, and no setting disables it."""
     detail: str = ""
 
 
 def _self_test_fault(root: Root, host: str, argv: list[str]) -> str | None:
-    """Run the entry's program as its host would, but with no shell."""
+    """Run the installed hook command's self-test. Return what is wrong, or None if it passes."""
     try:
         if argv[1:] != hook_argv(root, host)[1:]:
             return "It is another data root's, or has been edited."
@@ -138,7 +141,7 @@ def cannot_act_in(settings: Settings, rule: Rule) -> list[str]:
 
 
 def hook_warnings(root: Root, rules: Iterable[Rule], checks_trust: bool = False) -> list[str]:
-    """Say where these rules do not hold yet, and how to mend that. Checking trust is slow."""
+    """Return warnings about hooks that these rules need but lack. `checks_trust` is slow."""
     own = [each for each in rules if _abilities_for(each)]
     try:
         settings = load_settings(root)

@@ -18,7 +18,7 @@ def _path(root: Root, rule: Rule) -> Path:
 
 
 def _mark(root: Root, rule: Rule) -> Path:
-    """An empty file that shows that a model has been asked about the rule as it now reads."""
+    """Return the path of an empty file that means a guard was requested for this rule text."""
     return _path(root, rule).with_suffix(f".{ids.digest_of(rule.wording.full_text)[:12]}.asked")
 
 
@@ -33,7 +33,7 @@ def waiting_proposal(root: Root, rule: Rule) -> Guard | None:
 
 
 def last_proposed(root: Root, rule: Rule) -> Guard:
-    """The guard that the last `guard propose` gave for this rule, or else its earlier one."""
+    """Return the rule's last proposed guard, or else its last approved one."""
     path = _path(root, rule)
     if not path.is_file():
         if rule.approved_guard:

@@ -38,7 +38,7 @@ from runner.rules.trial import Trial, lesson_of, reach_of, run_trials, said_at
 RULES_IN_A_CALL = 10
 _TOO_MANY_REMINDERS = "With it, the agent would get more than two reminders in an average turn."
 _QUIET_SHARE = 0.2
-"""A reminder that acts in fewer turns than this, and reaches every saying, needs no revision."""
+"""The largest share of turns in which a reminder may fire before a revision is requested."""
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Proposed:
 
 
 def activity_in(history: PastSessions, allowed: Collection[str], withheld: Withheld) -> Activity:
-    """Read the sessions with these record ids, without what is withheld.
+    """Return the agent's activity in the sessions in `allowed`, minus any that is `withheld`.
 
     A subagent's calls are left out, since its provider may differ.
     """
@@ -102,7 +102,7 @@ class Proposer:
     proposed: list[Proposed] = field(default_factory=list)
 
     def propose(self, subjects: Sequence[Subject]) -> None:
-        """Add to `proposed` until the budget ends. Raise `ScaError` if a first answer fails."""
+        """Add to `proposed` until the budget ends. Raise if a call other than a revision fails."""
         calls = math.ceil(len(subjects) / RULES_IN_A_CALL)
         try:
             for number in range(calls):
@@ -119,7 +119,7 @@ class Proposer:
         )
         answers, found = self.loop.ask(self.route, call), {}
         for name, subject in zip(packet.rules, subjects, strict=True):
-            # A first answer that leaves a rule out has found no guard for it.
+            # A rule missing from a first answer has no guard. In a revision, it is unchanged.
             absent = None if packet.back_tests else GuardProposal(guard=None)
             if answers is not None and (answer := answers.get(name, absent)):
                 about = subject.rule_id, subject.folder, subject.sayings
@@ -153,7 +153,7 @@ class Proposer:
         self.proposed += found.values()
 
     def _soften(self) -> None:
-        """Turn the most interrupting proposals into reminders, until all together are bearable."""
+        """Turn the most interrupting guards into reminders until the total is within the limit."""
         trials = [each.trial for each in self.proposed if each.trial]
         while loud := [each for each in trials if each.back_test.interruptions]:
             if not run_trials(self.history, [*self.in_force, *trials]).interrupts_too_often:
@@ -165,7 +165,10 @@ class Proposer:
             run_trials(self.history, alone or [most])
 
     def _thin_out(self) -> None:
-        """Drop the reminders that reach least for their price, until all together are bearable."""
+        """Drop proposed reminders until the total per turn is within `MOST_REMINDERS`.
+
+        Those that catch the fewest user corrections per reminder go first.
+        """
         trials = [each.trial for each in self.proposed if each.trial]
         if not (own := [each for each in trials if each.back_test.reminders]):
             return
@@ -182,7 +185,10 @@ class Proposer:
 def _choose_route(
     loop: CallLoop, said_in: list[Entry], others: Iterable[Entry]
 ) -> tuple[Route, set[str]]:
-    """The route that may see the most of the rule's sessions, and the records that it may see."""
+    """Pick the provider that may receive the most sessions in `said_in`, then the most overall.
+
+    Return its route, and the ids of the records that may be sent to it.
+    """
     entries = {entry.id: entry for entry in (*said_in, *others)}.values()
     waiting: list[Setback] = []
     if groups := loop.routes(entries, waiting):
@@ -233,7 +239,7 @@ def propose_guards(
         try:
             proposer.propose([_subject(catalog, rule, allowed, withheld) for rule in own])
         finally:
-            # What was paid for is kept, even if a later call fails.
+            # Save the proposals received so far, even if a later call failed.
             by_id = {rule.rule_id: rule for rule in own}
             for each in proposer.proposed:
                 remember(root, by_id[each.rule_id], each.trial.guard if each.trial else None)

@@ -40,11 +40,11 @@ class Suggestion:
     rule: Rule
     reason: str
     trial: Trial | None = None
-    """The guard that a yes gives the rule. A step down with none turns the guard off."""
+    """The guard to set if accepted. With kind `down`, None turns the guard off."""
     wording: Wording | None = None
-    """The wording that a yes gives the rule."""
+    """The wording to set if accepted."""
     id: str = ""
-    """The same for as long as it suggests the same thing, so that a no is remembered."""
+    """Derived from the rule and the change, so that a declined suggestion is not shown again."""
 
     def __post_init__(self) -> None:
         change = self.trial and self.trial.guard.digest, self.wording and self.wording.digest
@@ -60,7 +60,7 @@ class Suggestion:
 
 
 def _better_wording(root: Root, lesson: Lesson, rule: Rule) -> Wording | None:
-    """The wording that a drain last suggested, unless the rule has had it."""
+    """Return the rewording that a drain last suggested, unless the rule has ever had that text."""
     for entry, mention in reversed(lesson.members):
         if mention.has_suggestion:
             better = find_candidate(store.load(root, entry.id), mention.id).suggested
@@ -93,7 +93,7 @@ def _about(catalog: Catalog, lesson: Lesson, rule: Rule, chances: Chances) -> It
 
 
 def _checkouts(catalog: Catalog, project: str | None) -> list[Path]:
-    """Choose one checkout of each project in view. That is the current one, where it fits."""
+    """Return one checkout of `project`, or of each project if None. Prefer the current folder."""
     known = [project] if project else list(catalog.by_project())
     folders = {name: Path(name) for name in known if is_present(name)}
     if (here := repository_in_view(catalog)) and project in (None, here):
@@ -112,7 +112,7 @@ def _back_test(catalog: Catalog, settings: Settings, found: Sequence[Suggestion]
             history = past_sessions(
                 catalog, settings, reach, window_for(catalog, (e.rule for e in own))
             )
-            # One pass holds one guard for each rule.
+            # Trials are keyed by rule id, so one replay can test only one guard per rule.
             for trials in zip_longest(*_by_rule(own)):
                 run_trials(history, list(filter(None, trials)))
 
@@ -127,7 +127,7 @@ def _by_rule(found: Sequence[Suggestion]) -> list[list[Trial]]:
 def suggestions(
     catalog: Catalog, settings: Settings, project: str | None
 ) -> tuple[list[Suggestion], list[str]]:
-    """Return what waits in a project, or with None in all, and the faults of their team files."""
+    """Return the open suggestions for a project (None for all), and any warnings."""
     found, problems, chances = [], [], {}
     for folder in _checkouts(catalog, project):
         try:
@@ -154,7 +154,7 @@ def suggestions(
     declined = set(ledger.declined)
     found = [each for each in found if each.id not in declined]
     _back_test(catalog, settings, found)
-    # A reminder is not made a pause if that would interrupt more than one turn in ten.
+    # Do not suggest a stricter guard if it would interrupt more than one turn in ten.
     loud = [e for e in found if e.trial and e.trial.back_test.interrupts_too_often]
     return [each for each in found if each.kind != "up" or each not in loud], problems
 
@@ -173,7 +173,7 @@ def accept(catalog: Catalog, suggestion: Suggestion) -> Rule:
 
 def decline(catalog: Catalog, suggestion: Suggestion) -> None:
     if suggestion.kind == "rival":
-        # Keeping this machine's wording is a change too, so that it reaches the other machine.
+        # Record an empty edit, so that the choice to keep this wording reaches the other machine.
         rules.edit(catalog, suggestion.rule.rule_id, {}, Request())
     else:
         rules.decline(catalog, suggestion.rule, suggestion.id)

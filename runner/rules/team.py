@@ -28,7 +28,7 @@ class TeamNews:
 
 
 def _as_rule(tag: str, wording: Wording, place: Place, earlier: Rule | None) -> Rule:
-    """The rule counts as being in effect since sca first saw it."""
+    """Build a `Rule` for a teammate's rule, in effect from when sca first saw it."""
     seen_at = earlier.history[0].at if earlier else now()
     return Rule(
         rule_id=f"rule-{tag}",
@@ -42,7 +42,10 @@ def _as_rule(tag: str, wording: Wording, place: Place, earlier: Rule | None) -> 
 
 
 def _is_approved(rule: Rule, line: TeamGuard) -> bool:
-    """For the user's own rule, only another guard is news: `apply` keeps its text up to date."""
+    """Whether the user has already decided on this line of the team file.
+
+    For the user's own rule only the guard is compared, since `apply` keeps its text up to date.
+    """
     if not rule.from_team:
         return rule.status == "revoked" or rule.has_had(line.guard)
     was_shown = any(e.wording == line.wording for e in rule.history)
@@ -77,7 +80,7 @@ def look_at_team(catalog: Catalog, folder: Path) -> TeamNews:
     news = TeamNews(problems=shared.problems)
     for _, line in shared.guards:
         rule = known.get(line.rule)
-        # A repository's file can say nothing about a rule of another project, or a user-wide one.
+        # A repository's team file must not affect another project's rule, or a user or local one.
         is_foreign = rule and (rule.project != target.project or rule.wording.scope != "project")
         if not (is_foreign or (rule and _is_approved(rule, line))):
             shown = theirs.get(line.rule) or known[line.rule]

@@ -21,7 +21,7 @@ EXAMPLES = 10
 
 @dataclass
 class Trial:
-    """A guard to try, and then all that a person is shown of it before they approve it."""
+    """A guard and its back-test results, which the user is shown before approving it."""
 
     guard: Guard
     rule_id: str = "guard"
@@ -29,7 +29,7 @@ class Trial:
     sayings: Sequence[SaidAt] = ()
     back_test: BackTest = field(default_factory=BackTest)
     missed: Sequence[SaidAt] = ()
-    """The sayings in the sessions read that the guard does not reach."""
+    """The times the user stated the rule, in replayed sessions, when the guard did not fire."""
 
     @classmethod
     def of(cls, catalog: Catalog, rule: Rule, guard: Guard) -> "Trial":
@@ -41,7 +41,7 @@ class Trial:
 
 
 def reach_of(rule: Rule) -> str | None:
-    """The project in which a rule's guard holds. None is all of them."""
+    """Return the project in which a rule's guard applies, or None for all projects."""
     return None if rule.wording.scope == "user" else rule.project
 
 
@@ -50,7 +50,10 @@ def lesson_of(catalog: Catalog, rule: Rule) -> Lesson:
 
 
 def said_at(catalog: Catalog, rule: Rule) -> list[SaidAt]:
-    """List the times that the user said a rule. Only a judged message has a known form."""
+    """List the times the user stated a rule, each as a correction or an advance instruction.
+
+    The form is `unknown` for a message that per-session analysis has not covered.
+    """
     found = []
     for key, (record_id, at) in lesson_of(catalog, rule).messages().items():
         if entry := catalog.get(record_id):
@@ -68,7 +71,7 @@ def window_for(catalog: Catalog, rules: Iterable[Rule]) -> float:
 def run_trials(
     history: PastSessions, trials: Sequence[Trial], examples: int = EXAMPLES
 ) -> BackTest:
-    """Give each trial its back-test, in one pass. Return that of all the guards together."""
+    """Set each trial's `back_test` in one replay. Return the back-test of all guards together."""
     replayed = history.replay([compiled(e.guard, e.rule_id, folder=e.folder) for e in trials])
     unread = [f"{path} could not be read." for path in sorted(history.unreadable)]
     by_id = {each.session_id: each for each in replayed}

@@ -40,7 +40,7 @@ def _run(step: SchedulerCommand) -> process.Finished:
 
 
 def _carry_out(steps: list[SchedulerCommand]) -> list[str]:
-    """Run the commands. Return a message for each that failed and was allowed to."""
+    """Run the commands. Return the errors of `may_fail` steps, and raise on any other failure."""
     failures = []
     for step in steps:
         finished = _run(step)

@@ -25,14 +25,14 @@ _PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy"
 
 
 class Installed(Model):
-    """schedule.json: the job as it was installed, whatever shell asks about it later."""
+    """schedule.json: the job as installed, so later checks do not depend on the current shell."""
 
     backend: str
     cron: str | None
     argv: list[str]
     env: dict[str, str]
     error_log: str | None = None
-    """The name of the error log in the data root. A format 1 job has none."""
+    """The error log's name in the data root. None for a job from an older sca (format 1)."""
 
     def job(self, root: Root) -> Job:
         error_log = root.path / self.error_log if self.error_log else None
@@ -62,7 +62,7 @@ def _may_run_a_key_command(settings: Settings) -> bool:
     try:
         return any(cli.runs_key_command() for cli in clis if cli)
     except (CallFailed, OSError):
-        # A drain reports the unreadable settings, and the job must work once they are mended.
+        # The settings are unreadable, so assume yes: the job must work once they are fixed.
         return True
 
 
@@ -75,7 +75,7 @@ def search_path(settings: Settings) -> str:
     first = [str(each) for folder in own if folder in needed for each in _lasting(folder)]
     folders = [*first, *_SYSTEM]
     if _may_run_a_key_command(settings):
-        # A key command may start any program, so add the rest of PATH, after the other folders.
+        # A command that fetches an API key may run any program, so append the rest of PATH.
         rest = (folder for folder in own if folder.is_absolute() and os.access(folder, os.X_OK))
         folders += [str(each) for folder in rest for each in _lasting(folder)]
     return ":".join(dict.fromkeys(folders))

@@ -1,4 +1,4 @@
-"""The inbox's cards: a lesson, a rule that came back, and lessons that conflict."""
+"""The inbox's cards: a lesson, a rule the user had to repeat, and lessons that conflict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -113,7 +113,7 @@ def lesson_sheet(screen: Screen, card: Card, place: str, room: int) -> Sheet:
 
 
 def _standing(rule: Rule) -> str:
-    """Say since when a rule has held, and whether it has reached an instruction file."""
+    """Say since when a rule has applied, and whether it is written in an instruction file."""
     since = day_of(in_force_since(rule))
     if written := rule.written:
         return f"Tracked since {since}, and written at {_line_name(written, rule.project)}."

@@ -1,4 +1,4 @@
-"""Episodes on a terminal."""
+"""Shows episodes (the times the user corrected an agent) on a terminal."""
 
 from dataclasses import replace
 
@@ -28,7 +28,7 @@ def show_episodes(screen: Screen, episodes: list[EpisodeBrief]) -> None:
 
 
 def show_corrections(screen: Screen, found: list[EpisodeBrief], search: Search) -> None:
-    """Oldest first, so that the latest stay in view above the prompt."""
+    """Print corrections oldest first, so that the latest stay in view above the prompt."""
     shown = found[:_MOST_ON_A_TERMINAL] if screen.console.is_terminal else found
     for episode in reversed(shown):
         project = "" if search.project else f"{folder_name(episode.project)} · "

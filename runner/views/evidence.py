@@ -76,7 +76,7 @@ def _in_full(saying: Saying, width: int) -> list[RenderableType]:
 
 
 def evidence_sheet(screen: Screen, lessons: Sequence[tuple[str, Sequence[Saying]]]) -> Sheet:
-    """Under each title, every time that it was said, the latest first."""
+    """Render each lesson's title, then every time that the user said it, the latest first."""
     width = screen.console.width
     parts: list[RenderableType] = []
     for title, sayings in lessons:

@@ -70,7 +70,7 @@ def show_changes(screen: Screen, changes: Sequence["HookFileChange"]) -> None:
 
 
 def show_firings(screen: Screen, guards: Sequence[GuardInForce]) -> None:
-    """The short form, for `stats`."""
+    """Print a table of the guards that have fired, for `stats`."""
     if guards := [each for each in guards if each.fired]:
         screen.say()
         rows = [(each.fired, when(each.last_fired_at), each.title) for each in guards]

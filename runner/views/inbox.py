@@ -1,4 +1,4 @@
-"""The inbox as a list, and the screens of its walk that are not cards."""
+"""The inbox as a plain list, and the interactive inbox's merge and end screens."""
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher

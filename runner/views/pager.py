@@ -18,14 +18,14 @@ class Key:
     label: str
     help: str = ""
     approves: bool = False
-    """The key works only after the whole rule has been on the screen."""
+    """If True, the key works only after the whole rule has been on the screen."""
 
 
 @dataclass(frozen=True)
 class Sheet:
     body: RenderableType
     must_see: int = 0
-    """How many of its first lines hold what a key would approve."""
+    """How many leading lines must have been shown before an approving key works."""
 
 
 @dataclass(frozen=True)

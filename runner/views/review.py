@@ -25,7 +25,7 @@ def destination(wording: Wording, project: str) -> str:
 
 
 def publish_command(rule: Rule) -> str:
-    """The command that brings a change of this rule to where an agent reads it."""
+    """Return the command that the user runs to get this rule's change to their agent."""
     if rule.wording.kind == "memory" and rule.status == "active":
         last = rule.history[-1]
         if last.record_id is None:

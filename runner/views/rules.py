@@ -33,11 +33,11 @@ def show_history(screen: Screen, rule: Rule) -> None:
 
 
 def show_changed(screen: Screen, rule: Rule, advice: str | None = None) -> None:
-    """The rule as a change has left it, and the command that brings it to the agent."""
+    """Print a rule after a change, and the command that gets the change to the agent."""
     show_wording(screen, rule.wording, rule.project)
     screen.say(f"{rule.rule_id} is {rule.status}, at version {rule.version}.")
     if advice:
         screen.say(advice, "yellow")
-    # A local rule needs an `apply` only to leave the file that held it under another scope.
+    # A local rule needs `apply` only to remove it from a file written under its earlier scope.
     if rule.wording.scope != "local" or rule.applied_to:
         screen.verbatim(f"Next: {publish_command(rule)}")

@@ -28,7 +28,7 @@ _HITS_SHOWN = 4
 
 
 def _change(each: Suggestion) -> list[tuple[str, str]]:
-    """Say what a yes would do, as lines with their styles."""
+    """Describe what accepting the suggestion would do, as (text, style) pairs."""
     if each.trial:
         result = each.trial.back_test
         reach = f" It reaches {result.reached} of your {result.late_sayings} later sayings."
