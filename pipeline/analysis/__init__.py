@@ -1,1 +1,1 @@
-"""Packets for a model, and the checks and commits of its answers."""
+"""Builds packets (the input of one model call), then checks and stores the answers."""

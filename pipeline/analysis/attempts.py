@@ -1,4 +1,4 @@
-"""Ends a run that gave no result, and counts the failures that are the record's own."""
+"""Ends an analysis run that gave no result, with or without counting a failed attempt."""
 
 from hosts.base.agent import Usage
 from hosts.base.errors import ScaError
@@ -11,7 +11,7 @@ MAX_ATTEMPTS = 3
 
 
 def release(root: Root, record_id: str, run_id: str, outcome: str, usage: Usage) -> None:
-    """Give the lease back at no cost to the record, unless another run has taken it."""
+    """Release the lease without counting a failed attempt, if this run still holds it."""
     with store.locked(root, record_id) as record:
         if record.header.lease and record.header.lease.run_id == run_id:
             record.end_lease("pending", outcome, usage, now())
@@ -20,7 +20,7 @@ def release(root: Root, record_id: str, run_id: str, outcome: str, usage: Usage)
 
 
 def charge(root: Root, record_id: str, run_id: str | None, error: ScaError, usage: Usage) -> Status:
-    """Count one attempt. `run_id` is None for a failure before a lease was taken."""
+    """Count a failed attempt and return the new status. `run_id` is None if no lease was taken."""
     with store.locked(root, record_id) as record:
         header, lease = record.header, record.header.lease
         if run_id:

@@ -1,4 +1,4 @@
-"""Asks a model to turn the lines of instruction files into guards that only count."""
+"""Asks a model to turn instruction lines into `watch` guards, which only count violations."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -78,7 +78,7 @@ def audit_packet(lines: Sequence[InstructionLine], checkout: Path) -> AuditPacke
 
 
 def guards_for_lines(data: bytes, packet: AuditPacket) -> list[Guard | None]:
-    """Return each line's guard, in order. One that cannot work, or marks no breach, is None."""
+    """Return each line's guard, or None if it is missing, invalid or detects no violation."""
     found = {}
     for each in parse_as(_Answer, data).guards:
         with suppress(ValidationError):

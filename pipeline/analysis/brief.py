@@ -71,7 +71,7 @@ def _proposal(candidate: BriefCandidate, anchors: set[str]) -> Proposal:
 
 
 def expanded(brief: BriefSubmission, packet: Packet | None) -> Submission:
-    """Convert a brief answer. Its claims of rework cite the edits in the packet's hints."""
+    """Convert a brief answer to the full form. Rework evidence comes from `rework_hints`."""
     episodes = brief.episodes or []
     anchors = {episode.message for episode in episodes}
     return Submission(

@@ -1,4 +1,4 @@
-"""Checks a submission against its packet. Nothing that a model says is believed unchecked."""
+"""Validates a model's answer (a submission) against the packet that it was shown."""
 
 import json
 from collections import Counter
@@ -116,7 +116,7 @@ def parse(data: bytes, packet: Packet | None = None) -> Submission:
 
 
 def accepted(data: bytes, packet: Packet) -> Submission:
-    """Parse and check an answer. Faults are reported in the form that the model used."""
+    """Parse and check an answer. Error paths use the field names of its form, brief or full."""
     submission = parse(data, packet)
     try:
         check(submission, packet)

@@ -1,8 +1,8 @@
-"""Chooses what a packet shows of a session, within a budget of bytes.
+"""Chooses which parts of a session to show the model, within a budget of bytes.
 
-Messages are taken oldest first, each with what it cannot be judged without: the end of the reply
-before it, and any call that was stopped. What is left of the budget goes to the names of edited
-files, then a failure, then the last commands.
+Messages are taken oldest first, each with its essential context: the end of the reply before it,
+and any tool call that the user stopped. The remaining budget goes to the names of edited files,
+then a failed call, then the last commands.
 """
 
 from bisect import bisect_left
@@ -47,7 +47,7 @@ class Piece:
 
 
 def cut(text: str, start: int, end: int) -> str:
-    """Keep this many UTF-8 bytes of each end, and mark the cut."""
+    """Keep the first `start` and last `end` UTF-8 bytes, with a marker in place of the rest."""
     data = text.encode()
     if len(data) <= start + end + len(CUT):
         return text
@@ -123,7 +123,7 @@ class _Condenser:
         last = {(self._events[i].path, self._events[i].succeeded): i for i in edits}
         for index in _ends(sorted(last.values()), 2, 2):
             yield self.piece(index, Rank.EDIT, 0)
-        # A failure that the agent went on from is seldom what the person answers.
+        # Keep only failures at the end of the turn: the user seldom responds to earlier ones.
         failures = [i for i in kinds.get("tool_result", []) if i >= stop - _LAST_STEPS]
         commands = [i for i in kinds.get("tool_call", []) if self._events[i].text.startswith(RUN)]
         for index in failures[-1:] if answered else ():
@@ -137,7 +137,7 @@ def condense(
 ) -> tuple[Extract, dict[str, int]]:
     """Condense as many of the wanted messages as fit. Also return their indexes by evidence id.
 
-    The ids go on from those of the evidence `beside` it in the same call.
+    `beside` is other sessions' evidence in the same call. New ids are numbered after its ids.
     """
     condenser = _Condenser(events)
     chosen: dict[int, Piece] = {}
@@ -158,7 +158,7 @@ def condense(
         left = _fill(chosen, needed, left)
     _fill(chosen, optional, left)
     extract, ids = _extract(events, chosen, targets, beside)
-    # Hints repeat what the edits say, so they are the first to go.
+    # If over budget, drop rework hints, since they can be derived from the edits.
     while extract.rework_hints and len(inert_json(extract.model_dump()).encode()) > max_bytes:
         del extract.rework_hints[len(extract.rework_hints) // 2 :]
     return extract, {ids[index]: index for index in targets}

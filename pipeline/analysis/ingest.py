@@ -1,4 +1,4 @@
-"""Commits an answer that passes every check, once."""
+"""Checks a model's answer and stores it in the record. Resubmitting it changes nothing."""
 
 from dataclasses import dataclass
 
@@ -118,7 +118,7 @@ def _add(record: Record, packet: Packet, submission: Submission) -> None:
 
 
 def _masked(finding: Finding) -> Finding:
-    """Mask the model's own words. An agent that runs the skill has seen the unmasked session."""
+    """Mask secrets in the model's text: an agent running the skill saw the unmasked session."""
     masked = finding.model_copy(deep=True, update={"issue_anchor": mask(finding.issue_anchor)})
     masked.correction.subtype = finding.correction.subtype and mask(finding.correction.subtype)
     for label in (masked.correction, masked.intervention):
@@ -140,7 +140,7 @@ def _episode(name: str, finding: Finding, packet: Packet) -> Episode:
 def _candidate(
     name: str, proposal: Proposal, episodes: list[Episode], packet: Packet, by_title: dict[str, str]
 ) -> Candidate:
-    """Build a candidate. `episodes` are those in which it was said, the clearest first."""
+    """Build a candidate. `episodes` are those that support it, its source episode first."""
     wording = wording_of(proposal)
     sources: dict[str, Quoted] = {}
     for each in episodes:

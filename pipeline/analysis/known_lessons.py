@@ -36,9 +36,9 @@ class Listing:
 
     lessons: list[Lesson]
     listed: list[KnownLesson]
-    """The first of them, as many as a packet has room for."""
+    """The leading items of `lessons` that fit in a packet, in the form sent to the model."""
     unsendable: list[Lesson]
-    """Lessons that rest partly or wholly on sessions held with another provider."""
+    """Lessons drawn partly or wholly from sessions that used another provider."""
 
     @property
     def omitted(self) -> int:
@@ -96,7 +96,10 @@ def _fitting(
 
 
 def _is_sendable(rule: Rule | None, hosts: Collection[str]) -> bool:
-    """An adopted rule is the user's own text. A rejected lesson's was heard by some hosts only."""
+    """Whether the rule's text may be sent to the default providers of `hosts`.
+
+    An adopted rule always may. A rejected lesson may only if all those providers already saw it.
+    """
     return rule is not None and (
         rule.was_adopted or bool(hosts and set(hosts) <= set(rule.said_to))
     )
@@ -109,19 +112,20 @@ def list_lessons(
     said: Iterable[str],
     may_send: Callable[[Entry], bool],
 ) -> Listing:
-    """Adopted lessons go first, then open ones, then rejected ones.
+    """List a project's lessons for a packet: adopted ones first, then open, then rejected.
 
-    If there is no room for all, those in each state whose titles share the most words with the
-    packet's messages, `said`, go first: they are the likeliest to be repeated there.
+    If not all fit, each group is sorted by how many title words occur in `said` (the packet's
+    messages), since those lessons are the likeliest to be repeated there.
 
-    Until a lesson is adopted, it is listed only in the words of sessions that pass `may_send`.
+    A lesson that is not adopted uses only text from sessions that pass `may_send`.
     """
     lessons = gather(entries, readable_rules(catalog)).values()
     own = [each for each in lessons if each.belongs_to(project) and (each.rule or each.live())]
     own.sort(key=lambda e: (_STATE_ORDER[e.state], -e.sessions(), -e.last_said, e.id))
     states = {each.id: each.state for each in own}
     known, unsendable = [], []
-    # The hosts whose own vendor gets this packet. Only a rejection from another machine needs them.
+    # Find the hosts whose default provider receives this packet ("" for any other provider). This
+    # is needed only to check rejected lessons that have `said_to`.
     has_rejections = any(each.rule and each.rule.said_to for each in own)
     alike = list(filter(may_send, entries)) if has_rejections else []
     hosts = {"" if each.held_with or each.provider else each.host for each in alike}

@@ -37,7 +37,7 @@ class KnownLesson(Model):
     title: str
     state: LessonState
     content: str | None = None
-    """Its rule. Left out if it only repeats the title, or once a packet has no more room."""
+    """The rule's text. None if it equals the title, or if the packet has no room for it."""
 
 
 class Extract(Model):
@@ -55,7 +55,7 @@ class Packet(Extract, Question):
     run_id: str = ""
     coverage: Literal["full", "partial"] = "full"
     messages: dict[str, Message] = Field(default_factory=dict)
-    """The targeted messages, by evidence id."""
+    """The messages that the model must analyse, by evidence id."""
     rule_language: str | None = None
     known_lessons: list[KnownLesson] = Field(default_factory=list)
     known_lessons_omitted: int = 0
@@ -63,10 +63,10 @@ class Packet(Extract, Question):
     lessons_by_title: dict[str, str] = Field(default_factory=dict)
     """The id of every lesson of the project, listed or not, by the `title_key` of its titles."""
     checked_against: list[str] | None = None
-    """Set if not all adopted lessons could be listed: the ones that are."""
+    """The ids of the listed lessons if some adopted lesson did not fit, and otherwise None."""
 
     def rework_hint(self, anchor: str) -> ReworkHint | None:
-        """The first pair of edits to one file around this message."""
+        """The first pair of edits to the same file, one before and one after message `anchor`."""
         return next((each for each in self.rework_hints if each.anchor == anchor), None)
 
     def turn_before(self, message_id: str) -> list[Evidence]:
@@ -82,7 +82,7 @@ class Packet(Extract, Question):
         return (each.model_dump(exclude_none=True) for each in self.evidence)
 
     def prompt(self) -> str:
-        """One JSON object, which an agent command may parse. Ids of records and runs stay out."""
+        """Render the packet as JSON that a custom agent can parse, without record or run ids."""
         hints = filter(None, (self.rework_hint(each.evidence_id) for each in self.user_coverage))
         lists: dict[str, list[object]] = {
             "known_lessons": [each.model_dump(exclude_none=True) for each in self.known_lessons],

@@ -1,4 +1,4 @@
-"""Freezes a session, takes the record's lease, and writes the packet for one model call."""
+"""Reads a session, takes the record's lease, and writes the packet for one model call."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ from pipeline.storage.records import FileState, Lease, Record
 
 LEASE = timedelta(minutes=30)
 _SHARED_MESSAGES = 100
-"""The most messages in a call that sessions share. Their evidence may take half of `max_bytes`."""
+"""The message limit for a call on several sessions, whose evidence may use half of `max_bytes`."""
 
 
 @dataclass(frozen=True)
@@ -43,24 +43,24 @@ class Terms:
 
 
 class Origins:
-    """Where each session's text may go. This default sends all of them to one agent."""
+    """Decides which provider may receive each session. This base class uses one for all."""
 
     def destination(self, entry: Entry) -> str:
         return ""
 
     def host(self, entry: Entry) -> Host | None:
-        """The session's host, in the home that held the session."""
+        """The session's host, set to the config folder that the session ran under."""
         return HOSTS.get(entry.host)
 
     def goes_with(self, entry: Entry) -> Callable[[Entry], bool]:
-        """Tells whether another session's text may be sent along with this one's."""
+        """Return a predicate: may another session's text be sent in one call with `entry`'s?"""
         return lambda other: (
             other.id == entry.id or (self.destination(other) == self.destination(entry))
         )
 
 
 class NoRoom(Exception):
-    """A session cannot share a call with the packets beside it. Nothing has been changed."""
+    """The session cannot be added to a call with other sessions. Nothing has been changed."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,10 @@ class Prepared:
 
 
 def waiting(session: Session, done: set[str]) -> list[Said]:
-    """Return the messages that have no receipt. A lone opening message needs none."""
+    """Return the messages whose keys are not in `done`, the set of those already analysed.
+
+    Return an empty list if the only one precedes every agent turn, since it cannot be a correction.
+    """
     said = [each for each in session.said if each.keys.isdisjoint(done)]
     if len(said) == 1 and all(e.kind == "user_text" for e in session.events[: said[0].index]):
         return []
@@ -81,7 +84,7 @@ def waiting(session: Session, done: set[str]) -> list[Said]:
 
 def _check_free(record: Record, terms: Terms) -> None:
     lease = record.header.lease
-    # The caller holds the drain lock, so a drain that took this lease is dead.
+    # Only one drain runs at a time, so a drain may take over a lease left by an earlier drain.
     if lease and lease.expires_at > now() and not (lease.by_drain and terms.by_drain):
         raise ScaError(
             "lease_active",
@@ -143,7 +146,7 @@ class Preparer:
         return packet
 
     def locate(self, record: Record) -> list[FileState]:
-        """The files of a session that may be read. An excluded one is refused."""
+        """Find the session's files. Raise if its folder is excluded."""
         folders = self.catalog.projects.folders_of(self.catalog.entry_for(record))
         check_included(self.terms.exclude, *folders)
         return self.history.locate(record)
@@ -178,7 +181,7 @@ class Preparer:
             return self.reading(record, self.history.locate(record))()
 
     def done(self, record: Record) -> set[str]:
-        """The keys that have a receipt anywhere in the record's project."""
+        """The keys of the messages already analysed in any record of this record's project."""
         others = " ".join(entry.keys for entry in self._kin(record)).split()
         return {*others, *(receipt.key for receipt in record.analysis.receipts)}
 
@@ -198,7 +201,7 @@ class Preparer:
             len(targets) < len(said)
             or len(taken) + len(said) > _SHARED_MESSAGES
             or 2 * size_of([*shown, *extract.evidence]) > self.terms.max_bytes
-            # A fork waits for the answer about the messages that it has copied.
+            # A fork shares messages with a session in this call. Defer it, to analyse them once.
             or any(each.keys & taken for each in said)
         ):
             raise NoRoom
@@ -227,7 +230,7 @@ class Preparer:
         prompt_path = path.with_suffix(".prompt.md")
         data = packet.model_dump_json().encode()
         self.catalog.root.make(path.parent)
-        # A packet that a power cut tears fails its digest, and is simply prepared again.
+        # No fsync: a packet corrupted by a power cut fails its digest check and is prepared again.
         durable.write(path, data, sync=False)
         durable.write(prompt_path, packet.whole_prompt().encode(), sync=False)
         lease = Lease(

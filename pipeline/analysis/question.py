@@ -18,7 +18,7 @@ class Question(Model):
     instruction_files: ClassVar[tuple[str, ...]]
     submission_schema: dict[str, object]
     user_coverage: list[Covered] = Field(default_factory=list)
-    """The messages that the answer must list as reviewed. Agent commands rely on this key."""
+    """The messages that the answer must list as reviewed. Custom agent commands read this key."""
 
     @abstractmethod
     def prompt(self) -> str:

@@ -10,7 +10,7 @@ _SENTENCE = re.compile(r"[^\n]+?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)
 
 
 def quote_from(message: str, lesson: str) -> str:
-    """A short message whole. Of a long one, the sentence that is most like the lesson's text."""
+    """Return a long message's sentence that best matches `lesson`, or else the whole message."""
     if len(message) <= _QUOTE_CHARS:
         return message
     wanted = terms_in(lesson)

@@ -1,4 +1,4 @@
-"""One call about several small sessions of a project, which can carry the project's recap too."""
+"""Analyses several small sessions of a project in one model call, optionally with a recap."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -37,7 +37,7 @@ def _schema_with_recap() -> dict[str, object]:
 
 
 class SharedPacket(Packet):
-    """The sessions' packets as one, in the form that every agent command knows."""
+    """Several sessions' packets merged into one, in the same format as a single session's."""
 
     session_starts: dict[str, str] = Field(default_factory=dict)
     """The label of each session, by the id of its first evidence."""
@@ -57,7 +57,7 @@ class PacketWithRecap(SharedPacket):
 
 
 def remarks_in(packets: Sequence[Packet]) -> dict[str, Remark]:
-    """Return the packets' messages as a recap keeps them, by their evidence ids."""
+    """Convert the packets' messages to `Remark`s for a recap, by evidence id."""
     remarks = {}
     for packet in packets:
         for item in (each for each in packet.evidence if each.id in packet.messages):
@@ -89,7 +89,7 @@ class Answered:
 
     sessions: list[Ingested] = field(default_factory=list)
     lost: dict[str, ScaError] = field(default_factory=dict)
-    """The records that were taken over, damaged or forgotten during the call."""
+    """By record id, the error if it lost its lease, or was damaged or deleted, during the call."""
     recap: RecapResult | None = None
     """None if the call had no recap, or if its agent answers only about sessions."""
 
@@ -101,7 +101,7 @@ def _mixing_faults(submission: Submission, owners: Mapping[str, str]) -> Iterato
 
 
 def _part_about(packet: Packet, whole: Submission) -> Submission:
-    """Take one session's share of an answer. A candidate goes to each session that said it."""
+    """Extract one session's part of an answer, with each candidate that cites its messages."""
     own, candidates = {item.id for item in packet.evidence}, []
     for each in whole.candidates:
         cited = (each.source_episode_anchor, *each.evidence)
@@ -149,7 +149,7 @@ def ingest_shared(
     data: bytes,
     usage: Usage,
 ) -> Answered:
-    """Commit each session and then the recap. What a kill leaves undone is asked again."""
+    """Commit each session, then the recap. After a crash, uncommitted parts are analysed again."""
     submission, recap = _checked(data, shared, packets, batch)
     result, digest, titles = Answered(), ids.digest(data), dict(shared.lessons_by_title)
     for packet in packets:

@@ -1,4 +1,4 @@
-"""Writes that leave the old file or the new one, whenever the process or the machine dies."""
+"""Atomic file writes: a crash or power cut leaves either the old file or the new one."""
 
 import errno
 import fcntl
@@ -13,7 +13,7 @@ from hosts.base.errors import ScaError
 
 def _sync(descriptor: int) -> None:
     os.fsync(descriptor)
-    # On macOS, fsync leaves the data in the drive's cache. Some file systems can do no more.
+    # On macOS, fsync leaves the data in the drive's cache. Use F_FULLFSYNC where it is supported.
     if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
         try:
             fcntl.fcntl(descriptor, full_sync)
@@ -61,7 +61,7 @@ def _staged(path: Path, data: bytes, mode: int | None, sync: bool) -> Iterator[P
 
 
 def write(path: Path, data: bytes, *, sync: bool = True) -> None:
-    """Replace a private file whose lock the caller holds."""
+    """Atomically replace one of sca's files, with mode 0600. The caller holds its lock."""
     with _staged(path, data, 0o600, sync) as temporary:
         temporary.replace(path)
     if sync:
@@ -69,7 +69,11 @@ def write(path: Path, data: bytes, *, sync: bool = True) -> None:
 
 
 def _overwrite(path: Path, data: bytes) -> None:
-    """Write a text file in place. A kill before it is cut to size leaves only blank lines."""
+    """Overwrite a text file in place.
+
+    The data is padded with newlines to the old size, so a crash before the truncation leaves
+    trailing blank lines and none of the old text.
+    """
     with path.open("r+b") as file:
         file.write(data.ljust(os.fstat(file.fileno()).st_size, b"\n"))
         file.truncate(len(data))
@@ -77,7 +81,7 @@ def _overwrite(path: Path, data: bytes) -> None:
 
 
 def check_writable(path: Path) -> None:
-    """Refuse a read-only file. Replacing one would succeed, since that needs only its folder."""
+    """Raise if the file is read-only. A rename would replace it regardless of its mode."""
     if path.exists() and not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
         raise ScaError("file_read_only", f"{path} is read-only.", "Make it writable first.")
 
@@ -91,7 +95,7 @@ def write_all(files: Mapping[Path, bytes]) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             ready[path] = stack.enter_context(_staged(path, data, mode, sync=True))
         for path, temporary in ready.items():
-            # A rename would part the file from its other hard links.
+            # Write in place: after a rename, the other hard links would keep the old content.
             if path.exists() and path.stat().st_nlink > 1:
                 temporary.unlink()
                 _overwrite(path, files[path])

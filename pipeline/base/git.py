@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _REMOTE = re.compile(r'^\s*\[remote "([^"]*)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]*)', re.MULTILINE)
 _HEAD_RECORD = re.compile(rb"\0([!-#])HEAD[\x80-\xff]*[\0-\x7f]")
-"""A record named HEAD, up to its value. `#` says that the value is a length and a ref's name."""
+"""Matches a reftable's HEAD record up to its value. Type `#` means a length, then a ref name."""
 _URL = re.compile(
     r"(?:([\w+]+)://)?(?:[^/]*@)?([^/:]+)(?(1)(?::(\d+))?/|[:/])/*(.*?)(?:\.git)?/*(?:\?.*)?", re.S
 )
@@ -27,7 +27,7 @@ _FORMS = (
     (r"/_git/", "/"),
     (r"^([^/]+)/scm/(?=[^/]+/[^/]+$)", r"\1/"),
 )
-"""The other addresses that hosting services give one repository, and the usual form of each."""
+"""(pattern, replacement) pairs that rewrite a repository's alternative URLs to the usual one."""
 
 
 class Repository(NamedTuple):
@@ -64,7 +64,7 @@ def _text(folder: str, name: str) -> str:
 
 
 def _resolved(folder: str, path: str) -> str:
-    """A path from one of git's files, with symlinks resolved unless it is damaged."""
+    """Join a path from a git file to `folder`. Resolve symlinks, unless the path contains a NUL."""
     return join(folder, path) if "\0" in path else realpath(join(folder, path))
 
 
@@ -73,9 +73,9 @@ def home() -> str:
 
 
 def tops_of(path: str) -> list[str]:
-    """The tops of the git checkouts that hold this file or folder, innermost first.
+    """The root folders of the git checkouts that contain this path, innermost first.
 
-    A repository of dotfiles in the home folder is no checkout of the folders below it.
+    A dotfiles repository at ~ counts only for ~ itself, its direct files and its hidden folders.
     """
     tops, folder = [], path.rstrip("/") or "/"
     while path.startswith("/"):
@@ -118,7 +118,7 @@ def branch_at(top: str) -> str | None:
 
 
 def _head_in_reftable(folder: str) -> str:
-    """What HEAD points to, if the refs are kept in tables. The newest table decides."""
+    """HEAD's target in a reftable folder: a ref name, "detached", or "" if no table has HEAD."""
     for name in reversed(_text(folder, "tables.list").split()):
         with suppress(OSError), open(join(folder, name), "rb") as table:
             if found := _HEAD_RECORD.search(table.read(1 << 16)):
@@ -129,7 +129,7 @@ def _head_in_reftable(folder: str) -> str:
 
 
 def repository_at(folder: str) -> Repository | None:
-    """The repository of which this very folder is a checkout, a worktree or the bare form."""
+    """The repository if `folder` is itself a checkout root, a worktree root or a bare repo."""
     if not lexists(join(folder, ".git")):
         is_bare = all(lexists(join(folder, name)) for name in ("HEAD", "objects", "config"))
         return Repository(folder, folder) if is_bare else None
@@ -153,7 +153,8 @@ def plain_remote(url: str | None) -> str | None:
     scheme, host, port, path = found.groups("")
     is_web = scheme.startswith("http")
     host = (host if is_web else _ssh_host(host)).lower()
-    # One server's SSH port serves the repositories of its web address, but not so a tunnel's.
+    # Keep a non-default port for HTTP, and for localhost, where it identifies a tunnel. Drop other
+    # SSH ports, so that a repository's SSH and HTTP addresses compare equal.
     if port and port not in ("80", "443", "22") and (is_web or host in ("localhost", "127.0.0.1")):
         host += f":{port}"
     plain = f"{host}/{path}".lower()

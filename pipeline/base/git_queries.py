@@ -1,4 +1,4 @@
-"""Asks git about an instruction file. Where git cannot be run, every answer is no."""
+"""Runs git queries on an instruction file. If git cannot run, results are False or empty."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from hosts.calling import process
 from pipeline.base import git
 
 _CHECKOUT_SECONDS = 0.5
-"""git writes its index this soon after the files that it checks out."""
+"""The longest expected delay between git checking out a file and writing its index."""
 
 
 def _git(path: Path, *arguments: str) -> str:
@@ -27,7 +27,10 @@ def is_ignored(path: Path) -> bool:
 
 
 def was_taken_out_by_git(path: Path, tag: str, written: datetime) -> bool:
-    """Whether a checkout or a stash, and not a person, has removed a tag since it was written."""
+    """Whether a checkout or stash, not an edit, removed `tag` from the file after `written`.
+
+    `tag` is the short id that marks a rule in an instruction file.
+    """
     top = git.top_of(str(path))
     index = Path(git.own_git_folder(top), "index") if top else None
     if not (index and index.exists() and index.stat().st_mtime > written.timestamp()):
@@ -52,5 +55,5 @@ def line_times(path: Path) -> dict[int, float]:
     """When each line of a file was last changed, by its number. Empty if git cannot tell."""
     blame = _git(path, "blame", "-w", "--no-textconv", "--line-porcelain")
     found = re.findall(r"(?ms)^([0-9a-f]{40,}) \d+ (\d+).*?^author-time (\d+)", blame)
-    # git gives a line that is not yet committed the present time.
+    # git blame dates uncommitted lines (all-zero hash) as now, so use the file's mtime for them.
     return {int(n): float(at) if name.strip("0") else path.stat().st_mtime for name, n, at in found}

@@ -46,7 +46,7 @@ def fresh(kind: str) -> str:
 
 
 def starting_with(given: str, known: Iterable[str]) -> list[str]:
-    """The ids that start with the digits given. A `rule-` or `lesson-` may be left out."""
+    """The known ids that start with `given`, whose `rule-` or `lesson-` prefix is optional."""
     start = given.strip().lower()
     if len(_NAMED_KIND.sub("", start)) < _PREFIX_DIGITS:
         return []
@@ -67,5 +67,5 @@ def resolve(kind: str, given: str, known: Iterable[str], listed_by: str) -> str:
 
 
 def short_id(rule_id: str) -> str:
-    """The digits that name a rule in an instruction file. Commands take them as its id."""
+    """The short id that marks a rule in an instruction file. Commands accept it as the id."""
     return rule_id.removeprefix("rule-")[:TAG_DIGITS]

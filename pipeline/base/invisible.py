@@ -1,15 +1,15 @@
-"""Finds the characters that a screen does not show, though a model reads them.
+"""Finds Unicode characters that are invisible on screen but that a model still reads.
 
-A few of them are part of how an emoji or a word is spelled. Those are spared, one at a time and
-only in the place where they do that work, so that they cannot carry a hidden message.
+Some, such as the zero-width joiner, are needed in emoji and in certain scripts. Those are kept only
+singly and in positions where they are valid, so that they cannot encode a hidden message.
 """
 
 import re
 from collections.abc import Callable
 from functools import cache
 
-# Unicode's Default_Ignorable_Code_Point, then its other formats without a glyph, then the
-# code points that are never assigned.
+# In order: Unicode's Default_Ignorable_Code_Point set, other format characters with no glyph, and
+# noncharacters.
 _INVISIBLE = (
     "\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f"
     "\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufff8\U0001bca0-\U0001bca3\U0001d173-\U0001d17a"

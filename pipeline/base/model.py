@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 
 class Model(BaseModel):
-    # Most commands touch few of the models, so each is built when it is first used.
+    # Most commands use few models, so defer building each validator until its first use.
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
 
@@ -15,7 +15,7 @@ def now() -> datetime:
 
 
 def path_of(location: tuple[int | str, ...]) -> str:
-    """A field's place, as in `episodes[0].citations`."""
+    """Format a pydantic error location as a path, such as `episodes[0].citations`."""
     return "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in location).lstrip(".")
 
 

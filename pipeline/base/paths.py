@@ -20,12 +20,12 @@ def is_present(workspace: str) -> bool:
 
 
 def is_home(folder: str) -> bool:
-    """Whether the path is a home folder, on this machine or by its look on another."""
+    """Whether the path is this user's home, or looks like a home folder (such as /Users/bob)."""
     return bool(_HOME.fullmatch(folder)) or folder == ids.canonical(str(Path.home()))
 
 
 def workspace_from(given: str | Path) -> str:
-    """A folder that the user named, in the form that records hold."""
+    """Make a user-given path absolute, with symlinks resolved. A Windows path is unchanged."""
     text = str(given)
     return text if _WINDOWS.match(text) else ids.canonical(str(Path(text).expanduser().absolute()))
 

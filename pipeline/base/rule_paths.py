@@ -1,4 +1,4 @@
-"""Which files a rule may name as its own."""
+"""Validates the path of the file that a rule is to be written to."""
 
 import os
 from pathlib import Path, PurePosixPath
@@ -22,7 +22,10 @@ def is_rule_path(name: str) -> bool:
 
 
 def file_in(checkout: Path, name: str) -> Path | None:
-    """The file of this name, unless a link leads out of the checkout or no file can be there."""
+    """Resolve `checkout / name`. None if it is outside the checkout, in .git, or not a file.
+
+    A missing file is accepted if its nearest existing ancestor is a folder.
+    """
     try:
         path = Path(os.path.realpath(checkout / name))
         inside = checkout in path.parents and ".git" not in path.relative_to(checkout).parts

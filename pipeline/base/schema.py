@@ -8,7 +8,10 @@ _UNSENT = ("title", "description", "default", "$defs")
 
 
 def compact_schema(model: type[Model]) -> dict[str, object]:
-    """Return a model's JSON Schema in few bytes. `$ref` is inlined: Codex reads `$x` as a skill."""
+    """Return a pydantic model's JSON Schema without titles, descriptions or defaults.
+
+    Each `$ref` is inlined, because Codex reads `$name` in a prompt as a reference to a skill.
+    """
     schema = model.model_json_schema()
 
     def plain(node: Any) -> Any:
@@ -30,7 +33,7 @@ def compact_schema(model: type[Model]) -> dict[str, object]:
 
 
 def _nullable(node: dict[str, object]) -> dict[str, object]:
-    """Codex makes every key required, so null is how its model leaves one out."""
+    """Allow null in a schema node. Codex requires every key, so null stands for "omitted"."""
     if node.get("type") in ("string", "array") and "enum" not in node:
         return node | {"type": [node["type"], "null"]}
     return {"anyOf": [node, {"type": "null"}]}

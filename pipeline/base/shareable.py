@@ -1,4 +1,4 @@
-"""What keeps a text from leaving this machine in a team file or an export."""
+"""Detects secrets and home paths, which must not go into a team file or an export."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Keeps other people's text as text, in a terminal and in Markdown."""
+"""Escapes untrusted text for a terminal or Markdown, and other small text helpers."""
 
 import re
 
@@ -61,7 +61,7 @@ def without_comments(text: str) -> str:
 
 
 def terms_in(text: str) -> set[str]:
-    """A text's longer words, and each character of a script that has no spaces."""
+    """The text's case-folded words of three or more characters, and each CJK character."""
     return set(_TERM.findall(text.casefold()))
 
 
@@ -78,16 +78,17 @@ def _inert(found: re.Match[str]) -> str:
     if found["code"]:
         return found[0]
     if found["mention"]:
-        # Claude Code would import the file that a bare @path names. Backticks must not touch.
+        # Claude Code imports the file that a bare @path names, so wrap it in backticks. Add a space
+        # next to an existing backtick, or the two would merge into one delimiter.
         before = " " * found.string.endswith("`", 0, found.start())
         return f"{before}`{found[0]}`" + " " * found.string.startswith("`", found.end())
     return f"{found['lead'] or ''}\\{found['opener'] or found[0]}"
 
 
 def markdown(text: str, indent: str = "") -> str:
-    """Text that opens no heading, HTML, image or import, and leaves no fence open.
+    """Escape text so that it starts no heading, HTML, image, @import or unclosed code fence.
 
-    Lines after the first are indented.
+    Lines after the first are prefixed with `indent`.
     """
     inert = _MARKUP.sub(_inert, _OWN_MARKER.sub("&lt;", printable(text).strip()))
     return "\n".join((indent * bool(n) + line).rstrip() for n, line in enumerate(inert.split("\n")))

@@ -14,7 +14,7 @@ from pipeline.storage.entries import Entry
 
 
 def _globs(pattern: str) -> set[str]:
-    """The globs that match a pattern's folders, and all that lies in them."""
+    """Expand an `exclude` pattern into globs for the matching folders and everything in them."""
     glob = os.path.expanduser(pattern).replace("\\", "/").rstrip("/")  # noqa: PTH111
     # A relative glob matches at any depth.
     glob = glob if re.match(r"[/*]|\w:|$", glob) else f"*/{glob}"
@@ -34,7 +34,7 @@ class Exclusion:
     def pattern_for(self, folder: str) -> str | None:
         """The first pattern that matches the folder, or a folder that holds it."""
         if folder not in self._matches:
-            # The file system that the folder was on decides whether case matters.
+            # Ignore case for Windows paths and on macOS, as `comparable` does.
             form = _fold if comparable(f"{folder}/A") == comparable(f"{folder}/a") else str
             path = form(folder.replace("\\", "/") + "/")
             found = (pattern for pattern, glob in self._globs if fnmatchcase(path, form(glob)))

@@ -1,4 +1,4 @@
-"""Works out what `forget` is asked to delete, and which messages go with it."""
+"""Finds the records that `sca forget` must delete, and the keys of their messages."""
 
 from contextlib import suppress
 
@@ -21,7 +21,7 @@ def project_to_forget(catalog: Catalog, folder: str) -> list[str]:
 
 
 def _message_keys(root: Root, history: History, record_id: str) -> set[str]:
-    """Collect the keys of a record's messages, from its receipts and from its transcript."""
+    """Collect the keys of a record's messages, both those stored and those in its transcript."""
     keys: set[str] = set()
     with suppress(ScaError):
         record = store.load(root, record_id)
@@ -31,7 +31,7 @@ def _message_keys(root: Root, history: History, record_id: str) -> set[str]:
 
 
 def forget_sessions(root: Root, record_ids: list[str]) -> list[str]:
-    """Forget these records. Return the other records that have analysed a copy of a message."""
+    """Forget these records. Return the ids of others that analysed the same messages (forks)."""
     history = History()
     keys = {record_id: _message_keys(root, history, record_id) for record_id in record_ids}
     forget(root, record_ids, keys)

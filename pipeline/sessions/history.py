@@ -12,7 +12,7 @@ from pipeline.sessions.register import is_storable
 from pipeline.storage.records import FileState, Record
 
 Listing = Callable[[str], Iterable[str]]
-"""Given a host's name, the locators of its sessions."""
+"""Given a host's name, returns the locators (usually file paths) of its transcripts."""
 
 
 class History:
@@ -24,7 +24,7 @@ class History:
         self._fresh_until: dict[str, float] = {}
 
     def files_named(self, host: str, session_id: str, fresh: bool = False) -> list[str]:
-        """The locators that may hold a session, going by their names alone."""
+        """The paths of the transcripts that may belong to a session, judged by name alone."""
         source, started = HOSTS[host], time.monotonic()
         if fresh or started >= self._fresh_until.get(host, 0):
             named = defaultdict(list)
@@ -32,7 +32,7 @@ class History:
                 for label in source.labels(path):
                     named[label].append(path)
             self._named[host] = named
-            # Reusing the list for a while keeps listing to a small share of a long drain's time.
+            # Cache the list for 50 times as long as it took to build, up to 3 seconds.
             self._fresh_until[host] = started + min(50 * (time.monotonic() - started), 3)
         return self._named[host].get(source.label(session_id), [])
 
@@ -46,7 +46,7 @@ class History:
         moved = len(stamps_of(header.source, known)) < len(known)
         paths = known.union(self.files_named(header.source, header.session_id, fresh=moved))
         states = stamps_of(header.source, filter(is_storable, paths))
-        # While a host compresses a file, both forms exist.
+        # If both X and X.zst exist, the host is still compressing X, so ignore X.zst.
         unfinished = {f"{state[0]}.zst" for state in states}
         states = [state for state in states if state[0] not in unfinished]
         return sorted(states, key=lambda state: (Path(state[0]).name, -state[1], state[0]))

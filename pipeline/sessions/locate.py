@@ -33,7 +33,7 @@ def by_id(hosts: Iterable[str], session_id: str) -> list[Hit]:
     history = History()
     hits: list[Hit] = []
     for host in hosts:
-        # A history that cannot be listed must not hide another host's session.
+        # If one host's sessions cannot be listed, still search the other hosts.
         with suppress(ScaError):
             found = _sessions(map(Path, history.files_named(host, session_id)), host)
             hits += filter(None, [found.get(session_id)])
@@ -44,7 +44,7 @@ def _by_marker(hosts: list[str], marker: str, workspace: Path) -> list[Hit]:
     if not _MARKER.fullmatch(marker):
         message = f"{marker!r} is not `sca-probe-` and a UUID."
         raise ScaError("marker_invalid", message, "Make up a new UUID for each probe.")
-    # The host may still be writing the row of the very call that runs this command.
+    # Retry: the host may not yet have written this command, with its marker, to the transcript.
     for attempt in range(_TRIES):
         time.sleep(0.2 * attempt)
         hits: list[Hit] = []

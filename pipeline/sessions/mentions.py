@@ -1,4 +1,4 @@
-"""Finds the paths that a text names, so that a turn which reads an excluded folder can be cut."""
+"""Finds paths in text, so that turns that mention an excluded folder can be removed."""
 
 import os
 import re
@@ -14,7 +14,7 @@ _WILDCARD = re.compile(r"[*?]|\[[^\]]*\]")
 
 
 class Mentions:
-    """Reads texts for paths that these globs could match."""
+    """Extracts from text the paths that the given globs could match."""
 
     def __init__(self, globs: Sequence[str]) -> None:
         names = [[name for name in re.split("/", _WILDCARD.sub("/", g)) if name] for g in globs]
@@ -33,7 +33,7 @@ class Mentions:
                 yield re.sub("^/+", "/", word).replace("\0", " ")
 
     def in_row(self, row: bytes) -> list[str]:
-        """The paths in a transcript's raw row that have the last name of one of the globs."""
+        """The paths in a raw transcript row that contain the last literal part of any glob."""
         text = row.decode(errors="replace")
         plain = text.lower().replace("\\", "")
         if not (names := [name for name in self._last_names if name in plain]):
@@ -42,7 +42,7 @@ class Mentions:
         return [path for path in paths if any(name in path.lower() for name in names)]
 
     def in_text(self, text: str, folder: str, is_call: bool) -> Iterator[str]:
-        """The paths in a message or a call. A call may also name a file by its bare name."""
+        """Yield the full paths in a message or tool call. In a call, existing bare names count."""
         for word in self._words(text):
             path = full_path(word, folder)
             if "/" in word or (is_call and os.path.lexists(path)):

@@ -1,4 +1,4 @@
-"""Lists and merges projects, and names the one in which missing rules may be."""
+"""Lists and merges projects, and suggests a merge when a project's rules seem to be elsewhere."""
 
 import shlex
 from collections import Counter
@@ -43,7 +43,7 @@ def _without_merges(catalog: Catalog, merges: list[Merge]) -> Projects:
 
 
 def _rule_counts(catalog: Catalog) -> dict[str, int]:
-    """No counts if the ledger is damaged, which `validate` and `rules` report."""
+    """Count each project's active rules. Empty if the ledger is damaged (`validate` says so)."""
     with suppress(ScaError):
         return rule_counts(load_ledger(catalog).body.rules)
     return {}
@@ -71,7 +71,7 @@ def summaries(catalog: Catalog) -> list[ProjectSummary]:
 
 
 def _place(projects: Projects, given: str, known: set[str]) -> Place:
-    """The place that stands for the project meant. A mistyped path is refused."""
+    """Resolve a path or project name to a Place. Raise if no such project or folder exists."""
     name = projects.of_folder(given)
     if not (name in known or is_present(name) or projects.has(projects.place_meant(name))):
         message = f"{given} is no project of sca's, and no folder on this machine."
@@ -105,7 +105,7 @@ def unmerge(catalog: Catalog, source: str) -> MergeOutcome:
 
 
 def remember_checkouts(catalog: Catalog) -> None:
-    """Store what git says now and no record holds, for when those folders are gone."""
+    """Save remotes and worktrees known only to git in projects.md, in case they are deleted."""
     places, worktrees = catalog.projects.unrecorded()
     if (places or worktrees) and not catalog.projects_problem:
         with NOTES.changing(catalog.root) as notes:
@@ -120,7 +120,10 @@ def rule_counts(rules: Iterable[Rule]) -> Counter[str]:
 
 
 def rules_elsewhere(catalog: Catalog, rules: Iterable[Rule], project: str) -> list[str]:
-    """A warning that names the likeliest project, if only other projects have rules."""
+    """If only other projects have rules, return a warning that suggests which one to merge.
+
+    If projects.md is unreadable, return a warning about that instead.
+    """
     if problem := catalog.projects_problem:
         return [f"Merged projects are kept apart for now. {problem.message}"]
     counts = rule_counts(rules)

@@ -25,9 +25,9 @@ _CLOCK_SKEW_SECONDS = 300
 
 
 def is_at_rest(state: FileState, idle: float) -> bool:
-    """Has the session not been written to for `idle` seconds?
+    """Whether the file has not been modified for `idle` seconds.
 
-    A time well into the future comes from a wrong clock or a copy, and is not waited for.
+    An mtime far in the future (from a wrong clock or a copied file) also counts as idle.
     """
     return not idle or not -_CLOCK_SKEW_SECONDS < time.time() - state[2] / 1e9 < idle
 
@@ -131,7 +131,7 @@ def register(root: Root, draft: Record, move_project: bool = False) -> tuple[Rec
 
 
 def note_held_with(root: Root, record_id: str, held_with: str) -> None:
-    """Store the session's provider, for when the host has deleted its transcript."""
+    """Store the provider and model that the session used, in case its transcript is deleted."""
     if held_with:
         with store.locked(root, record_id) as record:
             if record.header.held_with != held_with:
@@ -148,11 +148,12 @@ def mark_changed(root: Root, record_id: str) -> None:
 
 
 def _note_files(record: Record, seen: Sequence[FileState]) -> None:
-    """Take in the present state of some of a session's files."""
+    """Store these files' sizes and mtimes. A completed record becomes stale if any changed."""
     header, files = record.header, {state[0]: state for state in record.analysis.files}
     changed = [state for state in seen if files.get(state[0]) != state]
     if header.analysis_status == "running":
-        # Keep the sizes that the run has read, so that any growth makes the record stale later.
+        # An analysis is running: keep the sizes that it read, and give new files size 0, so that a
+        # later check still sees the change and marks the record stale.
         files = {state[0]: (state[0], 0, 0) for state in changed} | files
     else:
         files |= {state[0]: state for state in changed}

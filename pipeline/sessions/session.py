@@ -20,13 +20,13 @@ from pipeline.storage.records import FileState, Message, Record
 _MESSAGE_CHARS = 20_000
 _KEY_DIGITS = 16
 _TEMPLATE_CHARS = 200
-"""A message this long that recurs letter for letter came from a template, so it counts once."""
+"""Identical messages of this length or more are assumed to be templates, and count only once."""
 _CLOCK_SKEW = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
 class Said:
-    """A human message, and every key under which a receipt for it may stand."""
+    """A human message, its index in the events, and every key it may be stored under."""
 
     index: int
     message: Message
@@ -91,7 +91,7 @@ def _without(withheld: Withheld, session: Session) -> Session:
 
 
 def withheld_lines(path: Path, host: str, withheld: Withheld) -> Callable[[int], bool]:
-    """Tells whether a line of this transcript lies in a stretch that `read_session` cuts out."""
+    """Return a predicate: is this line number in a part that `read_session` removes?"""
     head = read_head(path, host)
     events = withheld.read(path, head, ReadOptions("evidence", _MESSAGE_CHARS)).events
     said = _said(head, events, now())
@@ -110,11 +110,11 @@ def _read(record: Record, located: list[FileState], withheld: Withheld) -> Sessi
     for state, head in own:
         path = Path(state[0])
         name = path.name.partition(".")[0]
-        # Another home may have another login, whose words must not join this one's.
+        # Skip a same-named file from another host folder, which may belong to another account.
         if histories.setdefault(name, path.parent.parent) != path.parent.parent:
             continue
         transcripts.append(withheld.read(path, head, options))
-        # One name in two folders or formats is a copy, which may have gone on from there.
+        # A second file of the same name is a copy that may have been continued: add what is new.
         earlier = by_name.setdefault(name, [])
         earlier += _beyond(earlier, transcripts[-1].events) if earlier else transcripts[-1].events
     if problem := format_problem(transcripts):
@@ -152,7 +152,8 @@ def _moment(text: str | None, otherwise: datetime) -> datetime:
         return otherwise
     if not 2000 <= moment.year < 3000:
         return otherwise
-    # A message from a wrong clock's future would count as a repeat of the rule that it leads to.
+    # Clamp future times (from a wrong clock) to now. Otherwise the message would be dated after the
+    # rule made from it, and so count as a repeat of that rule.
     return moment if moment < now() + _CLOCK_SKEW else now()
 
 
@@ -164,8 +165,8 @@ def _said(head: Head, events: list[Event], modified: datetime) -> list[Said]:
             continue
         text = ids.digest((event.wrapped or event.text).encode())
         occurrences[text] += 1
-        # A message is known by the host's key, if it has one, and also by its text, since older
-        # receipts may use that. A fork hashes its parent's id, so that both copies get one key.
+        # Key a message by the host's id, if any, and also by its text, which older records may use.
+        # A forked session uses its parent's id, so a copied message has the original's key.
         by_text = head.parent_id or head.session_id, text, occurrences[text]
         names: list[object] = [event.key, by_text] if event.key else [by_text]
         identity = ids.digest_of(names[0])

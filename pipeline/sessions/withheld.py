@@ -1,4 +1,4 @@
-"""What is cut out of a session as it is read, so that no kind of packet can hold it."""
+"""Removes excluded and forgotten parts of a session on reading, so no model is sent them."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -25,7 +25,7 @@ GAP = "[The user keeps this part of the session private.]"
 @dataclass(frozen=True)
 class Withheld:
     exclude: Sequence[str] = ()
-    """Globs of the folders in which nothing said or done may be sent."""
+    """Globs of the excluded folders. Nothing said or done in them may be sent to a model."""
     message_keys: frozenset[str] = frozenset()
     """The keys of the messages of forgotten sessions. A fork may hold copies of them."""
 
@@ -35,7 +35,7 @@ class Withheld:
     def read(self, path: Path, head: Head, options: ReadOptions) -> Transcript:
         """Read a transcript, and add an event for each row that names an excluded path.
 
-        Events leave out a tool's output, which may be all that shows what a search has read.
+        Normal events omit tool output, which may be the only sign that a search read such a path.
         """
         if not self.exclude:
             return read_transcript(path, head, options)
@@ -60,9 +60,9 @@ class Withheld:
         return transcript
 
     def indexes(self, events: Sequence[Event], keys: Mapping[int, frozenset[str]]) -> set[int]:
-        """The events to cut out. `keys` has the keys of each human message, by its index.
+        """Return the indexes of the events to remove. `keys` has each message's keys, by index.
 
-        An agent's turn goes whole, since its reply tells what it saw and did.
+        An agent's turn is removed whole, since its reply may describe the private part.
         """
         if not self:
             return set()
@@ -78,7 +78,7 @@ class Withheld:
             return any(map(is_excluded, (event.folder, event.path, *named)))
 
         def is_private(index: int) -> bool:
-            # A row that the host wrote twice has its keys only at its first place.
+            # If the host wrote a message twice, only the first is in `keys`, so look up its id.
             own = keys.get(index) or by_name.get(events[index].key or "", frozenset())
             # Codex may name a turn's folder only after the message that starts the turn.
             folders = (event.folder for event in events[index + 1 : index + 2])
@@ -97,7 +97,7 @@ class Withheld:
         return cut
 
     def folder_test(self) -> Callable[[str | None], bool]:
-        """Tells whether a folder is excluded, by its own name, its real one or its checkout's."""
+        """Return a predicate: is a folder, its real path or its main checkout excluded?"""
         exclusion = Exclusion(self.exclude)
 
         @cache
@@ -119,14 +119,14 @@ def withheld_in(root: Root, exclude: Sequence[str]) -> Withheld:
 
 
 def cut_out(events: Sequence[Event], cut: set[int]) -> tuple[list[Event], dict[int, int]]:
-    """The events with a note for each stretch that is cut, and the new index of each kept one."""
+    """Replace each run of `cut` events with a GAP event. Also map old indexes to new ones."""
     kept: list[Event] = []
     moved: dict[int, int] = {}
     for index, event in enumerate(events):
         after_gap = index - 1 in cut
         if index not in cut:
             moved[index] = len(kept)
-            # A message's note may quote the question that the agent asked before it.
+            # Drop the note after a gap: it may quote a question from the removed turn.
             kept.append(replace(event, note=None) if after_gap else event)
         elif not after_gap:
             kept.append(Event("assistant_text", event.line, GAP))
@@ -134,7 +134,10 @@ def cut_out(events: Sequence[Event], cut: set[int]) -> tuple[list[Event], dict[i
 
 
 def _turns(events: Sequence[Event]) -> Iterator[tuple[int | None, range]]:
-    """Each human message with the agent's steps after it. None has those before any message."""
+    """Yield (message index, indexes of the agent's events after it) for each turn.
+
+    The first pair has None as its message, and covers the events before any message.
+    """
     message, start = None, 0
     for index, event in enumerate(events):
         if event.kind == "user_text":

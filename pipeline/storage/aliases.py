@@ -28,9 +28,9 @@ class Alias(Model):
     updated_at: AwareDatetime
     agent: str | None = None
     record: str | None = None
-    """Set for a conversation about a record, which stays locked down."""
+    """The id of the record that the conversation is about. Such a conversation has no tools."""
     destination: str | None = None
-    """Set if the record's own provider was chosen for it. Every later turn goes there too."""
+    """Set if it was sent to the provider that the record's session used. Later turns go there."""
 
 
 def alias_path(root: Root, name: str) -> Path:

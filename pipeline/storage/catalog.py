@@ -1,4 +1,4 @@
-"""An entry for every record, for the questions that span them.
+"""An index with a summary (`Entry`) of every record, for queries across records.
 
 It is cached in runtime/. An entry is used only while both files of its record are unchanged, and
 a checksum covers the cache, so deleting or corrupting it changes no result. Each entry's
@@ -29,7 +29,7 @@ from pipeline.storage.records import Record
 from pipeline.storage.root import Root
 
 _SETTLE_NS = 50_000_000
-"""A file written this recently could be written again within one tick of the file clock."""
+"""A file this new could change again with the same timestamp, so its cache entry is not trusted."""
 
 
 @cache
@@ -69,11 +69,10 @@ class Catalog:
         return {}
 
     def refresh(self) -> None:
-        """Take in what other processes wrote, unless that was done a moment ago.
+        """Reload the records that other processes changed. Throttled, except after a `forget`.
 
-        A model call lasts longer than the pause, so each packet sees current decisions, while a
-        quick agent does not make a drain's time grow with the square of the records. A `forget`
-        is taken in at once.
+        The throttle (3 seconds at most) is shorter than a real model call, so prompts stay current.
+        Without it, a run with a fast agent would rescan all records for each record.
         """
         with self._lock:
             started, forgotten = time.monotonic(), _forgotten(self.root)
@@ -138,7 +137,7 @@ class Catalog:
             with suppress(OSError):
                 self.root.make(self.root.runtime)
                 durable.write(self._path, _checksum(data) + data, sync=False)
-                # The entries may be those of records that were forgotten since they were read.
+                # A `forget` ran meanwhile, so the cache may contain deleted records. Remove it.
                 if _forgotten(self.root) is not self._forgotten:
                     self._path.unlink()
             self._changed = False
@@ -148,7 +147,7 @@ class Catalog:
         return self._join()
 
     def _join(self) -> Projects:
-        """Work out the projects, if a record from a new place or a merge has come since."""
+        """Return the grouping into projects. If it was reset, rebuild it and update the entries."""
         with self._lock:
             if self._projects is None:
                 self._projects = Projects(self._entries.values(), self._notes)
@@ -160,7 +159,7 @@ class Catalog:
             return self._projects
 
     def pretend(self, draft: Record) -> None:
-        """Take in a record that is not stored, for a dry run. The catalog must not be saved."""
+        """Add an unstored record, for a dry run. The catalog must not be saved afterwards."""
         self._drafts[draft.id], self._entries[draft.id] = draft, entry_of(draft)
         self._projects, self._fresh_until = None, math.inf
 
@@ -171,7 +170,7 @@ class Catalog:
         return self._drafts.get(record_id) or store.load(self.root, record_id)
 
     def entry_for(self, record: Record) -> Entry:
-        """The entry of a record as the caller holds it, stored or not, in its joined project."""
+        """Build an entry from an in-memory record, with `project` resolved as in the catalog."""
         entry = entry_of(record)
         entry.project = self.projects.of_entry(entry)
         return entry
@@ -217,7 +216,7 @@ def _stamp(folder: int, record_id: str, settled: int) -> int:
 
 def open_catalog(root: Root) -> Catalog:
     """Open the catalog, after finishing any interrupted recap, and save its cache."""
-    # Half of a recap would show a lesson with too few sessions. `validate` reports a failure here.
+    # A half-committed recap would undercount a lesson's sessions. `validate` reports a failure.
     with suppress(ScaError, OSError):
         finish_recap(root)
     catalog = Catalog(root)

@@ -1,6 +1,6 @@
-"""conduct.md: each chance that an agent had to keep a guarded rule, and what it did.
+"""conduct.md: each occasion ("chance") on which a guarded rule applied, and the outcome.
 
-It holds times and digests, and no text. A chance is stored under a digest that its copies share, so
+It holds times and digests, and no text. A chance's key is the same in every copy of a session, so
 counting a session again, or counting its fork, changes nothing.
 """
 
@@ -16,13 +16,13 @@ class GuardCounts(Model):
     meaning: str
     """A digest of what the guard matches, and where. The counts start afresh when that changes."""
     chances: dict[str, tuple[float, str]] = Field(default_factory=dict)
-    """The time and the outcome of each."""
+    """(timestamp, outcome such as "kept" or "broken"), by the chance's digest."""
 
 
 class Counts(Model):
     guards: list[GuardCounts] = Field(default_factory=list)
     read: dict[str, int] = Field(default_factory=dict)
-    """For each recent session, a stamp of its files and of the guards that it was counted for."""
+    """By record id prefix, a checksum of the files and guards last counted, to skip a recount."""
 
 
 def _summary(counts: Counts) -> str:

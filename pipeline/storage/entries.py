@@ -8,7 +8,7 @@ from pipeline.storage.records import Candidate, CandidateStatus, FileState, Reco
 
 
 class Mention(msgspec.Struct, array_like=True, gc=False):
-    """A candidate, as far as its lesson needs it."""
+    """The fields of a candidate that are needed to group candidates into lessons."""
 
     id: str
     lesson_id: str
@@ -18,7 +18,7 @@ class Mention(msgspec.Struct, array_like=True, gc=False):
     messages: list[tuple[str, float]]
     joined_at: float | None = None
     written: tuple[str, int] | None = None
-    """The path and line of an instruction that already demands it."""
+    """The path and line number of an existing instruction that already states this rule."""
     conflicts_with: tuple[str, ...] = ()
     dismissed: bool = False
     has_suggestion: bool = False
@@ -31,7 +31,7 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     session_id: str
     workspace: str
     project: str
-    """In a catalog, the project that the record has joined. Else the same as `stored_project`."""
+    """In a catalog, the project after clones and merges are resolved. Else `stored_project`."""
     remote: str | None
     status: Status
     attempts: int
@@ -41,11 +41,11 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     error: tuple[str, str, str] | None
     files: list[FileState]
     keys: str
-    """The keys of its receipts, joined by spaces: one string decodes faster than a list."""
+    """The keys of its analysed messages, joined by spaces: a string decodes faster than a list."""
     span: tuple[float, float] | None
-    """The times of its first and last message that a packet or a recap has read."""
+    """The timestamps of the first and last message that an analysis or a recap has read."""
     days: list[tuple[int, int]]
-    """The ordinal of each day with a message, and the corrections made on it."""
+    """(date ordinal, number of corrections) for each day that has a message."""
     mentions: list[Mention]
     tokens: int
     cost_usd: float

@@ -1,4 +1,4 @@
-"""An episode as a model gives it and a record keeps it. A change here needs a migration."""
+"""A model's findings about a message, as answered and stored. Changes here need a migration."""
 
 from typing import Literal
 
@@ -52,7 +52,7 @@ class Finding(Model):
     citations: list[Citation]
 
     def cited(self) -> dict[str, list[str]]:
-        """Each of its lists of evidence ids, by the list's place in the episode."""
+        """The evidence ids that the finding cites, by field path (e.g. `intervention.evidence`)."""
         rework = self.correction.rework
         return {
             "anchor_event_id": [self.anchor_event_id],

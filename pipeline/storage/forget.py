@@ -24,12 +24,12 @@ from pipeline.storage.records import ANALYZE, CANDIDATES
 from pipeline.storage.root import Root
 
 _KEPT = {"locks", "logs", "state.json", "accepted_rules.md", "guards", "conversations"}
-"""What `forget` keeps of runtime/: the parts that hold no text from any record."""
+"""What `forget` keeps of runtime/. Files in guards/ that name a forgotten lesson still go."""
 _KEY_OR_LESSON = re.compile(r"\b(?:[0-9a-f]{16}|lesson-[0-9a-f]+)\b")
 
 
 def check_ours(root: Root, record_id: str) -> None:
-    """Refuse the record of another tool, or of a newer sca. A damaged record may be deleted."""
+    """Raise if another tool or a newer sca wrote the record. A merely damaged record passes."""
     for form, name in ((ANALYZE, store.ANALYZE_FILE), (CANDIDATES, store.CANDIDATES_FILE)):
         path = root.records / record_id / name
         try:
@@ -67,10 +67,13 @@ def half_forgotten(root: Root) -> list[str]:
 
 
 def finish_forgetting(root: Root, calls_in_flight: bool = False) -> None:
-    """Do steps 2 and 3. The caller holds the drain lock, unless a drain has `calls_in_flight`."""
+    """Delete the cached data and the folders of the records listed in forgotten.md.
+
+    The caller holds the drain lock, or passes `calls_in_flight` if a running drain holds it.
+    """
     if not (record_ids := half_forgotten(root)):
         return
-    # A recap's journal holds quotes until it is applied.
+    # A pending recap journal may quote these records, so apply it, which deletes it.
     with suppress(ScaError):
         finish_recap(root)
     lesson_ids: set[str] = set()
@@ -84,7 +87,7 @@ def finish_forgetting(root: Root, calls_in_flight: bool = False) -> None:
     if not calls_in_flight:
         _drop_packets_with(root, lesson_ids | load_forgotten(root).message_keys)
     for path in root.runtime.glob("guards/**/*.*"):
-        # The hook's files may hold the text of a lesson that was on offer.
+        # The hook's files may contain the text of a forgotten lesson that it offered as a rule.
         if not lesson_ids.isdisjoint(_KEY_OR_LESSON.findall(text_or_nothing(path))):
             path.unlink(missing_ok=True)
     _drop_unused_places(root)
@@ -103,7 +106,7 @@ def _clear(folder: Path, kept: Collection[str]) -> None:
 
 
 def _drop_packets_with(root: Root, traces: Collection[str]) -> None:
-    """Keep only the packets of other records that name none of these lessons and messages."""
+    """Delete the packets that mention a lesson id or message key in `traces`, or have no record."""
 
     def is_clean(folder: Path) -> bool:
         texts = (path.read_text("utf-8", "replace") for path in folder.glob("*"))

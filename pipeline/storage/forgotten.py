@@ -42,7 +42,7 @@ NOTHING = Forgotten()
 def _read(path: Path, *stamp: int) -> Forgotten:
     text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
     if not re.search(rf"^schema: {_SCHEMA}\s*$", text, re.MULTILINE):
-        # Going on would send the very sessions that the user wanted gone.
+        # Treating the file as empty would send the forgotten sessions to a model again.
         message = f"{path} is damaged or from another tool: its schema is not {_SCHEMA}."
         raise ScaError("forgotten_damaged", message, "Mend the file, or use another --data-root.")
     return Forgotten(text)

@@ -35,7 +35,7 @@ class Guard(Model):
     unless_edited: _Texts | None = None
     on_branch: _Texts | None = None
     topic: bool | None = None
-    """Whether a match only shows that the rule applies. See `is_topic` for the default."""
+    """True if a match means the rule is relevant, not broken. See `is_topic` for the default."""
     action: Annotated[Action, BeforeValidator(_as_typed)] = "pause"
 
     @model_validator(mode="after")
@@ -46,22 +46,22 @@ class Guard(Model):
 
     @property
     def is_narrowed(self) -> bool:
-        """Whether the same kind of call or turn can both match and pass."""
+        """Whether a condition (flags, `unless_*`, `adds`, branch) lets some uses pass."""
         unless = self.unless_under or self.unless_ran or self.unless_used or self.unless_edited
         return bool(unless or self.with_flags or self.without_flags or self.adds or self.on_branch)
 
     @property
     def follows_any_edit(self) -> bool:
-        """Whether it waits for an edit of any file, since it names no earlier step of its own.
+        """Whether it applies only after some file was edited (the default without `edited`/`ran`).
 
-        A guard on edits or prompts does not: its `unless_` steps count from the session's start.
+        False for guards on edits or prompts, whose `unless_*` steps count from the session's start.
         """
         awaits_a_step = (self.runs or self.uses) and (self.unless_ran or self.unless_used)
         return bool(self.finish or awaits_a_step) and not (self.edited or self.ran)
 
     @property
     def is_topic(self) -> bool:
-        """Whether it marks only a topic, and no breach. Conduct is not scored for such a guard."""
+        """Whether a match means the rule is relevant, not broken. Such matches are not scored."""
         if self.asked or (self.finish and not self.is_narrowed):
             return True
         return (
@@ -70,7 +70,7 @@ class Guard(Model):
 
     @property
     def meaning(self) -> str:
-        """A digest of what it matches, whatever it then does."""
+        """A digest of the match conditions, without `action` and `topic`."""
         return ids.digest_of({k: v for k, v in self if v and k not in ("action", "topic")})[:12]
 
     @property
@@ -82,7 +82,7 @@ class Guard(Model):
         return [each for listed in values for each in listed if isinstance(each, str)]
 
     def with_action(self, action: Action) -> "Guard":
-        """Copy the guard with another action. Whether it marks a breach stays the same."""
+        """Copy the guard with another action, keeping the value of `is_topic`."""
         changed = self.model_copy(update={"action": action})
         if changed.is_topic != self.is_topic:
             changed.topic = self.is_topic
@@ -97,4 +97,4 @@ class ApprovedGuard(Model):
     guard: Guard
     at: AwareDatetime
     events: int
-    """The length of the rule's history at the approval. A later revocation ends the guard."""
+    """`len(rule.history)` at approval. A revocation after that index disables the guard."""

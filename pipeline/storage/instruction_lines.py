@@ -1,4 +1,4 @@
-"""Checks an instruction line that a recap has noted against its file as it is now."""
+"""Checks a stored line of an instruction file: where it is now, and whom it applies to."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ def as_it_stands(written: InstructionLine) -> InstructionLine | None:
         text = path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
     except OSError:
         return None
-    # A long line was cut when it was noted.
+    # A long line was stored truncated, ending in "…", so match it by prefix.
     start, cut = written.text.removesuffix("…"), written.text.endswith("…")
     numbers = [
         number
@@ -34,13 +34,13 @@ def is_private(written: InstructionLine, project: str) -> bool:
 
 
 def reaches(written: InstructionLine, scope: Scope, project: str) -> bool:
-    """Whether the line holds wherever, and for whomever, a rule of this scope must."""
+    """Whether the line's file covers all the users and projects that a rule of `scope` would."""
     if scope == "project":
         return not is_private(written, project)
     return scope == "local" or not Path(written.path).is_relative_to(project)
 
 
 def usual_scope(wording: Wording, written: InstructionLine | None, project: str) -> Scope:
-    """The scope for a lesson unless the user chooses one. A private line must not be published."""
+    """A lesson's default scope. `project` becomes `local` if its line is in a private file."""
     is_local = wording.scope == "project" and written and is_private(written, project)
     return "local" if is_local else wording.scope

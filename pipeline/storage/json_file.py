@@ -14,7 +14,7 @@ M = TypeVar("M", bound=Model)
 
 
 def read_json(kind: str, path: Path, model: type[M]) -> M:
-    """Read a file in any of its formats. A damaged one raises ValueError with the cause."""
+    """Read a file, migrating older versions. Raise ValueError with the cause if it is damaged."""
     try:
         fields = json.loads(read_small_file(path).decode("utf-8-sig", "replace"))
         # Format 1 has no `schema` key.

@@ -1,4 +1,4 @@
-"""accepted_rules.md: every adopted rule, with its history and every receipt."""
+"""accepted_rules.md (the ledger): every adopted rule, its history, and a log of decisions."""
 
 import json
 from collections.abc import Iterator
@@ -36,13 +36,13 @@ class RuleEvent(Model):
     candidate_id: str | None = None
     """The candidate that the wording came from. None if the user wrote it."""
     wording: Annotated[Wording, AfterValidator(Wording.cleaned)]
-    """Cleaned as it is read, since earlier releases stored hidden text."""
+    """Invisible characters are removed on loading, since earlier releases stored them."""
     written: InstructionLine | None = None
-    """A line of the user's own that already demanded it. `apply` does not repeat such a line."""
+    """An existing instruction line that already states the rule, so `apply` need not write it."""
 
     @property
     def id(self) -> str:
-        """Names the event on every machine that it travels to."""
+        """An id derived from the event's content, so it is the same after an export and import."""
         return ids.digest_of(self.action, round(self.at.timestamp(), 6), self.wording.digest)[:16]
 
 
@@ -53,31 +53,31 @@ class Rule(Model):
     """The rule's project. The file stores the folder where it was adopted, before any merge."""
     remote: str | None = None
     applied_at: AwareDatetime | None = None
-    """Its first `apply`, or its adoption if a line of the user's demanded it already."""
+    """When it was first applied, or adopted if an existing instruction line already stated it."""
     applied_to: dict[str, AwareDatetime] = Field(default_factory=dict)
-    """Each file that held it at the last `apply` there, and since when it has had this wording."""
+    """By path of each file that `apply` wrote it to, when the current wording was written there."""
     history: list[RuleEvent] = Field(min_length=1)
     """The last event is the rule as it stands."""
     approved_guard: ApprovedGuard | None = None
     seen_repeats: list[str] = Field(default_factory=list)
-    """The keys of the repeats that the user has answered in the inbox."""
+    """The keys of the messages repeating this rule that the user has dealt with in the inbox."""
     guard_off_at: AwareDatetime | None = None
     earlier_guards: list[str] = Field(default_factory=list)
-    """The digests of its earlier guards. They tell an outdated team file from a changed one."""
+    """Digests of its earlier guards, to tell an outdated guard in the team file from a new one."""
     reopened_at: AwareDatetime | None = None
-    """When the user took back its revocation as a no, so that its lesson is open again."""
+    """When the user undid the rejection or revocation, making the lesson undecided again."""
     adopted_in_agent: bool = False
-    """It was adopted by a typed answer, so the inbox offers to guard it and to share it."""
+    """Adopted from an agent's chat (`sca yes`), so the inbox later offers a guard and sharing."""
     adopted_elsewhere: bool = False
-    """It was adopted on another machine, though only its revocation may have come here."""
+    """It was adopted on another machine, though the imported history may show only a revocation."""
     from_team: bool = False
     """A teammate wrote it into the repository. `apply` leaves it to them."""
     rivals: list[str] = Field(default_factory=list)
-    """The ids of events that two machines made independently. A later event settles them."""
+    """The ids of conflicting events from different machines. Any later event ends the conflict."""
     superseded: list[str] = Field(default_factory=list)
     """The ids of events that another machine has replaced, and that may be missing here."""
     said_to: list[str] = Field(default_factory=list)
-    """For a lesson that was only ever rejected: the hosts whose own vendor heard it."""
+    """For a rejected, never adopted lesson: the hosts whose default provider already saw it."""
     _place: Place | None = PrivateAttr(None)
     _joined: str | None = PrivateAttr(None)
 
@@ -103,12 +103,12 @@ class Rule(Model):
 
     @property
     def noted_line(self) -> InstructionLine | None:
-        """The user's own line that demanded this wording when it was adopted."""
+        """The instruction line that already stated this wording, as stored at adoption."""
         return self.history[-1].written
 
     @property
     def written(self) -> InstructionLine | None:
-        """That line where it stands now, as long as its file has it."""
+        """`noted_line` with its current line number, or None if its file no longer contains it."""
         return self.noted_line and as_it_stands(self.noted_line)
 
     @property
@@ -117,12 +117,12 @@ class Rule(Model):
 
     @property
     def was_adopted(self) -> bool:
-        """False for the entry that only records a no to a lesson."""
+        """False for a placeholder rule that only records that a lesson was rejected."""
         return self.adopted_elsewhere or any(event.action != "revoke" for event in self.history)
 
     @property
     def latest_events(self) -> list[RuleEvent]:
-        """The events that nothing has replaced. Only an import can make that more than one."""
+        """The last event, or all the conflicting last events if an import caused a conflict."""
         if self.history[-1].id not in self.rivals:
             return self.history[-1:]
         return [event for event in self.history if event.id in self.rivals]
@@ -156,7 +156,7 @@ class Rules(Model):
     declined: list[str] = Field(default_factory=list)
     """The ids of the inbox's suggestions that the user has turned down."""
     imported: list[Rule] = Field(default_factory=list)
-    """Another tool's undecided candidates, each as the rule that accepting it would make."""
+    """Undecided candidates imported from another tool, stored as rules that are not yet adopted."""
 
 
 Ledger = Document[LedgerHeader, Rules]
@@ -177,7 +177,8 @@ def _entry_behind(rule: Rule, catalog: Catalog) -> Entry | None:
 def _place_to_store(rule: Rule, catalog: Catalog) -> Place:
     """Return the folder and remote to store for a rule.
 
-    An unmoved rule keeps its own. A new or moved one takes its record's, or else its project's.
+    If its project is unchanged since loading, that is the place it was loaded with. Otherwise it is
+    the place of its source record, or else of its project.
     """
     if rule._place and rule.project == rule._joined:
         return rule._place
@@ -194,8 +195,8 @@ def move_to(rule: Rule, place: Place, catalog: Catalog) -> None:
 
 def with_projects(catalog: Catalog, ledger: Ledger) -> Ledger:
     for rule in (*ledger.body.rules, *ledger.body.imported):
-        # Format 1 stored no remote, so the rule's record has to supply it.
-        # Format 2 took every folder below a home folder with dotfiles for part of it.
+        # Use the place of the rule's record in two cases: format 1 stored no remote, and format 2
+        # wrongly stored ~ as the project of any folder below a dotfiles repository at ~.
         entry = None if rule.remote and not is_home(rule.project) else _entry_behind(rule, catalog)
         if entry and entry.stored_project == rule.project:
             move_to(rule, catalog.projects.place_in(stored_place_of(entry)), catalog)
@@ -211,7 +212,7 @@ def stored_ledger(root: Root) -> Ledger:
 
 
 def load_ledger(catalog: Catalog) -> Ledger:
-    """The ledger, with each rule in the project that its place has joined."""
+    """Load the ledger, with each rule's `project` resolved across clones and merges."""
     return with_projects(catalog, stored_ledger(catalog.root))
 
 
@@ -220,7 +221,7 @@ def spare_path(root: Root) -> Path:
 
 
 def load_spare(catalog: Catalog) -> Ledger:
-    """The ledger as sca last wrote it. It lets a drain recognise repeats while that is damaged."""
+    """Load the backup ledger, so that a drain can detect repeats while the real one is damaged."""
     return with_projects(catalog, _read(spare_path(catalog.root)))
 
 
@@ -241,12 +242,12 @@ def _summary(rule: Rule) -> str:
 
 
 def _as_stored(rules: list[Rule], catalog: Catalog) -> list[Rule]:
-    """Copy the rules with their unmerged folders, so that `projects unmerge` can part them."""
+    """Copy the rules with their pre-merge folders, so that `projects unmerge` can undo a merge."""
     places = [_place_to_store(rule, catalog) for rule in rules]
     pairs = list(zip(rules, places, strict=True))
     for rule, place in pairs:
         move_to(rule, place, catalog)
-    # A project that has rules but no record must be known too, for its other clones to find them.
+    # Note projects with rules but no record in projects.md, so their other clones find the rules.
     unknown = {place for place in set(places) if place.remote and not catalog.projects.has(place)}
     if unknown and not catalog.projects_problem:
         with NOTES.changing(catalog.root) as notes:

@@ -46,7 +46,7 @@ class Kind:
 
 
 def _gained_optional_fields(header: Fields, body: Fields) -> None:
-    """Nothing needs converting. The new number makes an older sca say "upgrade", not "damaged"."""
+    """A no-op. Raising the version makes an older sca report "upgrade" instead of "damaged"."""
 
 
 KINDS = {

@@ -1,4 +1,4 @@
-"""Commits a recap, which changes many records, whole or not at all.
+"""Atomically commits a recap (one analysis of many sessions), which changes many records.
 
 1. Every change is written to recap_journal.md: the commit point.
 2. Each record takes its changes, in a commit of its own that is safe to repeat.
@@ -29,7 +29,7 @@ from pipeline.storage.root import Root
 
 
 class CandidateUpdate(Model):
-    """What a recap has learned of a candidate that the record already has."""
+    """A recap's changes to a candidate that the record already has."""
 
     candidate_id: str
     joins_lesson: str | None = None
@@ -37,7 +37,7 @@ class CandidateUpdate(Model):
     conflicts_with: list[str] = Field(default_factory=list)
     contradicts: InstructionLine | None = None
     texts: dict[str, str] = Field(default_factory=dict)
-    """A new title and content. They are dropped if the user has meanwhile decided on it."""
+    """A new title and content. Ignored if the user has decided on the candidate meanwhile."""
     suggested: Wording | None = None
 
 
@@ -87,7 +87,7 @@ def _finish(root: Root) -> None:
 
 def _apply(root: Root, run: Run, changes: RecapChanges) -> None:
     for change in changes.records:
-        # A record that has been forgotten, damaged or closed to sca must not hold up the others.
+        # Skip a record that is deleted, damaged or unwritable, so that the others are committed.
         try:
             with suppress(PermissionError), store.locked(root, change.record_id) as record:
                 booked = any(each.run_id == run.run_id for each in record.analysis.runs)

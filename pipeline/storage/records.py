@@ -20,7 +20,7 @@ Status = Literal["pending", "running", "completed", "stale", "failed"]
 Trigger = Literal["manual_skill", "scheduled_drain", "session_end", "explicit_import"]
 CandidateStatus = Literal["proposed", "approved", "rejected", "superseded"]
 Scope = Literal["project", "user", "local"]
-"""`local` is one project, for this user only. The hook gives such a rule to the agent."""
+"""`local` means one project, for this user only. The hook passes such rules to the agent."""
 TargetKind = Literal["harness", "memory"]
 
 MAX_TITLE_CHARS = 200
@@ -52,19 +52,19 @@ class Header(Model):
     session_id: str
     workspace: str
     project: str
-    """Where the session's repository was. The catalog gives the project that this is part of."""
+    """The repository's path at registration. The catalog resolves it across clones and merges."""
     remote: str | None = None
     project_given: bool = False
     """Set by `register --project`."""
     transcript_path: str
     home: str | None = None
-    """The host's folder that the session ran under, if it was registered from inside itself."""
+    """The host's config folder (e.g. ~/.claude), if a hook or the skill registered the session."""
     provider: str | None = None
-    """The provider or gateway that its hook's environment named. Empty for the host's vendor."""
+    """The provider or gateway set in the environment of the session's hook. "" is the default."""
     held_with: str | None = None
-    """The provider and model that a drain found for it, if not the vendor's.
+    """The provider and model that the session used, if not the host's default provider.
 
-    It keeps the record's quotes from going elsewhere once the host has deleted the transcript.
+    Stored so that, even after the transcript is deleted, its quotes go to no other provider.
     """
     title: str | None = None
     trigger: Trigger
@@ -92,7 +92,7 @@ class Message(Model):
 
 
 class MessageReceipt(Message):
-    """Proof that a model has judged this message, so that it is never paid for again."""
+    """Records that a model has analysed this message, so that it is not analysed again."""
 
     status: Literal["reviewed", "uncertain"] = "reviewed"
 
@@ -103,7 +103,7 @@ class Episode(Model):
     message: Message
     finding: Finding
     evidence: list[Evidence]
-    """Copies of all that it cites, since the host deletes transcripts."""
+    """Copies of the cited excerpts, since the host may delete the transcript."""
 
     @property
     def quote(self) -> str:
@@ -126,11 +126,11 @@ class Recapped(Model):
     """What recaps have read of the session."""
 
     keys: list[str] = Field(default_factory=list)
-    """The keys of the messages read, so that none is paid for twice."""
+    """The keys of the messages that recaps have read, so that none is treated as new again."""
     span: tuple[AwareDatetime, AwareDatetime] | None = None
     """The times of the first and the last of them."""
     files_stamp: int | None = None
-    """The `stamp_of` its files when no message was left unread."""
+    """`stamp_of` the session's files at the last time that recaps had read every message."""
     checked_against: list[str] | None = None
     """See `Analysis.checked_against`."""
 
@@ -150,12 +150,12 @@ def narrowed(earlier: list[str] | None, now: list[str] | None) -> list[str] | No
 class Analysis(Model):
     files: list[FileState] = Field(default_factory=list)
     lone_message_at: AwareDatetime | None = None
-    """Set when the session had nothing to correct: one message, before any agent turn."""
+    """The time of the session's only message, if it preceded any agent turn and was skipped."""
     episodes: list[Episode] = Field(default_factory=list)
     receipts: list[MessageReceipt] = Field(default_factory=list)
     runs: list[Run] = Field(default_factory=list)
     checked_against: list[str] | None = None
-    """Set if a packet had no room for all adopted lessons: the ones that every packet did list."""
+    """The ids of the lessons that every prompt listed. None if all adopted lessons always fit."""
     recapped: Recapped = Field(default_factory=Recapped)
 
 
@@ -196,13 +196,13 @@ class Wording(Model):
         return self.model_copy(update=texts)
 
     def cleaned(self) -> Self:
-        """A copy that holds nothing that a card would not show."""
+        """A copy without invisible or control characters, and with a one-line title."""
         clean = self.with_texts(visible)
         clean.title = folded(clean.title)
         return clean
 
     def changes_from(self, old: Self) -> dict[str, str | None]:
-        """The fields that differ, with the values that they have here."""
+        """The fields that differ from `old`, with their new values."""
         return {name: new for name, new in self if new != getattr(old, name)}
 
     def qualifiers(self) -> dict[str, str]:
@@ -215,7 +215,7 @@ class Wording(Model):
 
     @property
     def words(self) -> str:
-        """Equal for two texts that differ only in case, spacing or a final full stop."""
+        """The full text, normalised for comparison: case, spacing and a final full stop."""
         return folded(self.full_text).casefold().rstrip(".。")
 
     @property
@@ -230,7 +230,7 @@ class Quoted(Message):
 
 
 class InstructionLine(Model):
-    """A line of an instruction file that already demands a lesson."""
+    """A line of an instruction file, such as CLAUDE.md."""
 
     path: str
     line: int
@@ -258,13 +258,13 @@ class Candidate(Model):
     conflicts_with: list[str] = Field(default_factory=list)
     """The lessons that cannot be obeyed together with this one."""
     folders: list[str] = Field(default_factory=list)
-    """For each time that it was said, the folder around the files that the agent had edited."""
+    """For each source message, the common folder of the files edited in the turn before it."""
     contradicts: InstructionLine | None = None
     """An instruction line that cannot be obeyed together with it."""
     suggested: Wording | None = None
-    """A wording that fits later sayings better, for a lesson whose text is the user's to change."""
+    """A model's improved wording for an adopted lesson. It is only offered to the user."""
     reworded: bool = False
-    """A person has changed its text, so no instruction line stands in for it."""
+    """The user edited its text, so an existing instruction line no longer counts as stating it."""
     dismissed: bool = False
     """A person has set it aside until its lesson is said again."""
 
@@ -286,7 +286,7 @@ class Candidate(Model):
 
 
 class Decision(Model):
-    """The stored receipt of a change that a person asked for."""
+    """A log entry for a change that the user requested, such as an approval."""
 
     request_id: str
     action: str
@@ -371,7 +371,7 @@ class Record:
                 submission_digest=submission,
                 usage=usage,
             )
-            # An hourly tick without a network would otherwise grow this list without end.
+            # Skip runs with no answer and no cost, or offline retries would grow the list forever.
             if submission or usage.tokens:
                 self.analysis.runs.append(run)
         self.header.lease = None

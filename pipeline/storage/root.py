@@ -23,7 +23,7 @@ class Root:
         self.catalog = self.runtime / "catalog.cache"
         self.packets = self.runtime / "packets"
         self.revised = self.runtime / "revised"
-        """An empty file whose time changes with any candidate. The hook watches it."""
+        """An empty file, touched whenever any candidate changes. The hook watches its mtime."""
 
     @classmethod
     def choose(cls, given: Path | None) -> "Root":

@@ -1,4 +1,7 @@
-"""routes.md: where each home's calls have gone over time, and the user's answers about doubts."""
+"""routes.md: the history of each host's provider and login (its "route").
+
+It also stores the user's answers on whether a session may go to a provider it may not have used.
+"""
 
 from typing import Literal
 
@@ -14,21 +17,21 @@ Answer = Literal["open", "allowed", "refused"]
 
 
 class Period(Model):
-    """A stretch of time in which sca saw one route set for a home."""
+    """A span of time in which a host's config folder used one provider and login."""
 
     place: str
-    """The host, its home and, where sessions choose one, the provider."""
+    """Identifies the host, its config folder and, if it is chosen per session, the provider."""
     provider: str
     """The provider or gateway. Empty for the host's own vendor."""
     login: str
     first_seen: AwareDatetime
     last_seen: AwareDatetime
     used: bool = False
-    """A session has been sent by this route."""
+    """Whether sca has sent a session to this provider and login."""
 
 
 class RouteQuestion(Model):
-    """A question for the user: may sessions that another party may have held go to this one?"""
+    """Asks the user whether sessions that may have used `held_with` may go to `destination`."""
 
     id: str
     held_with: str

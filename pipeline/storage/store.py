@@ -52,7 +52,7 @@ def load(root: Root, record_id: str) -> Record:
         try:
             return _assemble(folder, text)
         except ScaError:
-            # A writer may have gone on between the reads of the two files.
+            # A writer may have committed between the two reads. Retry if analyze.md changed.
             seen, text = text, ANALYZE.read(folder / ANALYZE_FILE)
             if text == seen:
                 raise
@@ -99,7 +99,7 @@ def writing(root: Root, record_id: str) -> Iterator[None]:
             yield
     except OSError as error:
         path = str(error.filename)
-        # Its folder, its packets' folder and its lock all have its id in their names.
+        # Convert only errors on this record's paths (folder, packets, lock): all contain its id.
         if error.errno not in _NOT_WRITABLE or record_id not in path:
             raise
         message = f"Record {record_id[:12]} cannot be written: {path}: {error.strerror}."
@@ -109,7 +109,7 @@ def writing(root: Root, record_id: str) -> Iterator[None]:
 
 @contextmanager
 def locked(root: Root, record_id: str) -> Iterator[Record]:
-    """The record under its lock, with any commit that a killed process left finished first."""
+    """Lock and load a record, first finishing any commit that a killed process left."""
     with writing(root, record_id):
         record = load(root, record_id)
         folder = root.records / record_id
@@ -184,7 +184,7 @@ def delete(root: Root, record_id: str) -> None:
         if (root.records / record_id).exists():
             durable.move(root.records / record_id, folder)
         if folder.exists():
-            # A read-only folder would keep its files.
+            # Files cannot be deleted from a read-only folder.
             folder.chmod(0o700)
             shutil.rmtree(folder)
 

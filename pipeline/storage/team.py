@@ -1,7 +1,7 @@
 """team.md: the rules that teammates have written into each project, as sca last saw them.
 
-They are known lessons, so that a repeat of one counts for it and is not proposed again. They enter
-the ledger only if the user gives one a guard.
+They are treated as known lessons, so a message that repeats one is linked to it and not proposed as
+a new rule. They enter the ledger only if the user gives one a guard.
 """
 
 from collections.abc import Iterable
@@ -31,7 +31,7 @@ TEAM = SideFile(Format("team", NoHeader, Team, "team_damaged"), _summary)
 
 
 def teammates_rules_seen(catalog: Catalog, own: Iterable[Rule]) -> list[Rule]:
-    """Return those that the ledger lacks. `validate` reports a damaged file."""
+    """Return the rules in team.md that are not in `own`. Empty if the file is damaged."""
     with suppress(ScaError):
         seen = TEAM.load(catalog.root).rules
         tags = {rule.tag for rule in own} if seen else set()

@@ -52,7 +52,7 @@ Kind = Literal["user_text", "tool_call", "file_edit"]
 
 
 class Deed(NamedTuple):
-    """A prompt, or one call of the agent as a guard sees it."""
+    """A user's prompt, or one tool call or file edit by the agent."""
 
     kind: Kind
     at: float
@@ -102,7 +102,7 @@ def deeds_in(events: Iterable[PastEvent], top_of: TopOf) -> Iterator[Deed]:
 
 
 def _without_idle_commands(deeds: list[Deed]) -> list[Deed]:
-    """Leave out each bare slash command that led to no call. Some apps send one every turn."""
+    """Drop bare slash commands that led to no tool call. Some apps send one on every turn."""
     return [
         deed
         for deed, after in zip_longest(deeds, deeds[1:])
@@ -115,7 +115,7 @@ def _words(text: str) -> set[str]:
 
 
 class Activity:
-    """The deeds that may be sent, by the id of their session."""
+    """The prompts and tool calls that may be shown to the model, by session id."""
 
     def __init__(self, sessions: dict[str, list[Deed]]) -> None:
         self._sessions = {name: _without_idle_commands(own) for name, own in sessions.items()}
@@ -142,7 +142,7 @@ class Activity:
         return [each for own in ranked for each in own[:_COMMONEST]]
 
     def around(self, said: SaidAt) -> tuple[list[Deed], list[Deed]]:
-        """Return the turn before a saying, from its prompt on, and the calls that followed it."""
+        """Return the turn before the message `said`, with its prompt, and the calls after it."""
         deeds = self._sessions.get(said.session_id, [])
         place = bisect_left(deeds, said.at - _SAME_MOMENT, key=lambda each: each.at)
         start = next((n for n in reversed(range(place)) if deeds[n].kind == "user_text"), 0)
@@ -155,7 +155,7 @@ class Activity:
         return next((each.text for each in own), "")
 
     def related(self, rule: str, most: int) -> Sequence[Deed]:
-        """Return the calls whose start shares most with a rule. A rare word counts for more."""
+        """Return the calls whose first line shares most words with `rule`, weighting rare words."""
         wanted = _words(rule)
         shared = {e: tuple(sorted(_words(e.partition(" ")[2]) & wanted)) for e in self._by_start}
         counts = Counter(word for words in shared.values() for word in words)
@@ -163,7 +163,7 @@ class Activity:
         def score(start: str) -> float:
             return sum(math.log(1 + len(shared) / counts[word]) for word in shared[start])
 
-        # A few calls for each set of shared words, so that one habit does not fill the list.
+        # Take at most two calls per set of shared words, so similar calls do not fill the list.
         taken: Counter[tuple[str, ...]] = Counter()
         best = []
         for start in sorted(filter(shared.get, shared), key=lambda each: (-score(each), each)):

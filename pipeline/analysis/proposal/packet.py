@@ -1,4 +1,4 @@
-"""The packet for guards: rules, the user's own words, and real calls from around them."""
+"""The packet that asks for guards: rules, the messages that stated them, and nearby tool calls."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
@@ -33,7 +33,7 @@ class Subject(NamedTuple):
     folder: str
     sayings: Sequence[SaidAt]
     quotes: Sequence[tuple[SaidAt, str]]
-    """Those of the sayings that may be sent, each with its words."""
+    """The `sayings` (times the user stated the rule) that may be sent, each with its quote."""
 
     @property
     def occasions(self) -> list[tuple[SaidAt, str]]:
@@ -58,10 +58,10 @@ class GuardPacket(Question):
     turns: int
     commonest: list[tuple[str, int]]
     back_tests: list[str] = Field(default_factory=list)
-    """For the one revision: each guard that the model gave, and what it would have done."""
+    """Set when asking for a revision: each proposed guard and its results on past sessions."""
 
     def prompt(self) -> str:
-        """Each text is a JSON string on one line, so that none can pose as a heading."""
+        """Render the packet. Texts are one-line JSON strings, so none can pose as a heading."""
         lines = [f"## What the agent did in {self.turns} turns, and in how many of them"]
         lines += [f"{inert_json(name)} {turns}" for name, turns in self.commonest]
         for name, text in self.rules.items():
@@ -78,7 +78,7 @@ class GuardPacket(Question):
 
 
 def _telling(deeds: Iterable[Deed]) -> list[Deed]:
-    """Leave out the calls that only look around, and each repeat of a call or an edited file."""
+    """Drop prompts and commands such as `ls` or `cat`, and deduplicate by first line."""
     return list({each.first_line: each for each in deeds if each.names}.values())
 
 
@@ -111,7 +111,7 @@ def _evidence(name: str, subject: Subject, activity: Activity, room: int) -> Ite
 
 
 def guard_packet(subjects: Sequence[Subject], activity: Activity, max_bytes: int) -> GuardPacket:
-    """The rules get the ids r1, r2 and so on. Secrets are masked."""
+    """Build the packet, with the rules numbered r1, r2 and so on, and secrets masked."""
     named = {f"r{number}": each for number, each in enumerate(subjects, 1)}
     room = min(max_bytes * 9 // 10 // len(named), _MOST_BYTES_FOR_A_RULE)
     evidence = [e for name, each in named.items() for e in _evidence(name, each, activity, room)]
@@ -130,7 +130,7 @@ def guard_packet(subjects: Sequence[Subject], activity: Activity, max_bytes: int
 def back_test_report(
     subject: Subject, result: BackTest, missed: Collection[SaidAt], activity: Activity
 ) -> str:
-    """Tell the model what its guard would have done. Only hits that may be sent are quoted."""
+    """Describe a guard's back-test for the model, quoting only matches that are in `activity`."""
     hits = (e for e in result.examples if activity.shows(e.transcript_path, e.line))
     numbers = [str(n) for n, (said, _) in enumerate(subject.occasions, 1) if said in missed]
     figures = (

@@ -40,7 +40,7 @@ class LessonNote(Model):
     proposed_content: RuleText | None = None
 
     def wording(self) -> Wording | None:
-        """The better wording that it gives, if any."""
+        """The improved wording that the note proposes, if any."""
         if not (content := self.proposed_content):
             return None
         return from_model(Wording(title=self.title or title_for(content), content=content))
@@ -85,7 +85,7 @@ def _faults(answer: RecapAnswer, batch: Batch, also_shown: Collection[str]) -> I
 
 
 class OnlyKnowsSessions(Refused):
-    """The agent command answers every packet as if it were a session's, so a repair is useless."""
+    """The custom agent command gave a session answer to a recap, so retrying is useless."""
 
     def __init__(self) -> None:
         fault = Fault("schema_invalid", "", "The agent answered a recap as if it were a session.")
@@ -94,9 +94,9 @@ class OnlyKnowsSessions(Refused):
 
 
 def accepted_recap(data: bytes, batch: Batch, also_shown: Collection[str] = ()) -> RecapAnswer:
-    """Return the answer, if it has the right shape and every id in it exists.
+    """Parse a recap's answer. Raise `Refused` if it is malformed or cites an unknown id.
 
-    `also_shown` are the ids of other evidence in the same call. Citing them counts for nothing.
+    `also_shown` has the ids of other evidence in the call. Citations of those are silently dropped.
     """
     if "processed_users" in parse_as(AnyAnswer, data).model_fields_set:
         raise OnlyKnowsSessions

@@ -20,11 +20,13 @@ from pipeline.storage.forgotten import load_forgotten
 from pipeline.storage.records import InstructionLine
 
 OLDER_SESSIONS = 200
-"""The most that are read again to find older messages."""
+"""The maximum number of already recapped sessions to reread for older messages."""
 _LEAST_FOR_OLDER = 1 / 8
 _MOST_FOR_OLDER = 1 / 2
-"""Shares of a packet. The least lets a pattern show across the packets of a long history. The most
-keeps a nightly recap of three short sessions from costing a whole packet."""
+"""The fractions of a packet reserved for, and allowed to, already recapped messages.
+
+The minimum lets the model find repeats across packets. The maximum keeps a small recap cheap.
+"""
 
 Read = Callable[[Sequence[Entry]], Iterable[SessionRemarks]]
 
@@ -51,7 +53,10 @@ class Backlog:
         waiting: Sequence[Entry],
         recapped: Sequence[Entry],
     ) -> None:
-        """`waiting` may hold unread messages, and `recapped` read ones. Both are oldest first."""
+        """`waiting` sessions may have unread messages, `recapped` ones have read messages.
+
+        Both lists are oldest first.
+        """
         self._catalog = preparer.catalog
         self._terms = preparer.terms
         self._origins = preparer.origins
@@ -64,10 +69,10 @@ class Backlog:
         self._unread: deque[Remark] = deque()
         self._stamps: dict[str, int] = {}
         self.caught_up: dict[str, int] = {}
-        """The stamp of each waiting session that turned out to hold no unread message."""
+        """By record id, the `files_stamp` of each waiting session that had no unread message."""
         known = set(" ".join(entry.recap_keys for entry in self._entries()).split())
         for session in read(waiting):
-            # A fork's copies count for the first session that holds them.
+            # A message that forks share is assigned to the first session that contains it.
             unread = [each for each in session.remarks if each.keys.isdisjoint(known)]
             known.update(each.message.key for each in unread)
             self._unread += unread
@@ -83,9 +88,10 @@ class Backlog:
         return {f"i{number}": line for number, line in enumerate(lines, 1)}
 
     def next_batch(self, room: int, shown: Mapping[str, Remark]) -> Batch | None:
-        """Take the oldest unread messages. Commit a batch first, so that the next has its lessons.
+        """Build a batch from the oldest unread messages, or return None if no recap is needed.
 
-        `shown` are the messages that the same call has already, by their ids. They need no room.
+        Commit each batch before taking the next, so that the next lists its lessons. `shown` has
+        the messages already in the same call, by evidence id. They do not count against `room`.
         """
         if not self._drop_forgotten():
             return None
@@ -95,7 +101,7 @@ class Backlog:
         self._unread = deque(e for e in self._unread if not e.keys & keys) if free else self._unread
         unread = self._take_unread(room)
         room_left = min(room - sum(map(_size, unread)), self._terms.max_bytes * _MOST_FOR_OLDER)
-        # A message such as "yes" cannot show what a later one repeats.
+        # Skip older messages as short as "yes": they state nothing that a later one could repeat.
         useful = (e for e in self._each_older() if len(terms_in(e.text)) > 1 and not e.keys & keys)
         listed = _numbered([*list(_first_within(useful, room_left))[::-1], *unread])
         remarks, taken = listed | dict(shown), [*unread, *free]
@@ -108,7 +114,7 @@ class Backlog:
             for each in lessons.lessons
         )
         if len(sessions) < 2 and not (self._unread or any(from_elsewhere)):
-            # One session can show no pattern, and it has no other's lesson to repeat.
+            # Skip the call: a repeat needs a second session, or a lesson from outside this one.
             self._unread.extend(taken)
             return None
         self._left.subtract(each.record_id for each in taken)
@@ -121,7 +127,7 @@ class Backlog:
         return Batch(packet, self._project, remarks, self._lines, lessons, taken, finished, labels)
 
     def _drop_forgotten(self) -> bool:
-        """The user may forget a session between two calls. Return whether any message is unread."""
+        """Drop the messages forgotten since the last call. Return whether any unread remain."""
         gone = load_forgotten(self._catalog.root)
 
         def is_kept(each: Remark) -> bool:
@@ -140,7 +146,7 @@ class Backlog:
         return [self._unread.popleft() for _ in range(max(fitting, bool(self._unread)))]
 
     def _each_older(self) -> Iterator[Remark]:
-        """Newest first. A session is read again only when its messages are wanted."""
+        """Yield already recapped messages, newest first, rereading sessions only as needed."""
         yield from self._older
         while self._recapped:
             entry = self._recapped.pop()
@@ -176,7 +182,7 @@ class Backlog:
 
 
 def _numbered(remarks: list[Remark]) -> dict[str, Remark]:
-    """By evidence id, with each session's messages together."""
+    """Give the remarks the ids m1, m2 and so on, grouped by session."""
     sessions: dict[str, list[Remark]] = {}
     for remark in remarks:
         sessions.setdefault(remark.record_id, []).append(remark)

@@ -35,7 +35,7 @@ class _Finding:
     conflicts_with: set[str] = field(default_factory=set)
     contradicts: InstructionLine | None = None
     better: Wording | None = None
-    """A wording for a known lesson that fits its later sayings too."""
+    """An improved wording for a known lesson, which also covers the messages that repeated it."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class RecapResult:
 
 
 def _is_undecided(root: Root, lesson: Lesson) -> bool:
-    """No person has decided on it, edited it or linked it, so moving it undoes nothing."""
+    """Whether the user has not decided on, edited or linked the lesson, so it is safe to alter."""
     return lesson.rule is None and not any(
         decision.subject == mention.id
         for entry, mention in lesson.members
@@ -110,7 +110,7 @@ class _Reading:
         return self.changes.setdefault(record_id, RecordChange(record_id=record_id))
 
     def _today(self, lesson_id: str) -> str:
-        """The lesson that this one is part of, after the answer's joins."""
+        """The id that this lesson has after the merges that the answer asked for."""
         while lesson_id in self._joined:
             lesson_id = self._joined[lesson_id]
         return lesson_id
@@ -125,7 +125,7 @@ class _Reading:
                     return
 
     def _add_pattern(self, pattern: Pattern) -> str:
-        """Return the id of its lesson, which may be new."""
+        """Add the pattern to its lesson's finding, and return the lesson id, which may be new."""
         wording = pattern.wording()
         remarks = {name: self._batch.remarks[name] for name in pattern.evidence}
         first, key = remarks[pattern.evidence[0]], title_key(wording.title)
@@ -138,7 +138,7 @@ class _Reading:
         return name
 
     def _parts(self, name: str) -> list[Lesson]:
-        """The stored lessons that make up this one."""
+        """The stored lesson with the id `name`, if any, and those being merged into it."""
         names = [name, *(moved for moved in self._joined if self._today(moved) == name)]
         return [self._lessons[each] for each in names if each in self._lessons]
 
@@ -169,7 +169,7 @@ class _Reading:
         return name in self._lessons and self._lessons[name].state == "adopted"
 
     def _update_candidates(self, name: str, finding: _Finding) -> None:
-        """Every candidate of the lesson takes the news, so that it outlives any one record."""
+        """Queue the finding's updates on all the lesson's candidates, as any may be deleted."""
         written, better, parts = finding.written, finding.better, self._parts(name)
         follows = better and all(_is_undecided(self._root, each) for each in parts)
         for lesson in parts:
@@ -224,7 +224,10 @@ def ingest_recap(catalog: Catalog, batch: Batch, data: bytes, usage: Usage) -> R
 def commit_answer(
     catalog: Catalog, batch: Batch, answer: RecapAnswer, usage: Usage, titles: Mapping[str, str]
 ) -> RecapResult:
-    """`titles` has the lessons that the same call has made of its sessions, by `title_key`."""
+    """Commit a checked recap answer.
+
+    `titles` maps `title_key` to lesson id, including lessons just made by the same call's sessions.
+    """
     # The user may have decided on a lesson, or forgotten a record, during the call.
     catalog.refresh()
     reading = _Reading(catalog, batch, titles)

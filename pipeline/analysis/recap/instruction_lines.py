@@ -26,7 +26,7 @@ def _lines(
 def instruction_lines(
     entries: Sequence[Entry], origins: Origins, exclude: Sequence[str]
 ) -> list[InstructionLine]:
-    """What the hosts of these sessions load in the project, masked, and without sca's block."""
+    """The instruction lines that these sessions' hosts load, masked, without sca's own block."""
     folders = (entries[0].project, *(entry.workspace for entry in reversed(entries)))
     folder = next(map(Path, filter(is_present, folders)), None)
     lines, left = [], _MAX_BYTES

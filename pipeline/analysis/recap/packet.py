@@ -23,7 +23,7 @@ class SaidIn(Model):
     excerpt: str
     session: str
     counted_for: list[str] = Field(default_factory=list)
-    """The listed lessons that have this message already."""
+    """The ids of the listed lessons that already cite this message."""
 
 
 class ShownLine(Model):
@@ -54,7 +54,7 @@ class RecapPacket(Question):
         return "".join(lines)
 
     def prompt(self) -> str:
-        """Each text is a JSON string on one line, so that none can pose as a heading or an id."""
+        """Render the packet. Texts are one-line JSON strings, so none can fake a heading or id."""
         language = f"## Rule language: {inert_json(self.rule_language)}\n\n"
         lessons = [
             f"{each.id} ({each.state}) {inert_json(each.title)}"
@@ -68,7 +68,7 @@ class RecapPacket(Question):
 
 @dataclass(frozen=True)
 class Batch:
-    """A packet, and what its ids stand for. None of the rest is sent."""
+    """A recap's packet, and the local data that its ids refer to. Only the packet is sent."""
 
     packet: RecapPacket
     project: str
@@ -76,8 +76,8 @@ class Batch:
     lines: dict[str, InstructionLine]
     lessons: Listing
     unread: list[Remark]
-    """The messages that no recap has read. The others are there to be compared with these."""
+    """The messages that no recap has read. The rest of `remarks` is shown for comparison."""
     finished: dict[str, int]
-    """The stamp of each record whose last unread message is here."""
+    """By record id, the `files_stamp` of each session whose last unread message is in the batch."""
     labels: dict[str, str]
     """Each session's label in the prompt, by its record's id."""

@@ -17,7 +17,7 @@ from pipeline.storage.records import Message, stamp_of
 
 _START_CHARS = 350
 _END_CHARS = 150
-"""A reminder often comes last, after a long request."""
+"""Keep the end of a message too, since a reminder often follows a long request."""
 _REPLY_CHARS = 300
 
 
@@ -33,7 +33,7 @@ class Remark:
     reply: str
     """The end of the agent's reply before it. This is kept as evidence, and never sent."""
     folder: str = ""
-    """The folder around the files that the agent had edited in that turn."""
+    """The deepest folder that contains all the files edited in the turn before the message."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
-"""Masks secrets before any text is put in a packet or a record.
+"""Masks secrets before any text is sent to a model or stored in a record.
 
-A secret is found by its own format (`formats`), by the name beside it (`named`), by its place in
+A secret is found by its own format (`formats`), by the name beside it (`named`), by its position in
 a login (`logins`), or by how it is pasted (`handed_over`). Every search takes linear time.
 """
 
@@ -14,7 +14,7 @@ from pipeline.base.secrets.named import named_secrets
 MASK = "[secret masked]"
 
 _ESCAPES = re.compile(r"\\[nrt]|(?:\x1b|\\u001b)\[[\d;]{0,20}m")
-"""An escaped line end or a colour code ends in a letter, which would hide where a token starts."""
+"""Backslash escapes and ANSI colour codes. Their last letter would merge with a following token."""
 
 
 def _blank(escape: re.Match[str]) -> str:

@@ -61,7 +61,7 @@ _LONG_RUN = re.compile(r"[\w+/=.-]{16}", re.ASCII)
 @cache
 def _patterns() -> list[re.Pattern[str]]:
     own = [re.compile(pattern, re.ASCII) for pattern in _FORMATS]
-    # Vendors lengthen their tokens, so the mask goes on to the end of the word.
+    # Real tokens may be longer than these patterns expect, so match to the end of the word.
     return own + [re.compile(rf"{each}[\w-]*+", flags | re.ASCII) for _, each, flags in PATTERNS]
 
 

@@ -1,4 +1,4 @@
-"""Finds secrets that a person pastes with no name: a bare key, a wallet's, or a card number."""
+"""Finds unlabelled secrets: a bare hex key, a wallet recovery phrase, or a card number."""
 
 import re
 from collections.abc import Iterator

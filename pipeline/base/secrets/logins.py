@@ -1,4 +1,4 @@
-"""Finds passwords that have no name, by their place in a command, a call or an address."""
+"""Finds unlabelled passwords by their position in a command, a function call or a URL."""
 
 import re
 from collections.abc import Iterator
@@ -50,7 +50,7 @@ _AFTER_ACCOUNT = re.compile(
     r"(?P<secret>[!#-&*+.0-9?-Z^_a-z-]{8,60}+)(?![/:=(])",
     re.ASCII,
 )
-"""A password after `user@host`, or after an address and a slash."""
+"""A password after `user@host`, or after an IP address and a slash."""
 _NO_PASSWORD = re.compile(
     r"[\da-f-]+\Z|[\d.TZv+-]+\Z|-|.*[.@][a-z]+\.?\Z|[a-z\d]+(?:[_.-][a-z\d]+)+\Z"
 )

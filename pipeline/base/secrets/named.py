@@ -1,4 +1,4 @@
-"""Finds secrets that follow a telling name, such as `DB_PASSWORD`, in code, settings or prose."""
+"""Finds secrets that follow a name such as `DB_PASSWORD`, in code, settings or prose."""
 
 import re
 from collections.abc import Iterator
@@ -89,7 +89,7 @@ def _secret_after(text: str, name: Span) -> Span | None:
 
 
 def _whole(text: str, span: Span) -> Span:
-    """Return the span of the whole value, of which only the start was judged."""
+    """Extend a span to the end of a long value, since `value_at` reads at most 200 characters."""
     rest = _REST_OF_LONG_VALUE.match(text, span[1])
     return (span[0], rest.end()) if rest and span[1] - span[0] > 190 else span
 

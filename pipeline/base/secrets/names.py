@@ -1,4 +1,4 @@
-"""Says what kind of secret a name announces, if any."""
+"""Classifies a name, such as `db_password`, by the kind of secret that it suggests."""
 
 import re
 from enum import Enum
@@ -24,7 +24,7 @@ _VAGUE = "key|auth|credential|cookie|sessionid|sessid|sid|salt|sig|pat|jwt|clave
 MENTION = re.compile(
     f"(?:{_PASSWORD}|{_KEY}|{_TOKEN}|{_VAGUE}|pass|pwd?|psk|bearer)[a-z0-9_-]{{0,40}}+"
 )
-"""In lower-case text: from a word that may announce a secret to the end of its name."""
+"""Matches lower-case text from a word such as `token` to the end of the identifier."""
 
 _WORD = re.compile(r"[A-Z]?[a-zñłöşậẩ]+|[A-Z]+(?![a-z])|[^\W\d_]+")
 _VARIANT = "base|value|string|str|text|raw|plain|b|hex|prod|production|staging|dev|test|live|old|v"
@@ -49,6 +49,6 @@ _KINDS = {
 
 @lru_cache(1024)
 def kind_of(name: str) -> Kind | None:
-    """A name's last words decide: `db_password` is a password, and `password_label` is not."""
+    """Classify a name by its last words: `db_password` is a password, `password_label` is not."""
     words = " ".join(_WORD.findall(name)).lower()
     return next((kind for ending, kind in _KINDS.items() if ending.search(words)), None)

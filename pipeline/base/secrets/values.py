@@ -15,7 +15,7 @@ _VALUE = re.compile(
 _END_OF_BARE = re.compile(r"&\w+=|;\w[\w ]*=|,\w+[=:]|[.,;:)\]}*]*$")
 _CANDIDATE = re.compile(r"(?<![\w/.@%$#:-])[\w!#%&*+/?@^-]{8,200}+={0,2}(?![\w(=]|\.\w)", re.ASCII)
 _REST_OF_PHRASE = re.compile(r"[^\n]*(?:(?<=[:：])\s+)?")
-"""To the end of the line, or to the start of the next one if a colon leads there."""
+"""Matches the rest of the line and, if it ends in a colon, the whitespace that follows."""
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _SAYABLE = re.compile(r"(?:[^aeiouy\d]{0,4}+[aeiouy]{1,3}+(?![aeiouy]))++[^aeiouy\d]{0,4}", re.I)
 _REFERENCE = re.compile(
@@ -55,14 +55,14 @@ _COMMON_WORDS = frozenset(
 
 
 def stands_in(value: str) -> bool:
-    """Whether the value only says where a secret is kept, or where one would go."""
+    """Whether the value is a placeholder, a path, a URL or a reference such as `${TOKEN}`."""
     if _PLACEHOLDER.search(value) or _LOCATION.match(value):
         return True
     return bool(_REFERENCE.match(value)) and not is_random(value)
 
 
 def is_random(value: str) -> bool:
-    """Whether a machine made it: it is long, and much of it cannot be read as words."""
+    """Whether the value looks randomly generated: long, and largely not pronounceable words."""
     pieces = _PIECE.findall(value)
     length = sum(map(len, pieces))
     words = sum(len(piece) for piece in pieces if len(piece) > 2 and _SAYABLE.fullmatch(piece))
@@ -97,7 +97,10 @@ def is_name(value: str) -> bool:
 
 
 def is_made_up(value: str) -> bool:
-    """Whether it could be a password even where a word or an expression is more likely."""
+    """Whether the value looks like a password (random, or letters with digits or symbols).
+
+    Code such as `config.db2` or `load(x1)` does not count.
+    """
     if (code := _EXPRESSION.match(value)) and not is_random(code[0]):
         return False
     if is_random(value):
@@ -108,7 +111,7 @@ def is_made_up(value: str) -> bool:
 
 @lru_cache(1024)
 def is_secret(value: str, kind: Kind, literal: bool) -> bool:
-    """Whether a value is a secret. `literal` says that it is data, as when it is quoted."""
+    """Whether a value is a secret. `literal` means it is known to be data, e.g. it is quoted."""
     if len(value) < (4 if literal and kind is Kind.PASSWORD else 6) or stands_in(value):
         return False
     if kind is Kind.VAGUE:
@@ -127,13 +130,16 @@ def is_secret(value: str, kind: Kind, literal: bool) -> bool:
 
 
 def is_shell_secret(value: str) -> bool:
-    """After `API_KEY=` or the like, any value is a secret unless it only stands for one."""
+    """Whether the value after `API_KEY=` or the like is a secret.
+
+    Any of 6 or more characters is, except a common word, constant name, number or placeholder.
+    """
     is_setting = value.lower() in _COMMON_WORDS or re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+|\d+", value)
     return len(value) >= 6 and not (is_setting or stands_in(value))
 
 
 def value_at(text: str, position: int) -> tuple[Span, bool] | None:
-    """The value that starts here, without its quotes, and whether it had any."""
+    """The span of the value at `position`, without its quotes, and whether it was quoted."""
     if not (found := _VALUE.match(text, position)):
         return None
     if found["quoted"]:
@@ -155,7 +161,7 @@ def _is_unmistakable(value: str, kind: Kind, quoted: bool) -> bool:
 
 
 def unmistakable_after(text: str, position: int, kind: Kind) -> Span | None:
-    """The first of the line's next few words that could hardly be anything but a secret."""
+    """The span of the first near-certain secret that starts in the line's next 50 characters."""
     phrase = _REST_OF_PHRASE.match(text, position, position + 50)
     reach = phrase.end() if phrase else position
     for found in _CANDIDATE.finditer(text, position, reach + 200):

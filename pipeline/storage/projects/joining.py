@@ -27,7 +27,7 @@ def stored_place_of(entry: Entry) -> StoredPlace:
 
 
 class Projects:
-    """The projects that some records make up, as the disk stands when this is made."""
+    """Groups records into projects, using the state of the disk at construction."""
 
     def __init__(self, entries: Iterable[Entry] = (), notes: ProjectNotes | None = None) -> None:
         self.notes = notes or ProjectNotes()
@@ -37,7 +37,8 @@ class Projects:
         last_seen = {Place(*stored_place_of(entry)[1:3]): entry.created_at for entry in entries}
         self._replaced = {p for p, at in last_seen.items() if self._disk.is_replaced(p, at)}
         self._origins = {origin: self.place_in(origin) for origin in origins}
-        # A note has no date, so it cannot show that a checkout's remote was only renamed.
+        # A place in projects.md has no date to compare, so if its folder now has another remote,
+        # assume that a different repository replaced it.
         noted = (
             place if self._disk[place.path].remote in (None, place.remote) else place.earlier()
             for place in self.notes.places
@@ -64,7 +65,7 @@ class Projects:
         return self._project_by_origin[origin]
 
     def knows(self, entry: Entry) -> bool:
-        """Whether a record from the same place was among those that these were made from."""
+        """Whether this grouping was built from a record with the same stored place as `entry`."""
         return stored_place_of(entry) in self._origins
 
     def has(self, place: Place) -> bool:
@@ -105,11 +106,12 @@ class Projects:
             return Place(project, remote)
         if not given and is_only_under_dotfiles(workspace, project):
             return Place(workspace, None if remote == self._disk[project].remote else remote)
-        # The remote is the workspace's, and `register --project` may have chosen another folder.
+        # The stored remote is the workspace's. Drop it if `register --project` chose the folder, or
+        # if the folder still exists and can be read directly.
         return Place(project, None if given or self._disk[project].is_present else remote)
 
     def folders_of(self, entry: Entry) -> list[str]:
-        """The folders that `exclude` is checked against. Another clone is not one of them."""
+        """The folders to check `exclude` against for this entry. Other clones are not included."""
         origin = stored_place_of(entry)
         place = self.place_in(origin)
         merged = self.key(place) != self._repositories.key(place)
@@ -121,7 +123,7 @@ class Projects:
         return self._top(self._repositories.key(place))
 
     def unrecorded(self) -> tuple[list[Place], list[Worktree]]:
-        """The remotes and worktrees that only git knows of."""
+        """The checkouts and worktrees that git reports but no record or projects.md has yet."""
         places = [each for each in self._checkouts() if each.remote and not self.has(each)]
         noted = {worktree.path: worktree for worktree in self.notes.worktrees}
         return places, [each for path, each in self._worktrees.items() if noted.get(path) != each]
@@ -165,7 +167,7 @@ class Projects:
                 self._joined_to[worktrees] = tops.pop()
 
     def _give_names(self) -> None:
-        """Name each project after its busiest checkout here, or else its busiest folder."""
+        """Name each project after its local checkout, or else folder, with the most sessions."""
         repositories, disk = self._repositories, self._disk
         sessions: Counter[str] = Counter()
         for place, count in self._sessions.items():

@@ -1,4 +1,4 @@
-"""The folder layouts that worktree tools use, which name the repository of a removed worktree."""
+"""Infers the repository of a deleted worktree from the paths that worktree tools use."""
 
 import re
 from collections.abc import Container

@@ -15,7 +15,7 @@ class Place(NamedTuple):
     remote: str | None = None
 
     def earlier(self) -> "Place":
-        """This place under a name of its own, for when another repository has taken its folder."""
+        """A copy with " (earlier)" after the path, for when another repository has its folder."""
         return Place(f"{self.path} (earlier)", self.remote)
 
 
@@ -23,7 +23,7 @@ class Folder(NamedTuple):
     """A path as the disk shows it now."""
 
     identity: str
-    """The same for all the paths that the file system takes for one folder."""
+    """Equal for all paths to one folder (e.g. symlinks), and for a repository's worktrees."""
     is_present: bool = False
     repository: git.Repository | None = None
     remote: str | None = None
@@ -46,7 +46,7 @@ class Disk:
         repository, remote = self[place.path].repository, self[place.path].remote
         if not repository or remote == place.remote or git.born_at(repository) <= last_seen:
             return False
-        # A plain folder may have become a repository, but a clone starts a new folder.
+        # A folder with no remote may just have had `git init` run in it. A clone replaces it.
         return bool(place.remote) or git.was_cloned(repository)
 
     def _look(self, path: str) -> Folder:
@@ -63,7 +63,7 @@ class Disk:
 
 
 def is_only_under_dotfiles(workspace: str, checkout: str) -> bool:
-    """Whether a folder lies in a checkout only because the home folder is one."""
+    """Whether `checkout` is a dotfiles repository at ~ and `workspace` is not really part of it."""
     below = workspace.removeprefix(checkout).strip("/")
     is_hidden = below.startswith(".") and (is_present(workspace) or not layout_of(workspace))
     return is_home(checkout) and bool(below) and not is_hidden

@@ -16,11 +16,11 @@ from pipeline.storage.projects.layouts import layout_of
 from pipeline.storage.projects.places import Disk, Place
 
 Key = str
-"""Stands for one repository: its remote, its folder's identity, or `key_for_name`."""
+"""Identifies a repository: its remote, its `Folder.identity`, or a `key_for_name` value."""
 
 
 def key_for_name(name: str) -> Key:
-    """The key of all the removed worktrees whose layout names this repository."""
+    """The key shared by deleted worktrees whose paths give this repository name."""
     return f"worktrees of {name.casefold()}"
 
 
@@ -28,7 +28,7 @@ class Repositories:
     def __init__(
         self, disk: Disk, places: Iterable[Place], parts: Mapping[str, set[Place]]
     ) -> None:
-        """`parts` gives the repositories that a worktree or sub-folder is known to have been in."""
+        """`parts` maps the path of a worktree or sub-folder to the repositories it was in."""
         self._disk = disk
         self._settled: dict[Place, Key | None] = {}
         self._owners: dict[str, set[Place]] = defaultdict(set)
@@ -38,7 +38,7 @@ class Repositories:
         self._seconds: dict[tuple[str, str], set[str]] = defaultdict(set)
         self._named_folders: dict[str, Key] = {}
         self.names: dict[str, set[Key]] = defaultdict(set)
-        """The repositories that go by each folder name, in lower case."""
+        """The keys of the repositories with each folder or remote name, in lower case."""
         ordered = sorted(places, key=lambda place: (place.path, place.remote or ""))
         for path, owners in parts.items():
             self._owners[disk[path].identity] |= owners
@@ -63,7 +63,7 @@ class Repositories:
         for place in places:
             if key := self._by_evidence(place):
                 folder = self._disk[place.path]
-                # A removed worktree's own folder is named after its task.
+                # A deleted worktree's folder is named after a task, so it is no repository name.
                 named = folder.is_present or not (layout_of(place.path) or self.is_part(place))
                 path = place.path if named else None
                 for name in filter(None, (path, place.remote, folder.remote)):
@@ -95,7 +95,7 @@ class Repositories:
         return not own
 
     def _by_evidence(self, place: Place) -> Key | None:
-        """The place's key, or None if only its layout can tell."""
+        """The place's repository key, or None if it can only be guessed from a worktree path."""
         if place not in self._settled:
             # Store a provisional key, to end the recursion if two folders each claim the other.
             self._settled[place] = self._disk[place.path].identity
