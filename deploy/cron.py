@@ -16,7 +16,8 @@ SCRIPT = "cron-job.sh"
 _TICK = "0 * * * *"
 _MARK = "# managed by sca schedule"
 _MAX_COMMAND_BYTES = 998
-# BusyBox reports the user's missing file. Its "can't change directory" means a broken set-up.
+# Matches "the user has no crontab". BusyBox says "can't open 'USER'" for that. Its "can't change
+# directory" means a broken set-up, so it must not match.
 _NO_TABLE = re.compile(rb"no crontab for|can't open '[^'/]+': No such file or directory")
 # For use between single quotes. cron ends the command at a bare `%`, even in quotes. Some crons
 # turn two backslashes into one and others do not, so an empty string is put after each.
@@ -77,7 +78,7 @@ def _entry(job: Job) -> str:
 
 
 def _table(returncode: int, stdout: bytes, stderr: bytes) -> bytes:
-    """The user's crontab. Taking an unreadable one for empty would overwrite all their jobs."""
+    """Return the crontab. Raise if it is unreadable: treating it as empty would erase its jobs."""
     if returncode == 0:
         return stdout
     if _NO_TABLE.search(stderr):

@@ -1,4 +1,4 @@
-"""The job to schedule, and what a scheduler back end says about it."""
+"""The job to schedule, and the interface that each scheduler back end implements."""
 
 import re
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ _VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 class Unschedulable(ValueError):
-    """The job cannot be written down for a scheduler, or the scheduler cannot safely take it."""
+    """The job cannot be written in a scheduler's file format, or cannot be installed safely."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Backend(Protocol):
         """The command that reports the scheduler's state and changes nothing."""
 
     def loaded(self, job: Job, returncode: int, stdout: bytes) -> bool:
-        """Whether the scheduler holds this very job, provided that `files` are as rendered."""
+        """Whether the scheduler has exactly this job loaded, assuming `files` are up to date."""
 
     def holds_a_job(self, returncode: int, stdout: bytes) -> bool:
         """Whether the scheduler would still start a job of sca's, of any version or data root."""

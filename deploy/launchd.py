@@ -1,4 +1,4 @@
-"""A macOS LaunchAgent. It lives in the GUI domain, the one that reaches the login keychain."""
+"""A macOS LaunchAgent. It runs in launchd's GUI domain, which can access the login keychain."""
 
 import plistlib
 from pathlib import Path
@@ -40,7 +40,7 @@ class Launchd:
         return SchedulerCommand((self.tool, "print", _service(machine)), may_fail=True)
 
     def loaded(self, job: Job, returncode: int, stdout: bytes) -> bool:
-        # launchd keeps what it read at bootstrap, so the file on disk proves nothing.
+        # Check launchd's own output: it keeps the plist it loaded, even if the file has changed.
         lines = [line.strip() for line in stdout.splitlines()]
         arguments = [word.encode().strip() for word in ("arguments = {", *job.argv, "}")]
         variables = {f"{name} => {value}".encode().strip() for name, value in job.env.items()}

@@ -42,7 +42,7 @@ class Systemd:
     def install(
         self, job: Job, machine: Machine, returncode: int, stdout: bytes, stderr: bytes
     ) -> list[SchedulerCommand]:
-        # `show` succeeds even for an unknown unit, so a failure means that no manager answered.
+        # `show` succeeds even for an unknown unit, so a failure means systemd is unreachable.
         if returncode != 0:
             reason = stderr.decode(errors="replace").strip()
             raise Unschedulable(

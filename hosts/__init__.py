@@ -1,1 +1,1 @@
-"""All that is particular to a coding agent: its history, its CLI, its files and its hooks."""
+"""All code specific to one coding agent (a host): its history, CLI, files and hooks."""

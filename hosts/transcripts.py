@@ -1,4 +1,4 @@
-"""Reads a session of any host. A `path` here may be any locator: see `Host`."""
+"""Reads a session of any host. A `path` here is a file, or `FILE#ID` for one in a database."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -17,11 +17,11 @@ Located = tuple[Path, Head]
 _OPENING_LINES = 30
 """A host writes fewer rows than this before the first prompt."""
 _MAY_BE_A_DATABASE = ("transcript_missing", "transcript_too_large")
-"""What a reader of plain files says of a locator in a database, or of the database itself."""
+"""The errors that a plain-file reader raises for `DATABASE#ID`, or for a large database file."""
 
 
 def stamps_of(host: str, locators: Iterable[str]) -> list[Stamp]:
-    """The stamps of those that exist. A host that this version does not know has none."""
+    """Return (locator, size, mtime) for each session that exists, or [] for an unknown host."""
     return list(HOSTS[host].stamps(locators)) if host in HOSTS else []
 
 
@@ -36,7 +36,7 @@ def _hosts_to_try(likely_host: str | None) -> Iterator[Host]:
 
 
 def _recognise(path: Path, likely_host: str | None, whole_file: bool) -> list[Located]:
-    """Ask each host in turn, until one says that the sessions are its own."""
+    """Try each host in turn, and return the sessions found by the first that recognises `path`."""
     trouble = None
     for host in _hosts_to_try(likely_host):
         try:
@@ -79,7 +79,7 @@ def sessions_in(path: Path, likely_host: str | None = None) -> list[Located]:
 
 
 def one_session_in(path: Path, likely_host: str | None, session_id: str | None) -> Located:
-    """The file's only session, or of several the one with this id."""
+    """Return the file's only session or, if it has several, the one with `session_id`."""
     found = sessions_in(path, likely_host)
     chosen = found if len(found) == 1 else [e for e in found if e[1].session_id == session_id]
     if not chosen:

@@ -1,1 +1,1 @@
-"""The Host class that each host extends, and the types that it deals in."""
+"""The `Host` base class, and the types that its methods take and return."""

@@ -1,7 +1,7 @@
-"""Who answers a host's CLI, and how to reach the one who answered a given session.
+"""Types that describe which provider a host's CLI calls, and which one a past session used.
 
-A session's text may go only to the provider, gateway and login that held it. A `Cli` says what it
-knows of those, and runner/model/routing.py makes the decision.
+A session's text may be sent only to the provider, gateway and login that the session itself used. A
+`Cli` reports those, and runner/model/routing.py makes the decision.
 """
 
 import re
@@ -13,11 +13,11 @@ from urllib.parse import urlsplit
 from hosts.base.errors import ScaError
 
 WAITS = "route_unavailable"
-"""The error code of a session that cannot be sent back to where it was held."""
+"""The error code for a session that sca cannot send to the provider it originally used."""
 
 
 def must_wait(reason: str, remedy: str = "") -> ScaError:
-    """Return the error for a session that cannot be routed.
+    """Return the error that postpones a session because sca cannot reach its original provider.
 
     Name no session in `reason`: sessions with the same reason are reported together.
     """
@@ -34,14 +34,14 @@ class Access:
     address: str = ""
     """A gateway's address. It may hold a secret, so show `describe()` instead."""
     has_key: bool = False
-    """The provider or gateway gets a credential of its own, or needs none.
+    """True if the provider or gateway gets its own credential, or needs none.
 
-    If not, it gets whatever login is stored on this machine.
+    If False, the CLI sends it whatever login is stored on this machine.
     """
     has_headers: bool = False
     """Custom headers are sent, which is another way to give a gateway its key."""
     login: str = ""
-    """The account or the variable that answers, if known. It is stored, so it holds no secret."""
+    """The account name, or the name of the key's variable, if known. Saved to disk: no secrets."""
 
     @property
     def is_vendor(self) -> bool:
@@ -74,23 +74,26 @@ def is_local(address: str) -> bool:
 
 @dataclass(frozen=True)
 class Trace:
-    """What a session's transcript and folder show about who held it."""
+    """What a session's transcript and folder show about the provider that it used."""
 
     model: str | None = None
-    """The model to call, if the session decides that."""
+    """The model to call, if the session's transcript determines it."""
     choice: str = ""
     """The provider that the session chose. Empty where the host's settings alone choose it."""
     doubt: str = ""
-    """Another party that may have held it. The session waits until the user lets it go."""
+    """Another provider that the session may have used. If set, sending needs the user's consent."""
     doubt_is_weak: bool = False
-    """The current route could have left the same signs. It is cleared if sca saw it in use then."""
+    """True if the current provider could also explain the evidence for `doubt`.
+
+    The doubt is then dropped if sca saw that provider configured before the session started.
+    """
     rules_out_vendor: bool = False
     """The transcript proves that the host's own vendor did not answer."""
 
 
 @dataclass(frozen=True)
 class HeldSession:
-    """What is known of a session, for working out which provider held it."""
+    """What is known about a past session, for working out which provider it used."""
 
     session_id: str
     locators: Sequence[str]
@@ -98,12 +101,12 @@ class HeldSession:
     workspace: str
     project: str
     seen_with: str | None = None
-    """`Access.describe()` for the session's own environment, if a hook or the skill saw that."""
+    """`Access.describe()` as sca's hook or skill recorded it during the session, if either did."""
     known_span: tuple[float, float] | None = None
     """The times of the first and the last message that sca has read."""
 
     def settings_folders(self) -> list[Path]:
-        """The folders whose settings it may have loaded: its own, up to the checkout's root."""
+        """The folders whose settings may apply: workspace up to checkout root, and the project."""
         workspace = Path(self.workspace)
         upwards = [workspace, *workspace.parents]
         depth = next((n for n, folder in enumerate(upwards) if (folder / ".git").exists()), 0)

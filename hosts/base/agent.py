@@ -44,14 +44,14 @@ class Usage:
 class AgentCall:
     prompt: str
     folder: Path
-    """An empty folder for the files that a program wants by name."""
+    """An empty folder for files that the CLI takes by path, such as the system prompt."""
     timeout: float
     instructions: str | None
-    """The system prompt for a locked-down call. With None, the CLI runs as the user set it up."""
+    """The system prompt of a locked-down (tool-less) call. None runs the user's normal setup."""
     schema: dict[str, object] | None = None
     packet: Path | None = None
     cwd: Path | None = None
-    """Where a conversation lives. With None the host keeps no session."""
+    """The working directory of a resumable conversation. With None the host saves no session."""
     resume: str | None = None
 
     def instructions_with_schema(self) -> str:
@@ -93,7 +93,7 @@ PASSING = frozenset({"agent_out_of_quota", "agent_offline", "agent_unavailable",
 class Login:
     ok: bool
     detail: str
-    """Which account pays, or why none can."""
+    """Which account pays for calls, or why the login is unusable."""
 
 
 class Agent(ABC):
@@ -105,16 +105,17 @@ class Agent(ABC):
 
 
 def inert_json(value: object) -> str:
-    """JSON that a host takes as plain text: `@path` would attach a file, and `$name` a skill."""
+    """Return JSON with `@` and `$` escaped: hosts expand `@path` to a file, `$name` to a skill."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     text = text.encode(errors="backslashreplace").decode()
     return text.replace("@", r"\u0040").replace("$", r"\u0024")
 
 
 def json_in(reply: str) -> str | None:
-    """The JSON object in a reply, which may have a code fence, prose or thinking around it.
+    """Return the JSON object in a reply that may also have a code fence, prose or thinking.
 
-    Of several, the last is the answer. One that is cut off gives None, and not an object inside it.
+    If there are several, return the last. If one is truncated, return None rather than an object
+    nested inside it.
     """
     found, position = None, 0
     for _ in range(_MAX_OBJECTS):
@@ -137,5 +138,5 @@ def json_in(reply: str) -> str | None:
 
 
 def whole_prompt(instructions: str, schema: object, prompt: str) -> str:
-    """One text for an agent that takes no system prompt and no schema of its own."""
+    """Join instructions, schema and prompt, for an agent with no system prompt or schema option."""
     return f"{instructions}\n## JSON Schema of the answer\n\n{inert_json(schema)}\n\n{prompt}"

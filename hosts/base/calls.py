@@ -1,6 +1,6 @@
-"""A whole tool call, in the one form that guards check, whether it is live or from a transcript.
+"""The host-independent form of a tool call that guards check, live or from a transcript.
 
-The hook imports this module before every call of an agent, so it uses the standard library only.
+The hook imports this module before every tool call, so it uses the standard library only.
 """
 
 import posixpath
@@ -24,11 +24,11 @@ class Edit(NamedTuple):
     is_incidental: bool = False
     """The change only saves a command's output, or moves or removes the file."""
     named: str = ""
-    """The path as the call gave it, where that was an argument of its own."""
+    """The path as written in the call's path argument. Empty if there was no such argument."""
     is_by_command: bool = False
 
     def within(self, file_text: str) -> "Edit":
-        """This edit in whole lines, given the text of the file before it."""
+        """Return this edit expanded to whole lines, given the file's text before the edit."""
         if self.old is None:
             return self._replace(old=file_text)
         text, old = (each.replace("\r\n", "\n") for each in (file_text, self.old))
@@ -38,7 +38,7 @@ class Edit(NamedTuple):
         return self._replace(new=new, old=text, is_fragment=False)
 
     def added_lines(self) -> list[str]:
-        """The new lines, less those that the old text had too, at any indentation."""
+        """Return the lines of `new` that are not in `old`, ignoring indentation."""
         left = Counter(line.strip() for line in (self.old or "").splitlines())
         added = []
         for line in self.new.splitlines():
@@ -59,7 +59,7 @@ class ToolCall(NamedTuple):
     """For any other tool, the argument that best says what the call is about."""
 
     def within(self, read: Callable[[str], str | None]) -> "ToolCall":
-        """This call with its edits in whole lines. `read` gives a file's text before the call."""
+        """Return this call with edits expanded to whole lines. `read(path)` gives the old text."""
         texts: dict[str, str] = {}
         edits = []
         for edit in self.edits:
@@ -72,13 +72,13 @@ class ToolCall(NamedTuple):
 
 
 def native(path: str) -> str:
-    """A result of `full_path`, with the separators of the machine that it is from."""
+    """Convert a `full_path` result back to backslashes if it is a Windows path (`C:/...`)."""
     return path.replace("/", "\\") if path[1:2] == ":" else path
 
 
 @lru_cache(maxsize=1024)
 def full_path(path: str, folder: str = "/") -> str:
-    """Resolve a path against a folder. A transcript may come from Windows, and so may both."""
+    """Resolve `path` against `folder`, with forward slashes. Either may be a Windows path."""
     if not folder.startswith("/") or path[1:3] in (":\\", ":/"):
         # Git Bash writes D:\work as /d/work.
         path = re.sub(r"^/(\w)(?=/|$)", r"\1:", path.replace("\\", "/"))

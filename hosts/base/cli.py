@@ -1,4 +1,4 @@
-"""A host's command-line program: whom it calls, and with which variables."""
+"""The base class for a host's CLI: which provider it calls, and with which environment."""
 
 import os
 import re
@@ -17,26 +17,26 @@ _NESTING = re.compile(
     r"CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SESSION_ID|SSE_PORT|CHILD_SESSION)|"
     r"CODEX_(THREAD_ID|SESSION_ID|SANDBOX\w*)"
 )
-"""An agent sets these for its own tools. A child that sees them may refuse to start."""
+"""Variables that an agent sets for its subprocesses. A CLI that inherits them may not start."""
 
 
 class Cli(Agent):
     """The defaults suit a CLI that reaches only its own vendor."""
 
     job_variables: tuple[str, ...] = ()
-    """The variables, none of them secret, that choose the account and the provider."""
+    """Non-secret variables that select the account and provider. The scheduled job gets them."""
     secrets: tuple[str, ...] = ()
     trace = Trace()
-    """What is known of the provider of the session at hand. `for_session` sets it, on a copy."""
+    """What is known about the current session's provider. `for_session` sets it on a copy."""
 
     def __init__(self, home: Path, tuning: Tuning, home_variables: Mapping[str, str]) -> None:
         self.home = home
         self.tuning = tuning
         self.home_variables = home_variables
-        """The variables that select this home, if it is not the default. Empty means unset."""
+        """The variables that select this home, if it is not the default. "" means unset it."""
 
     def withheld(self, env: dict[str, str]) -> set[str]:
-        """Name the API keys to remove from a call, so that a subscriber pays no API prices."""
+        """Return the API key variables to drop, so that a subscriber is not billed per token."""
         return set()
 
     def runs_key_command(self) -> bool:
@@ -48,15 +48,15 @@ class Cli(Agent):
         return self.secrets
 
     def access(self, env: Mapping[str, str]) -> Access:
-        """Who would answer a call made with these variables and the CLI's own settings."""
+        """Return the provider, gateway and login that the CLI would use with this environment."""
         return Access()
 
     def every_access(self, env: Mapping[str, str]) -> list[Access]:
-        """`access` for each provider that a session may name. `env` does not change the order."""
+        """Return an `Access` per provider that a session may use. `env` never changes the order."""
         return [self.access(env)]
 
     def for_session(self, session: HeldSession) -> Self:
-        """This CLI, set to the provider and model that held the session. Raises `must_wait`."""
+        """Return this CLI set to the session's own provider and model, or raise `must_wait`."""
         return self
 
     def with_trace(self, trace: Trace) -> Self:
@@ -66,7 +66,7 @@ class Cli(Agent):
         return cli
 
     def checked_access(self) -> Access:
-        """Who answers this CLI's calls. Raises `must_wait` if a gateway would lack its key."""
+        """Return the `Access` that calls will use. Raise `must_wait` if a gateway lacks its key."""
         given, used = self.access(os.environ), self.access(self.environment())
         if replace(given, login=used.login) == used or given.is_vendor:
             return used
@@ -83,7 +83,7 @@ class Cli(Agent):
         )
 
     def environment(self, base: dict[str, str] | None = None) -> dict[str, str]:
-        """The variables that a call gets."""
+        """Return the environment for running the CLI, built from `base` or `os.environ`."""
         env = dict(os.environ) if base is None else base
         dropped = set() if self.tuning.use_api_key else self.withheld(env)
         if self.home_variables:

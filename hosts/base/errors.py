@@ -22,7 +22,10 @@ class ScaError(Exception):
 
 
 def transcript_busy(message: str) -> ScaError:
-    """A passing fault in a host's history, such as a lock. It costs no record an attempt."""
+    """Return the error for a transient read failure, such as a locked database.
+
+    It does not count towards the session's limit of failed attempts.
+    """
     step = "No attempt was counted, and the next drain tries again."
     return ScaError("transcript_busy", message, step, retryable=True)
 
@@ -41,7 +44,7 @@ def classify(error: Exception) -> ScaError:
         where = f"{error.filename}: " if error.filename else ""
         step = "Check the path, its permissions and the free disk space, then run it again."
         return ScaError("io_error", f"{where}{error.strerror or error}.", step, retryable=True)
-    # pathlib raises this for a loop of symlinks, and for a `~name` that names nobody.
+    # pathlib raises this for a symlink loop, and for `~name` when there is no such user.
     if isinstance(error, RuntimeError) and str(error).startswith(("Symlink loop", "Could not det")):
         return ScaError("path_invalid", str(error), "Check the paths that you gave.")
     # Only the type is named: an exception's text may quote a transcript.

@@ -14,8 +14,11 @@ EventKind = Literal[
 ]
 
 Boundary = Literal["prompt", "finish", "compaction"]
-"""What a reading of `calls` adds: a turn that no message starts, an end of a turn that a hook has
-continued, and a compaction."""
+"""Extra event kinds, added only when reading with `detail="calls"`.
+
+`prompt`: a turn began with no human message. `finish`: a hook made the agent continue when it tried
+to end its turn. `compaction`: the context was compacted.
+"""
 
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 """The pattern of most hosts' session ids."""
@@ -30,7 +33,7 @@ RUN = "run: "
 
 
 class Head(Struct, frozen=True):
-    """Who a transcript belongs to, from its first rows."""
+    """A transcript's identity (host, session id, workspace), read from its first rows."""
 
     host: str
     session_id: str
@@ -41,7 +44,7 @@ class Head(Struct, frozen=True):
     parent_id: str | None = None
     """The session that it was forked from, or that started this subagent."""
     workspace_unknown: bool = False
-    """`workspace` is empty although there is a conversation: nothing shows where it was held."""
+    """True if there is a conversation but its folder is unknown, so `workspace` is empty."""
 
 
 class Event(Struct, gc=False):
@@ -52,42 +55,42 @@ class Event(Struct, gc=False):
     text: str
     path: str | None = None
     succeeded: bool | None = None
-    """For a call or an edit. None while no row has settled it."""
+    """Whether a call or edit succeeded. None if the transcript gives no result for it."""
     stopped: bool = False
     """The human interrupted or refused this call or edit."""
     key: str | None = None
-    """The host's own lasting name for a human message, where it has one."""
+    """A stable id for a human message, if the host's data provides one."""
     at: str | None = None
     note: str | None = None
-    """What came with a message: an image, a slash command, the question that it answers."""
+    """Context for a message: an attached image, a slash command, or the question it answers."""
     wrapped: str | None = None
     """The message before an app's wrapper was removed, if it had one.
 
-    Receipts for messages with no `key` hash this text, so they stay valid when a later version of
-    sca learns to remove another wrapper.
+    A message with no `key` is identified by a hash of this text, so stored ids stay valid when a
+    later version of sca strips more wrappers.
     """
     folder: str | None = None
     """The working directory at this step, where the host records it."""
     past: "PastCall | None" = None
-    """The whole call, on the first event of each, if the session was read for its `calls`."""
+    """The full tool call. Set on a call's first event, and only with `detail="calls"`."""
 
 
 class PastCall(Struct, gc=False):
     call: ToolCall
     id: str
-    """The host's id for the call, or for the script that made it. A fork's copy has the same."""
+    """The host's id for the call, or for the script that made it. A forked session keeps the id."""
     reply_id: str
-    """The same for all the calls that the model made at once."""
+    """The id of the model's reply, shared by all calls that the model made in that reply."""
     branch: str | None
 
 
 class ReadOptions(NamedTuple):
     detail: Literal["evidence", "outline", "calls"] = "evidence"
-    """`evidence` is every event, in brief. An `outline` is quicker, and has only messages and
-    edits for certain. `calls` also keeps each call whole, and gives every event a time."""
+    """`evidence`: every event, with long text clipped. `outline`: faster, and guarantees only
+    messages and edits. `calls`: like `evidence`, plus each full call and each event's time."""
     message_chars: int = sys.maxsize
     observe: Callable[[bytes], object] | None = None
-    """Is given every byte that is read."""
+    """A callback that receives every byte read."""
 
 
 class Transcript(Struct):

@@ -1,4 +1,4 @@
-"""Lists files, notes their state, and reads small ones."""
+"""Lists files, gets their size and modification time, and reads small ones."""
 
 import os
 import stat
@@ -15,7 +15,7 @@ MAX_SMALL_BYTES = 8 << 20
 _STREAMS = ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")
 
 Stamp = tuple[str, int, int]
-"""A locator, a size, and the time of the last change in nanoseconds.
+"""A session's locator (path), size, and modification time in nanoseconds.
 
 A session is read again when either number changes, whether it grew, shrank or was rewritten.
 """

@@ -15,15 +15,15 @@ Payload = Mapping[str, Any]
 OWN_SESSION = "SCA_OWN_SESSION"
 """A variable that tells the hooks that sca itself started this session."""
 MARK = "[sca "
-"""Starts every text that a hook gives to a model, so that no reader takes it for the user's."""
+"""The prefix of all text that sca's hook gives a model, so it is never read as a user message."""
 CONTEXT_BYTES = 9900
-"""The longest text from a hook that every host gives to the model whole."""
+"""The longest hook output that every host passes to the model without truncating it."""
 
 _TYPED_ANSWER = re.compile(r"(?is)\s*sca\s+(?:(yes|no|undo)\s*|(rule)\s*[:：](.*))")
 
 
 def typed_answer(prompt: str) -> tuple[str, str] | None:
-    """If the whole prompt is meant for sca, return its verb and the text after `sca rule:`."""
+    """Parse `sca yes`, `sca no`, `sca undo` or `sca rule: TEXT` to (verb, TEXT), else None."""
     found = _TYPED_ANSWER.fullmatch(prompt)
     return found and ((found[1] or found[2]).lower(), (found[3] or "").strip())
 
@@ -31,7 +31,7 @@ def typed_answer(prompt: str) -> tuple[str, str] | None:
 class HookEvent(NamedTuple):
     moment: Moment
     session_id: str
-    """A subagent's event has its parent's."""
+    """For a subagent's event, this is the parent session's id."""
     cwd: str
     agent_id: str = ""
     """Empty for the main agent."""
@@ -42,7 +42,7 @@ class HookEvent(NamedTuple):
     call: ToolCall | None = None
     call_id: str = ""
     reply_id: str = ""
-    """The same for all the calls that the model made at once, if the host says so."""
+    """Shared by all calls made in one model reply. Empty if the host does not report it."""
     failed: bool = False
     """For a result: the call was refused, or ended with an error."""
     was_continued: bool = False
@@ -50,7 +50,7 @@ class HookEvent(NamedTuple):
 
 
 class HookAnswer(NamedTuple):
-    """There is no way to answer `allow`, which would skip the user's own permission prompt."""
+    """A hook's reply. It cannot `allow` a call: that would skip the user's permission prompt."""
 
     context: str = ""
     """Text for the model."""

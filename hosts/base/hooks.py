@@ -24,13 +24,13 @@ ABILITIES: dict[Ability, str] = {
 
 
 class Hooks(ABC):
-    """sca's entries in one file of a host's. The methods work on its text, and write nothing."""
+    """Edits sca's entries in a host's hook file. Methods take the file's text and write nothing."""
 
     lacks: Collection[Ability] = ()
     caveat = ""
     """A limit that `lacks` cannot express, as a sentence for the user."""
     asks_for_trust = False
-    """The host runs a hook only once the user has trusted that entry, at that place in the file."""
+    """True if the host runs a hook only after the user trusts it. Moving an entry resets trust."""
 
     def __init__(self, file: Path) -> None:
         self.file = file
@@ -41,7 +41,7 @@ class Hooks(ABC):
 
     @abstractmethod
     def missing_in(self, text: str) -> set[Moment]:
-        """Return the moments whose entry is absent or out of date."""
+        """Return the hook moments (such as "call") whose entry is missing or out of date."""
 
     @abstractmethod
     def installed(self, text: str, program: Sequence[str]) -> str:
@@ -49,14 +49,14 @@ class Hooks(ABC):
 
     @abstractmethod
     def uninstalled(self, text: str, keep: Collection[str]) -> str:
-        """Return the text without sca's entries. `keep` is what `containers` gave before them."""
+        """Return the text without sca's entries. `keep` is `containers()` from before install."""
 
     def containers(self, text: str) -> set[str]:
-        """Name the parts of a text that hold entries, and that an uninstall must leave."""
+        """Return the names of the text's existing sections, which an uninstall must keep."""
         return set()
 
     def moves_others(self, text: str) -> bool:
-        """Whether removing sca's entries changes the place of another hook."""
+        """Whether removing sca's entries would shift another hook's position in the file."""
         return False
 
     def trust(self, program: Sequence[str]) -> Trust:

@@ -22,7 +22,7 @@ _LIVE_NS = 24 * 3600 * 10**9
 
 @cache
 def _prefixes(home: Path, history_folders: tuple[str, ...]) -> tuple[str, ...]:
-    """How the paths of a home's transcripts start. A history folder may itself be a symlink."""
+    """Return the path prefixes of a home's history folders, with and without symlinks resolved."""
     folders = [home.resolve() / name for name in history_folders]
     return tuple(f"{path}{os.sep}" for each in folders for path in (each, each.resolve()))
 
@@ -43,26 +43,26 @@ class Host(ABC):
     suffixes: tuple[str, ...] = (".jsonl",)
     home_variable = ""
     variable_names_parent = False
-    """The variable names the folder above the home, which keeps its usual name."""
+    """True if `home_variable` names the home's parent: `X=/a` means `/a/.gemini`, not `/a`."""
     place_variables: tuple[str, ...] = ()
     """Other variables that move its history or settings. A scheduled job gets them too."""
     home_marks: tuple[str, ...] = ()
-    """Files that tell a home from a folder that only has copies of transcripts."""
+    """Files that distinguish a real home from a folder with only copies of transcripts."""
     session_variable = ""
     """The variable that holds the session's id inside a tool call."""
     head_lines = 0
-    """The most lines that `head` reads. Hosts that read fewer get to identify a file first."""
+    """The most lines `head` reads. To identify a file, hosts that read fewer are tried first."""
 
     def __init__(self, home: Path | None = None) -> None:
         self._home = home
 
     @abstractmethod
     def head(self, locator: Path) -> Head | None:
-        """Identify a session from as little of it as will do. None if it is another host's."""
+        """Identify a session, reading as little as possible. None if it is another host's."""
 
     @abstractmethod
     def read(self, locator: Path, head: Head, options: ReadOptions) -> Transcript:
-        """Read a session into events. Raise `transcript_busy` for a fault that will pass."""
+        """Read a session into events. Raise `transcript_busy` for a transient failure."""
 
     def transcripts(self) -> Iterable[str]:
         """The locator of every session. Plain strings, since there may be tens of thousands."""
@@ -83,16 +83,16 @@ class Host(ABC):
         return filter(None, map(file_stamp, locators))
 
     def labels(self, locator: str) -> Iterable[str]:
-        """The session ids that a locator's text suggests. Nothing is opened."""
+        """Return the possible session ids (see `label`) in a locator's name, without opening it."""
         name = locator.rpartition(os.sep)[2]
         return _UUID.findall(name) or [name.partition(".")[0]]
 
     def label(self, session_id: str) -> str:
-        """The part of a session's id that its locator holds."""
+        """Return the part of a session id that appears in its locator. By default, all of it."""
         return session_id
 
     def locators_in(self, path: Path) -> list[str]:
-        """The sessions that a file named by the user may hold."""
+        """Return the locators of the sessions in a file. A database may have many."""
         return [str(path)]
 
     def unread_history(self) -> Iterable[tuple[Path, str]]:
@@ -104,7 +104,7 @@ class Host(ABC):
         return None
 
     def cli(self, tuning: Tuning) -> Cli | None:
-        """The host's command-line program, if it has one that can be locked down."""
+        """Return the host's CLI, or None if it has none that can run with its tools disabled."""
         return None
 
     def instructions(self) -> Instructions | None:
@@ -114,7 +114,7 @@ class Host(ABC):
         return None
 
     def skill_folders(self) -> list[Path]:
-        """Every folder from which it loads the user's skills, the best first."""
+        """Return every folder from which the host loads user skills, the preferred one first."""
         return [Path.home() / ".agents" / "skills", self.home() / "skills"]
 
     def home(self) -> Path:
@@ -125,7 +125,7 @@ class Host(ABC):
         return (Path(moved, below) if moved else Path.home() / self.usual_home).absolute()
 
     def at(self, home: Path) -> Self:
-        """This host in another home."""
+        """Return an instance of this host that uses `home` as its home folder."""
         own = type(self)()
         return own if home.resolve() == own.home().resolve() else type(self)(home.absolute())
 
@@ -133,11 +133,14 @@ class Host(ABC):
         return self.home().resolve() == (Path.home() / self.usual_home).resolve()
 
     def home_variables(self) -> dict[str, str]:
-        """The variables that send the CLI to this home, if sca's own do not. Empty means unset."""
+        """Return the variables that point the CLI at this home. A value of "" unsets one.
+
+        The result is empty if sca's own environment already selects this home.
+        """
         if self._home is None:
             return {}
         folder = self._home.parent if self.variable_names_parent else self._home
-        # Claude Code looks for another keychain entry once the variable is set, even to ~/.claude.
+        # Unset it for the usual home: if it is set at all, Claude Code uses another keychain entry.
         return {self.home_variable: "" if self.is_usual() else str(folder)}
 
     def holds(self, locator: str) -> bool:
@@ -145,7 +148,7 @@ class Host(ABC):
         return locator.startswith(_prefixes(self.home(), tuple(self.history_folders)))
 
     def around(self, locator: str) -> Self | None:
-        """This host in the home that a transcript's path lies in, going by its folders' names."""
+        """Return this host with the home that contains `locator`, judging by folder names."""
         for depth, folder in enumerate(Path(locator).parents):
             if depth in self.history_folders.get(folder.name, ()):
                 return self.at(folder.parent)
@@ -155,5 +158,5 @@ class Host(ABC):
         home = self.home()
         named = home.name.startswith(Path(self.usual_home).name)
         marked = any((home / mark).exists() for mark in self.home_marks)
-        # The user's home folder has a .claude.json, and often a folder named `projects`.
+        # Exclude `~`: it has a .claude.json and often a `projects` folder, but is no host's home.
         return named or (marked and home.resolve() != Path.home().resolve())

@@ -1,4 +1,4 @@
-"""Which instruction files a host loads. Each host that has such files models its own."""
+"""Works out which instruction files (such as AGENTS.md) a host loads. Each host subclasses this."""
 
 import os
 from abc import ABC, abstractmethod
@@ -11,9 +11,9 @@ LARGEST_FILE = 4 * 1024 * 1024
 
 
 class Files:
-    """The text files on disk, as they would be once the `planned` texts were written.
+    """A view of the text files on disk, with the `planned` writes applied in memory.
 
-    A host's model reads files only through this, so that sca can try a change before making it.
+    `Instructions` read files only through this, so that sca can test a change before making it.
     """
 
     def __init__(self, planned: Mapping[Path, str | None] | None = None) -> None:
@@ -23,13 +23,13 @@ class Files:
         self._texts: dict[Path, str | None] = {}
 
     def after(self, planned: Mapping[Path, str | None]) -> "Files":
-        """These files with other changes planned. The keys are `real` paths, and None deletes."""
+        """Return a view with other planned writes. Keys are `real` paths; None deletes a file."""
         files = Files(planned)
         files._real, files._by_inode, files._texts = self._real, self._by_inode, self._texts
         return files
 
     def real(self, path: Path) -> Path:
-        """One name for a file, however many symbolic or hard links lead to it."""
+        """Return one canonical path for a file, whichever symbolic or hard link `path` is."""
         if path not in self._real:
             real = Path(os.path.realpath(path))
             with suppress(OSError):
@@ -53,7 +53,7 @@ class Files:
         return [path for path in paths if self.text(path) is not None]
 
     def whole(self, paths: Iterable[Path]) -> list["Loaded"]:
-        """Each of these files that has text, once."""
+        """Return a `Loaded` with the full text of each non-empty file, without duplicates."""
         real = dict.fromkeys(map(self.real, paths))
         return [Loaded(path, text) for path in real if (text := self.text(path))]
 
@@ -69,7 +69,7 @@ class Loaded:
     """An instruction file that a host sends to its model."""
 
     path: Path
-    """From `Files.real`."""
+    """The canonical path, from `Files.real`."""
     text: str
     """As much of the file as the host reads."""
     cap: int | None = None
@@ -79,12 +79,12 @@ class Loaded:
     skipped_because: str = ""
     """Why the host does not load this file until the user acts, and what they can do.
 
-    The file may still take rules. The text completes "HOST does not load RULE: ".
+    sca may still write rules to the file. The text completes "HOST does not load RULE: ".
     """
 
 
 def from_the_top(folder: Path, markers: Collection[str] = (".git",)) -> list[Path]:
-    """The folders from the top of the checkout down to this one. With no checkout, this alone."""
+    """Return the folders from the checkout root down to `folder`, or `[folder]` if no checkout."""
     places = [folder, *folder.parents]
     tops = (n for n, place in enumerate(places) if any((place / m).exists() for m in markers))
     return places[next(tops, 0) :: -1]
@@ -101,13 +101,14 @@ class Instructions(ABC):
 
     @abstractmethod
     def loaded(self, folder: Path | None, files: Files) -> list[Loaded]:
-        """What a session that starts in `folder` loads. With None, the user's own files alone."""
+        """Return the files that a session in `folder` loads. With None, only user-level files."""
 
     @abstractmethod
     def candidates(self, checkout: Path | None, files: Files) -> list[Path]:
-        """The files that may take a checkout's rules, or with None the user's, best first.
+        """Return the files that a checkout's rules (None: user-level rules) may go in, best first.
 
-        They need not exist. One that `loaded` would skip, or that would hide another, is not used.
+        They need not exist. The caller skips a file that the host would not load, or whose creation
+        would stop the host from loading another.
         """
 
     def in_effect(self, folder: Path | None) -> list[Loaded]:

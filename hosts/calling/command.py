@@ -1,4 +1,4 @@
-"""Any program as the agent: it reads the prompt on stdin and prints the submission."""
+"""Uses any command as the agent: it reads the prompt on stdin and prints the answer."""
 
 import json
 import os

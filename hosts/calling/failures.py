@@ -1,4 +1,4 @@
-"""Sorts what a host CLI said into a record's failure or an agent's, with a next step."""
+"""Maps a host CLI's error output to a `CallFailed` with an error code and a next step."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -59,7 +59,7 @@ def not_installed(name: str, cause: str, next_step: str) -> CallFailed:
 
 
 def history_at_risk(name: str, due: Sequence[Path]) -> CallFailed:
-    """The refusal to start a CLI as the user would, since it would delete these files."""
+    """Return the error for not starting a CLI because its start-up would delete the `due` files."""
     shown = ", ".join(map(str, sorted(due)[:3])) + f" and {len(due) - 3} more" * (len(due) > 3)
     step = f"If they may go, start `{name}` yourself once. Or choose another --agent."
     return CallFailed(
@@ -68,7 +68,7 @@ def history_at_risk(name: str, due: Sequence[Path]) -> CallFailed:
 
 
 def recognise(said: str, own: Mapping[str, str]) -> str | None:
-    """The error code for what a CLI said, or None. `own` maps codes to that host's patterns."""
+    """Return the error code for a CLI's output, or None. `own` maps codes to its own patterns."""
     for code in dict.fromkeys([*_MOST_EXACT_FIRST, *_SIGNS, *own]):
         if any(code in table and re.search(table[code], said, re.I) for table in (_SIGNS, own)):
             return code
@@ -76,7 +76,10 @@ def recognise(said: str, own: Mapping[str, str]) -> str | None:
 
 
 def cut_short(name: str, finished: Finished, usage: Usage | None = None) -> CallFailed | None:
-    """The failure of a process that sca ended, or that slept. `usage` is what it had spent."""
+    """Return the error if sca killed the process or it failed across a system sleep, else None.
+
+    `usage` is what the call had spent by then.
+    """
     if finished.cut == "stopped":
         error = failure("interrupted", name, "the call was stopped.")
     elif finished.slept and (finished.cut or finished.status):

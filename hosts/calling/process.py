@@ -1,4 +1,4 @@
-"""The one place that starts processes. Each gets its own group, which ends with it."""
+"""Starts all of sca's subprocesses. Each gets a process group, which is killed when it exits."""
 
 import os
 import selectors
@@ -15,7 +15,7 @@ from typing import Literal
 
 MAX_OUTPUT_BYTES = 16 << 20
 MAX_STEPS = 4
-"""How many model requests one locked-down call may make. Each sends the whole packet again."""
+"""The most model requests in one analysis call. Each request resends the whole prompt."""
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 2
 _SLEEP_SECONDS = 5
@@ -55,11 +55,11 @@ def run(
     through_file: bool = False,
     step_mark: bytes = b"",
 ) -> Finished:
-    """Run a program to its end, or until it passes a limit.
+    """Run a program until it exits or exceeds a limit.
 
-    `open_until` keeps its input open until it has printed these bytes, for a server that would exit
-    before it has answered. `through_file` is for a program that exits before a pipe has taken all
-    its output. It is ended once it has printed `step_mark` more than `MAX_STEPS` times.
+    `open_until`: keep stdin open until stdout has these bytes, for a server that exits on EOF.
+    `through_file`: send stdout to a file, for a program that exits without flushing a pipe.
+    `step_mark`: kill the program once it has printed these bytes more than `MAX_STEPS` times.
     """
     pipe = subprocess.PIPE
     with (
@@ -97,7 +97,7 @@ def _exchange(
     open_until: bytes,
     step_mark: bytes,
 ) -> tuple[bytes, bytes, Cut | None, bool]:
-    """Feed and read the process. `communicate` can neither cap output nor leave out a sleep."""
+    """Like `communicate`, but cap the output and do not count system sleep towards the timeout."""
     assert process.stdin and process.stderr
     stdout, stderr, unsent = bytearray(), bytearray(), memoryview(stdin)
     cut: Cut | None = None
@@ -110,7 +110,7 @@ def _exchange(
             selector.register(process.stdout, selectors.EVENT_READ, stdout)
         selector.register(process.stderr, selectors.EVENT_READ, stderr)
         while cut is None:
-            # A child that it left behind may hold the pipes open, so their end is not awaited.
+            # Do not wait for EOF after it exits: a leftover child may keep the pipes open.
             exited = process.poll() is not None
             ready = selector.select(_POLL_SECONDS if selector.get_map() and not exited else 0.001)
             if exited and not ready:
@@ -121,7 +121,7 @@ def _exchange(
                     if not unsent:
                         selector.unregister(process.stdin)
                 elif chunk := os.read(key.fd, 1 << 16):
-                    # A mark may lie across two chunks.
+                    # `step_mark` may be split across two chunks.
                     start = max(len(key.data) - len(step_mark) + 1, 0)
                     key.data.extend(chunk)
                     steps += key.data.count(step_mark, start) if step_mark else 0

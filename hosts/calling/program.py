@@ -15,19 +15,19 @@ _PROBE_SECONDS = 60
 
 
 class Program(Cli):
-    """Starts a host's CLI, and reads its failures."""
+    """Runs a host's CLI as a subprocess, and classifies its failures."""
 
     package: str
     login_command: str
     signs: Mapping[str, str]
-    """For each error code, a pattern for the CLI's own words. See `recognise`."""
+    """For each error code, a regex that matches this CLI's error messages. See `recognise`."""
     step_mark = b""
     """What the CLI prints once for each request to the model."""
 
     def scratch_home(self, folder: Path) -> dict[str, str]:
-        """The variables that move the CLI's own files to `folder`, so that it changes no others.
+        """Return the variables that point the CLI's home at `folder`, to protect the real one.
 
-        `HOME` stays, since a version manager's launcher finds the program through it.
+        `HOME` is not changed, since a version manager's launcher needs it to find the program.
         """
         return {}
 
@@ -39,7 +39,7 @@ class Program(Cli):
         return str(path)
 
     def in_home(self, command: str) -> str:
-        """A command as the user would type it for this home."""
+        """Prefix a command with the variables that select this home, such as `CODEX_HOME=...`."""
         chosen = (f"{k}={shlex.quote(v)}" for k, v in self.home_variables.items() if v)
         return " ".join([*chosen, command])
 
@@ -81,13 +81,13 @@ class Program(Cli):
     def send(
         self, request: AgentCall, arguments: Sequence[str], env: dict[str, str], prompt: str = ""
     ) -> process.Finished:
-        """Run the CLI on a request. A locked-down call is ended if the model keeps it going."""
+        """Run the CLI on a request. A tool-less call is killed after `MAX_STEPS` model requests."""
         mark = b"" if request.instructions is None else self.step_mark
         stdin, cwd = prompt or request.prompt, request.cwd or request.folder
         return self.start(arguments, env, stdin, cwd, request.timeout, step_mark=mark)
 
     def probe(self, *arguments: str) -> process.Finished:
-        """Ask the program about itself, in a scratch home. This makes no model call."""
+        """Run a query such as `--version` in a temporary home. This makes no model call."""
         with scratch_folder() as scratch:
             finished = self.start(arguments, self.environment() | self.scratch_home(scratch))
         error = cut_short(self.name, finished)
@@ -101,7 +101,7 @@ class Program(Cli):
         return self.probe("--version").stdout.decode(errors="replace").strip()
 
     def failed(self, said: str, usage: Usage | None = None, more_signs: str = "") -> CallFailed:
-        """The error for what the CLI said. `more_signs` helps to classify it, and is not shown."""
+        """Return the error for the CLI's output. `more_signs` is used to classify it, not shown."""
         code = recognise(f"{more_signs} {said}".strip(), self.signs) or "agent_crashed"
         error = failure(code, self.name, said.strip()[:400], self.in_home(self.login_command))
         error.usage = usage or Usage()

@@ -31,7 +31,8 @@ def sharing(
     try:
         yield
     finally:
-        # A CLI that renews a login may replace the link. The old token would then be void.
+        # A CLI that refreshes a token may replace the symlink with a file. Copy that back, since
+        # the user's old token is no longer valid.
         for name in present:
             if (scratch / name).is_file() and not (scratch / name).is_symlink():
                 shutil.copyfile(scratch / name, home / name)

@@ -17,7 +17,7 @@ class _Cloud:
     addresses: tuple[str, ...]
     keys: tuple[str, ...] = ()
     reply_prefix: str = ""
-    """How the ids of its replies start, if that tells them from the vendor's."""
+    """The prefix of this cloud's reply ids, if it differs from Anthropic's."""
 
 
 _AWS_KEYS = ("AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY")
@@ -69,7 +69,7 @@ def _is_on(value: str | None) -> bool:
 
 
 def access_of(shell: Mapping[str, str], *layers: Settings) -> Access:
-    """Work out who answers, from the shell's variables and then each settings file's `env`."""
+    """Return the provider that Claude Code would call. Each layer's `env` overrides `shell`."""
     env = dict(shell)
     for settings in layers:
         env |= settings.variables()
@@ -82,13 +82,16 @@ def access_of(shell: Mapping[str, str], *layers: Settings) -> Access:
     address = env.get("ANTHROPIC_BASE_URL", "")
     if not is_gateway(address, "anthropic.com"):
         return Access()
-    # Beside a subscription's token, an API key is the vendor's and not the gateway's.
+    # If a subscription token is also set, assume the API key is Anthropic's, not the gateway's.
     has_key |= bool(env.get("ANTHROPIC_API_KEY")) and "CLAUDE_CODE_OAUTH_TOKEN" not in env
     return Access("", address.rstrip("/"), has_key, has_headers)
 
 
 def login_of(shell: Mapping[str, str], logins: Logins) -> str:
-    """The login that an interactive session uses. A variable counts only beside a stored login."""
+    """Return an interactive session's login: an email, or the variable that overrides it.
+
+    Return "" if there is no stored login.
+    """
     if logins.oauth_account is None:
         return ""
     approved = logins.custom_api_key_responses.approved if logins.custom_api_key_responses else []
@@ -99,7 +102,7 @@ def login_of(shell: Mapping[str, str], logins: Logins) -> str:
 
 
 def _account(shell: Mapping[str, str], *layers: Settings) -> object:
-    """All that decides where a call goes and whose login it uses, for comparison."""
+    """Return a comparable value of everything that decides a call's destination and login."""
     env, helper = dict(shell), None
     for settings in layers:
         env |= settings.variables()
@@ -112,7 +115,7 @@ def _account(shell: Mapping[str, str], *layers: Settings) -> object:
 
 
 def check_project(session: HeldSession, shell: Mapping[str, str], own: Settings) -> None:
-    """Refuse a session whose project's settings chose another provider, gateway or login.
+    """Raise `must_wait` if the project's settings select another provider, gateway or login.
 
     Those files come with a repository, so sca never sends a login to an address in them.
     """
@@ -151,7 +154,7 @@ _ROW = msgspec.json.Decoder(_Row)
 
 @dataclass
 class _Replies:
-    """What a session's replies show of who wrote them. No row names an address or a login."""
+    """Evidence of a session's provider, from its replies. No row records an address or a login."""
 
     providers: set[str] = field(default_factory=set)
     """The providers that the ids of the replies point to."""
@@ -187,7 +190,7 @@ def _is_vendors(model: str) -> bool:
 
 
 def _gateway_models(shell: Mapping[str, str], settings: Settings) -> set[str]:
-    """The models that the user has chosen by their full names."""
+    """Return the full model names set in the settings or environment, not aliases like `opus`."""
     env = dict(shell) | settings.variables()
     chosen = [settings.model, *(env.get(name) for name in PLAIN_VARIABLES if "MODEL" in name)]
     names = {name.partition("[")[0] for name in chosen if name}
@@ -197,21 +200,24 @@ def _gateway_models(shell: Mapping[str, str], settings: Settings) -> set[str]:
 def _doubt_behind_gateway(
     replies: _Replies, access: Access, shell: Mapping[str, str], settings: Settings
 ) -> tuple[str, bool]:
-    """Who else may have held the session, and whether this gateway could leave the same signs."""
+    """Return (another provider that the session may have used, or "", `doubt_is_weak`).
+
+    The doubt is always weak, since the current gateway could have relayed the same replies.
+    """
     direct = min(replies.providers - {_GATEWAY}, default="")
     own = _gateway_models(shell, settings)
     if own and replies.models and own.isdisjoint(replies.models):
         return direct or f"a provider of {next(iter(replies.models))}", True
-    # A program on this machine that is handed the vendor's login can only relay to the vendor.
+    # A local proxy with no key of its own gets the Anthropic login, so it must relay to Anthropic.
     is_relay = is_local(access.address) and not (access.has_key or access.has_headers)
     in_shell = "ANTHROPIC_BASE_URL" not in settings.env
     return ("" if is_relay and in_shell and direct == _VENDOR else direct), True
 
 
 def trace_of(session: HeldSession, shell: Mapping[str, str], settings: Settings) -> Trace:
-    """Compare the session's replies with the provider that is set now."""
+    """Return a `Trace` that compares the session's replies with the provider configured now."""
     access, replies = access_of(shell, settings), _read_replies(session)
-    # A gateway that served another maker's model may have no Sonnet.
+    # Reuse the session's non-Anthropic model: its gateway may not offer the default, Sonnet.
     model = next((name for name in reversed(replies.models) if not _is_vendors(name)), None)
     doubt, is_weak = "", False
     if session.seen_with is not None:

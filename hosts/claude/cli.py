@@ -33,7 +33,7 @@ _SIGNS = {
     "agent_misconfigured": r"input must be provided",
 }
 _KEEP_HISTORY = {"cleanupPeriodDays": 36500}
-"""Settings that stop Claude Code's clean-up, which any call may otherwise start."""
+"""Settings that stop Claude Code from deleting old transcripts, which any call may trigger."""
 _NO_ATTACHMENTS_FEW_RETRIES = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
     "CLAUDE_CODE_MAX_RETRIES": "2",
@@ -136,7 +136,8 @@ class ClaudeCli(Program):
         if request.instructions is not None:
             system = self.write_instructions(request)
             arguments += [*self._lockdown(), "--system-prompt-file", system]
-            # One wrong value makes `claude -p` ignore all of settings.json, so the route is given.
+            # `claude -p` ignores all of settings.json if one value is invalid, so pass the
+            # provider's variables and key commands explicitly.
             own = read_settings(self.home)
             env |= own.variables() | _NO_ATTACHMENTS_FEW_RETRIES
             if commands := own.key_commands():
@@ -158,7 +159,11 @@ class ClaudeCli(Program):
         return self._reply(self.send(request, arguments, env))
 
     def _usual_model(self, env: dict[str, str]) -> str:
-        """Sonnet, as the CLI's default may be the dearest. A gateway may serve only its own."""
+        """Return the model to use if none is set.
+
+        For Anthropic it is Sonnet, as the CLI's default may be the most expensive. Other providers
+        may lack Sonnet, so prefer the user's or the session's model.
+        """
         if self.access(env).is_vendor:
             return "sonnet"
         settings = read_settings(self.home)

@@ -61,13 +61,13 @@ def read_head(path: Path) -> Head | None:
 
 
 def _not_started(path: Path) -> bool:
-    """Does the file hold only the rows that the host writes around a conversation?"""
+    """Whether the file has only bookkeeping rows, with no user or assistant message yet."""
     types = {row.type for row in _rows(path)}
     return not types.isdisjoint(_BOOKKEEPING) and types.isdisjoint(("user", "assistant"))
 
 
 def _person_joined(path: Path) -> bool:
-    """A person may speak through a wrapper of `claude -p`, or resume its session later."""
+    """Whether a person typed in an SDK session, through a wrapper app or by resuming it."""
     lines = (line for _, line in read_lines(path) if b'"user"' in line)
     rows = (decode_or_none(_ROW, line) for line in lines if b'"tool_use_id"' not in line)
     return any(
@@ -86,5 +86,5 @@ def _carries(path: Path, session_id: str) -> bool:
 
 
 def _only_sidechain(path: Path) -> bool:
-    """A main session can open with a subagent's rows: early versions wrote those inline."""
+    """Whether all opening rows are a subagent's. Early versions mixed those into main sessions."""
     return all(row.is_sidechain for row in _rows(path) if row.cwd)

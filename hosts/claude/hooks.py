@@ -34,7 +34,7 @@ class ClaudeHooks(JsonHooks):
         self._cli = cli
 
     def trust(self, program: Sequence[str]) -> Trust:
-        """Whether hooks run in a session in the current folder. The innermost settings decide."""
+        """Whether hooks would run in the current folder. Later settings files override earlier."""
         folders = (folder / ".claude" for folder in from_the_top(Path.cwd()))
         paths = [f / name for f in folders for name in ("settings.json", "settings.local.json")]
         managed = [read_json(Path(each, "managed-settings.json"), _Settings) for each in _MANAGED]
@@ -45,7 +45,7 @@ class ClaudeHooks(JsonHooks):
         return "rejected" if self._is_rejected() else "trusted"
 
     def _is_rejected(self) -> bool:
-        """Ask Claude Code about a copy of the file. One wrong value can void all of it."""
+        """Whether `claude doctor` rejects settings.json. One invalid value can disable it all."""
         with suppress(ScaError), scratch_folder() as scratch:
             shutil.copyfile(self.file, scratch / self.file.name)
             env = self._cli.environment() | self._cli.scratch_home(scratch) | _OFFLINE

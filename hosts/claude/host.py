@@ -1,4 +1,4 @@
-"""Claude Code as a host: where its sessions are, and the parts that it has."""
+"""Claude Code's `Host` class: finds its sessions, and provides its reader, CLI and hooks."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -42,8 +42,9 @@ class Claude(Host):
         return (path for path in files if "/subagents/" in path)
 
     def live_transcripts(self, workspace: Path) -> list[Path]:
-        # The command may run in a folder below the one that the session started in. JavaScript
-        # counts a character beyond U+FFFF as two, and long names end in a hash.
+        # The session may have started in a parent of `workspace`. A project's folder name is its
+        # path with `-` for each non-alphanumeric character (two beyond U+FFFF, as in JavaScript).
+        # Names over 200 characters end in a hash, so compare only the first 200.
         names = {
             re.sub("[^A-Za-z0-9]", lambda c: "-" * (1 + (c[0] > "\uffff")), str(folder))[:200]
             for folder in (workspace, *workspace.parents)
@@ -58,7 +59,7 @@ class Claude(Host):
         return ClaudeCli(self.home(), tuning, self.home_variables())
 
     def unread_history(self) -> Iterator[tuple[Path, str]]:
-        """Each Cowork session of the desktop app has a home of its own, under the app's login."""
+        """Yield the desktop app's Cowork sessions, each of which has a separate home folder."""
         for app in _APP_FOLDERS:
             notice = (
                 f"The Claude desktop app's Cowork sessions are not read. Under [claude] in config"

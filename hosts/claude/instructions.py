@@ -54,9 +54,9 @@ class ClaudeInstructions(Instructions):
 
     @cached_property
     def _is_recent(self) -> bool:
-        """Whether Claude Code is a recent version.
+        """Whether Claude Code is new enough to read AGENTS.md.
 
-        With no CLI, assume so: its apps update themselves.
+        If the CLI is missing, assume so: the user then has an app, which updates itself.
         """
         with suppress(ScaError):
             if found := re.search(r"(\d+)\.(\d+)\.(\d+)", self._version()):
@@ -68,7 +68,7 @@ class ClaudeInstructions(Instructions):
         return read_json(state_file(self._home), _State).projects
 
     def _mode(self, settings: list[_Settings]) -> str:
-        """The "Project instructions" setting. A project can only turn its plugin off."""
+        """Return the "Project instructions" mode. Project settings can only disable its plugin."""
         switches = [s.enabled_plugins.get(name) for s in settings for name in _AGENTS_PLUGIN]
         if next((each for each in reversed(switches) if each is not None), True) is False:
             return "claude-md"
@@ -98,7 +98,7 @@ class ClaudeInstructions(Instructions):
         def load(
             path: Path, within: Path | None, via: tuple[Path, ...] = (), if_allowed: bool = False
         ) -> None:
-            """Add a file and its imports. An import from outside `within` needs the user's yes."""
+            """Add a file and its imports. An import from outside `within` needs user approval."""
             real, text = files.real(path), files.text(path)
             if real in found and (if_allowed or not found[real].skipped_because):
                 return
@@ -130,7 +130,7 @@ class ClaudeInstructions(Instructions):
         return list(found.values())
 
     def _answer_for(self, folder: Path) -> _Answer:
-        """Find the user's answer about outside imports, which is stored by the checkout's top."""
+        """Return the user's choice on external imports, which is stored per checkout root."""
         places = (folder, *folder.parents)
         top = next((place for place in places if (place / ".git").exists()), folder)
         return self._answers.get(str(top), _Answer())
@@ -139,11 +139,11 @@ class ClaudeInstructions(Instructions):
         if checkout is None:
             return [self._home / "CLAUDE.md"]
         own, agents = checkout / "CLAUDE.md", checkout / "AGENTS.md"
-        # In the home folder, .claude/ holds the files that every project loads.
+        # If the checkout is `~`, its .claude/ is loaded by every project, so put no rules there.
         if files.real(checkout / ".claude") == files.real(self._home):
             return [own, agents]
         present = files.existing((agents, own, checkout / ".claude" / "CLAUDE.md"))
-        # A new CLAUDE.md would hide AGENTS.md from recent versions. A file in rules/ hides nothing.
+        # Creating CLAUDE.md stops recent versions from loading AGENTS.md; a rules/ file does not.
         new = [agents] if present else [own, agents]
         return [*present, *new, checkout / ".claude" / "rules" / "sca.md"]
 

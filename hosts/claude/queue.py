@@ -1,7 +1,7 @@
-"""Messages typed while the agent was working.
+"""Tracks the messages that the user typed while the agent was working.
 
-Most versions also write such a message as a user row or an attachment. Some leave only an
-`enqueue` row and, once it is delivered, a `remove`. So each one is held as a provisional event.
+Most versions later write such a message as a user row or an attachment. Some write only `enqueue`
+and `remove` rows. So each gets a provisional event, dropped if it is unsent or written again.
 """
 
 from collections import deque
@@ -15,7 +15,7 @@ class Queue:
         self._removed: dict[str, Event] = {}
         self._unsent: set[int] = set()
         self._guessed: dict[str, Event] = {}
-        """Messages that were taken as delivered ahead of an entry that no human typed."""
+        """Messages assumed delivered by a `remove` with no text, though not first in the queue."""
         self._dequeued_at = 0
 
     def enqueue(self, message: Event | None) -> None:
@@ -55,7 +55,7 @@ class Queue:
                 self._guessed[text] = message
 
     def take_back(self, text: str = "") -> None:
-        """The user took the queue back into the editor, unsent."""
+        """Empty the queue, because the user moved its messages back to the input box unsent."""
         if message := self._guessed.pop(text, None):
             self._unsent.add(message.line)
         self._waiting.clear()
@@ -63,7 +63,8 @@ class Queue:
     def written(self, text: str, since: int) -> None:
         """Drop the provisional event of a message that now has a row of its own.
 
-        One delivered before line `since` is kept: it is an earlier message in the same words.
+        A delivered one queued before line `since` is kept: it is an earlier message with the same
+        text.
         """
         removed = self._removed.pop(text, None)
         guessed_wrongly = self._guessed.pop(text, None) and self._dequeued_at > since

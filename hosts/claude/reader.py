@@ -22,7 +22,7 @@ _CONTENT: msgspec.json.Decoder[Content] = msgspec.json.Decoder(Content)
 _EDIT_RESULT = msgspec.json.Decoder(EditResult)
 _ANSWERS = msgspec.json.Decoder(Answers)
 _EARLY_LINES = 20
-"""How far a result's row may come before that of its call."""
+"""The most lines by which a result's row may precede its call's row."""
 _NO_REPLY = ("", "No response requested.")
 """Texts that are no reply. Claude Code writes the second itself, to close an empty turn."""
 
@@ -32,7 +32,7 @@ def _from_human(origin: Origin | None) -> bool:
 
 
 def _over_a_channel(origin: Origin | None) -> bool:
-    """Whether a person wrote this in a chat channel. Such a row is marked `isMeta` all the same."""
+    """Whether a person wrote this in a chat channel. Such a row has `isMeta`, but is human."""
     return origin is not None and origin.kind == "channel"
 
 
@@ -137,7 +137,7 @@ class ClaudeReader(Reader[Row]):
             self._prompt(row, content, _from_human(row.origin) and not is_sent)
 
     def _take_early_results(self) -> None:
-        """Take the results whose call has not come, and by now never will."""
+        """Process the buffered results whose call never appeared in the transcript."""
         line = self.line
         for self.line, row, block in self._early_results.values():  # noqa: B020
             self._result(row, block)
@@ -155,7 +155,7 @@ class ClaudeReader(Reader[Row]):
             self.interrupt()
             text = text.partition("]")[2].strip()
         elif whole := words.text_of(content).lstrip():
-            # A `!` command or an app's own prompt has no human words, but is a known kind.
+            # A `!` command or an app's prompt has no human text, but still counts as a prompt.
             self.prompted |= not whole.startswith(words.NOTIFICATIONS)
         notes = []
         if isinstance(content, list) and any(block.type == "image" for block in content):
@@ -203,7 +203,7 @@ class ClaudeReader(Reader[Row]):
 
     def _answers(self, row: Row) -> None:
         result = decode_or_none(_ANSWERS, row.tool_use_result) or Answers()
-        # An answer may be repeated as its own note. The key has the place of the first copy.
+        # An answer may appear again as its own note. Keep one, keyed by the first one's index.
         places: dict[tuple[str, str], int] = {}
         for place, answered in enumerate(words.typed_answers(result)):
             places.setdefault(answered, place)

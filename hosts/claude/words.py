@@ -1,4 +1,4 @@
-"""Picks the human's own words out of the envelopes that Claude Code puts around them."""
+"""Extracts what the user typed from the wrappers that Claude Code adds to a prompt."""
 
 import re
 from collections.abc import Container, Iterator

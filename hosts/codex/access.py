@@ -1,4 +1,4 @@
-"""Finds the provider and model that held a Codex session, among those that the user has set up."""
+"""Finds the provider and model that a Codex session used, among those the user has configured."""
 
 from pathlib import Path
 

@@ -1,6 +1,6 @@
-"""Finds the commands and patches in a Codex call.
+"""Finds the commands and patches in a Codex tool call.
 
-In code mode a call is JavaScript, and they are taken from its string literals.
+In Codex's "code mode" a call is a JavaScript script, so they are taken from its string literals.
 """
 
 import re
@@ -75,7 +75,7 @@ def arguments_of(payload: Payload) -> object:
 
 
 def calls_in(payload: Payload, cwd: str) -> list[ToolCall]:
-    """The calls that a row asks for. A script in which none is found counts as one."""
+    """Return the tool calls in a row. A script with no recognised call counts as one call."""
     if payload.name == "exec" and payload.type == "custom_tool_call":
         found = list(_calls_in_script(payload.input, full_path(cwd)))
         return found or [ToolCall(full_path(cwd), subject=payload.input)]
@@ -93,6 +93,6 @@ def command_reported(item: Item, cwd: str) -> ToolCall:
 
 
 def may_patch_or_ask(payload: Payload) -> bool:
-    """A cheap look at an undecoded call: most only run a command."""
+    """Whether a call may be a patch or a question to the user. A quick test, without decoding."""
     given = bytes(payload.arguments) + bytes(payload.action)
     return BEGIN in payload.input or b"Begin Patch" in given or b"questions" in given

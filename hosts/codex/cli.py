@@ -29,7 +29,7 @@ _SIGNS = {
 _LOCAL = ("ollama", "lmstudio")
 _VENDOR_KEYS = ("OPENAI_API_KEY", "CODEX_API_KEY")
 _LOG_REQUESTS = {"RUST_LOG": "error,codex_otel.trace_safe=info"}
-"""Codex prints no event for a request. This has it log each one's tokens, and none of its text."""
+"""Makes Codex log each request's token counts (not its text), as it prints no event for one."""
 _LOG_LINE = re.compile(rb"^.* codex_otel\.trace_safe: .*\n", re.MULTILINE)
 _LOGGED_TOKENS = re.compile(rb"input_token_count=(\d+) output_token_count=(\d+)")
 _SANDBOX = (
@@ -116,7 +116,7 @@ class CodexCli(Program):
     step_mark = b"event.kind=response.completed input_token_count="
 
     session_provider: Provider | None = None
-    """The provider of the session at hand, if that is not the default one."""
+    """The provider of the session being analysed, if it is not the default one."""
 
     def _provider(self) -> Provider:
         return self.session_provider or read_provider(self.home)
@@ -130,7 +130,7 @@ class CodexCli(Program):
             local = env.get("CODEX_OSS_BASE_URL", "") if provider.name in _LOCAL else ""
             return Access(provider.name, provider.base_url or local, has_key)
         if is_gateway(provider.base_url, "openai.com"):
-            # An address in config.toml goes with the login that is stored beside it.
+            # A gateway set in config.toml is assumed to use the login in the same home's auth.json.
             return Access("", provider.base_url, has_key or (self.home / "auth.json").exists())
         if is_gateway(env.get("OPENAI_BASE_URL"), "openai.com"):
             return Access("", env["OPENAI_BASE_URL"], has_key)
@@ -142,7 +142,7 @@ class CodexCli(Program):
         if provider is None:
             return self.with_trace(Trace(choice=self._provider().name))
         cli = self.with_trace(Trace(provider.model, provider.name))
-        # The model in sca's settings is one of the default provider's.
+        # Override sca's configured model, which is meant for the default provider.
         cli.session_provider, cli.tuning = provider, replace(self.tuning, model=provider.model)
         if provider.key_variable and not cli.access(cli.environment()).has_key:
             raise must_wait(
@@ -169,7 +169,7 @@ class CodexCli(Program):
     def secret_variables(self) -> tuple[str, ...]:
         names = {*_VENDOR_KEYS, "CODEX_ACCESS_TOKEN"}
         keys = {config.provider().key_variable or "" for config in read_profiles(self.home)} - {""}
-        # Keep the variables that this home's own providers name.
+        # For a non-default home, omit its providers' keys, so that calls still get them.
         return tuple(sorted(names - keys if self.home_variables else names | keys))
 
     def login(self, env: dict[str, str]) -> Login:
@@ -243,7 +243,7 @@ class CodexCli(Program):
         said = (
             errors[-1][:400] if errors else f"exit status {finished.status}. {finished.last_words}"
         )
-        # Some versions wait for the network without end.
+        # Some versions retry for ever when offline, so report such a timeout as `agent_offline`.
         offline = (
             finished.cut == "timeout" and errors and recognise(said, _SIGNS) == "agent_offline"
         )

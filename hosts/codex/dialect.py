@@ -12,9 +12,10 @@ _CALL_OR_OUTPUT = rb'"type": ?"(?:function|custom_tool)_call(_output)?"'
 
 
 def _first_call_of_reply(text: bytes, call_id: str) -> str:
-    """Codex writes a reply's calls, then their outputs. The first call's id names the reply.
+    """Return the id of the first call in the same model reply as `call_id`, or "".
 
-    A call made by a script has no row, and belongs to the calls that have no output yet.
+    Codex writes all of a reply's calls, then their outputs. A call made by a script (`exec-...`)
+    has no row, and is assigned to the reply whose calls have no output yet.
     """
     first = b""
     for found in re.finditer(_CALL_OR_OUTPUT, text):
@@ -29,7 +30,8 @@ def _first_call_of_reply(text: bytes, call_id: str) -> str:
 class CodexDialect(SharedProtocol):
     def write(self, event: HookEvent, answer: HookAnswer) -> Payload:
         if event.moment == "call" and answer.objection:
-            # In code mode a refusal is an exception, and a script that catches it hides the reason.
+            # Send the reason as context too: in Codex's code mode a refusal is an exception, which
+            # the model's script may catch and hide.
             answer = answer._replace(context=answer.objection)
         return super().write(event, answer)
 

@@ -60,7 +60,7 @@ def read_head(path: Path) -> Head | None:
             return _head(meta, meta.id, meta.cwd) if meta and meta.id and meta.cwd else None
         if row.type is None and row.id and row.timestamp:
             header = header or row
-        # The first format names its workspace only in what it tells the model.
+        # The oldest format has the workspace only in the `<environment_context>` message.
         for part in row.content or ():
             cwd = part.text.startswith("<environment_context>") and _CWD.search(part.text)
             if cwd and header and header.id:

@@ -44,7 +44,7 @@ class CodexHooks(JsonHooks):
         self._cli = cli
 
     def _listed(self) -> list[_Hook] | None:
-        """The hooks as Codex sees them. Only Codex can tell whether a stored hash still fits."""
+        """Ask Codex to list its hooks: only it can check the hash by which a hook is trusted."""
         client = {"clientInfo": {"name": "sca", "version": "1"}}
         requests = (
             {"id": 1, "method": "initialize", "params": client},

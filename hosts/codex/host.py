@@ -1,4 +1,4 @@
-"""Codex as a host: where its sessions are, and the parts that it has."""
+"""Codex's `Host` class: finds its sessions, and provides its reader, CLI and hooks."""
 
 from pathlib import Path
 from types import MappingProxyType

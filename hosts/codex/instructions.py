@@ -29,7 +29,7 @@ class _Config(msgspec.Struct):
 
 
 def _overlaid(config: _Config, path: Path) -> _Config:
-    """The settings with those of one more config.toml, unless it is missing or broken."""
+    """Return `config` overridden by the file at `path`, or unchanged if it is missing or broken."""
     with suppress(OSError, ValueError, ScaError):
         table = tomllib.loads(read_text(path))
         return msgspec.convert(msgspec.to_builtins(config) | table, _Config)

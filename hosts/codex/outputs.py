@@ -1,4 +1,4 @@
-"""What the output of a Codex call says of how the call ended."""
+"""Works out from a Codex tool call's output whether it succeeded, failed or was refused."""
 
 import re
 
@@ -18,19 +18,19 @@ _BLOCKED_BY_HOOK = re.compile(r'(?:^|"reason":"|Script error:\n)[\w ]+ blocked b
 
 
 def may_report_trouble(output: bytes) -> bool:
-    """A cheap look at both ends of undecoded output: most of it is large, and went well."""
+    """Whether raw output may report a failure. Only its two ends are searched, for speed."""
     return _TROUBLE.search(output[:240] + output[-90:]) is not None
 
 
 def stopped_by_user(output: str) -> bool:
-    """Did the human refuse or interrupt the call? A hook's refusal may quote any words."""
+    """Whether the user refused or interrupted the call. A hook's refusal never counts."""
     said = output.startswith("aborted by user") or "rejected by user" in output[:60]
     return said and not _BLOCKED_BY_HOOK.match(output)
 
 
 def failure(output: str) -> str | None:
-    """The output of a call that failed, less its wrapper. None if it did not fail."""
-    # The status leads the output, except in early versions, where it ends it.
+    """Return a failed call's output without Codex's metadata lines, or None if it did not fail."""
+    # The exit code is at the start of the output, or at the end in early versions.
     code = _EXIT_CODE.search(output, 0, 200) or (
         output.startswith('{"output"') and _EXIT_CODE.search(output, max(len(output) - 80, 0))
     )
@@ -41,14 +41,15 @@ def failure(output: str) -> str | None:
 
 
 def patch_outcome(output: str, path: str, alone: bool) -> bool | None:
-    """Was a patch applied, where no event has said so? `alone`: its call did nothing else.
+    """Infer from a call's output whether its patch to `path` was applied. None if unknown.
 
-    Output seldom says which of several tools failed or succeeded, and then it is unknown.
+    `alone` means the call ran no other tool. If it ran several, the output seldom says which
+    failed.
     """
     if not alone:
         return False if f"Failed to find expected lines in {path}:" in output else None
     if _PATCH_FAILED.search(output):
         return False
-    # A patch that fails in code mode throws, and a bare patch returns an empty object.
+    # In a script a failed patch throws, so a completed one that returned `{}` applied its patch.
     returned = output.startswith("Script completed") and output.endswith("\n{}")
     return True if returned or "Success. Updated the following files" in output else None

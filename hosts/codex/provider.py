@@ -31,7 +31,7 @@ class Provider:
     settings: list[str] = field(default_factory=list)
     """Each a `key=value` for `-c`."""
     secrets: dict[str, str] = field(default_factory=dict)
-    """Variables that carry its token and headers: other users can read a command line."""
+    """Variables for the token and headers, since other users could read a command line."""
     key_variable: str | None = None
     """The variable that holds its key: empty if it takes none, None if the stored login is used."""
     base_url: str = ""

@@ -44,7 +44,7 @@ class CodexReader(Reader[Row]):
         self._turn: str | None = None
         self._said_in_turn = 0
         self._imported = False
-        """The turn is a copy from another host's session, and is analysed in that session."""
+        """True in a turn imported from another host's session, which sca analyses instead."""
         self._echo_line = -1
         self._last_reply: Event | None = None
         self._questions: dict[str, list[Question]] = {}
@@ -99,7 +99,7 @@ class CodexReader(Reader[Row]):
     def _enter_turn(self, turn_id: str | None) -> None:
         if turn_id:
             self._imported = turn_id.startswith(_IMPORTED_TURN)
-        # A short id is a counter, which other sessions share.
+        # Ignore a short id: it is a counter, so it is not unique across sessions.
         if turn_id and len(turn_id) >= _UUID_CHARS and turn_id != self._turn:
             self._turn = turn_id
             self._said_in_turn = 0
@@ -129,7 +129,8 @@ class CodexReader(Reader[Row]):
         elif payload.role == "user" and first_format:
             self._prompt(decode_or_none(_CONTENT, payload.content), None, image=False)
         elif payload.role == "user":
-            # Later formats mix injected text into these rows, so the event that follows is read.
+            # In newer formats this row also has injected text. Read the message from the
+            # user-message event that follows it instead.
             self._echo_line = self.line
             if not self.prompted:
                 text = words.text_of(decode_or_none(_CONTENT, payload.content))
@@ -145,9 +146,9 @@ class CodexReader(Reader[Row]):
             self._say(text, at, "image attached" if image else note, wrapped)
 
     def _say(self, text: str, at: Timestamp, note: str, wrapped: str = "") -> None:
-        """Add a message.
+        """Add a user message, keyed by its index in the turn.
 
-        One with no human words is only counted, so that later keys never shift.
+        One with no human text is not added but still takes an index, so that later keys are stable.
         """
         self.prompted = True
         if text and not self._imported and self.head.kind != "subagent":
@@ -158,10 +159,7 @@ class CodexReader(Reader[Row]):
         self._said_in_turn += 1
 
     def _reply(self, text: str) -> None:
-        """Add a reply.
-
-        Codex writes each twice, and the longer copy is kept, since it has any plan.
-        """
+        """Add a reply. Codex writes each twice: keep the longer copy, which includes any plan."""
         if text == _END_OF_IMPORT:
             self._imported = False
         if self.skimming:
@@ -189,7 +187,7 @@ class CodexReader(Reader[Row]):
                 self._questions[call_id] = msgspec.convert(arguments_of(payload), Asked).questions
 
     def _ran(self, call: ToolCall, status: str | None) -> None:
-        """Note how a command ended, and add it if no call has shown it."""
+        """Record a command's outcome, adding an event if no recent call has that command."""
         recent = (event for event in self.events[:-200:-1] if event.past)
         same = next((e for e in recent if e.past and e.past.call.command == call.command), None)
         if call.command:
@@ -199,7 +197,7 @@ class CodexReader(Reader[Row]):
     def _applied(
         self, changes: dict[str, Change] | None, ok: bool | None, call_id: str | None
     ) -> None:
-        """Note how a patch ended. In code mode its id matches no call, so paths are compared."""
+        """Record a patch's outcome. A script's patch has no matching call id, so match by path."""
         own = self.open_calls.get(call_id or "")
         running = [event for events in self.open_calls.values() for event in events]
         # A script may go on after its call has returned "Script running".
@@ -211,7 +209,7 @@ class CodexReader(Reader[Row]):
                 event = next(same, None) or self._add_change(path, change)
                 event.succeeded = ok
         for event in own if own and ok and changes else ():
-            # A `cd` before the patch moved it: the event's paths are the true ones.
+            # Codex reported other paths (a `cd` came before the patch), so discard this edit.
             if event.path and event.succeeded is None:
                 event.path = None
         self._unsettled = [edit for edit in self._unsettled if edit.succeeded is None]

@@ -59,7 +59,7 @@ class Payload(Struct, gc=False):
 
 
 class Row(Payload, gc=False):
-    """In the first format a row is the bare payload."""
+    """A transcript row. In the oldest format, the payload's fields are at the top level."""
 
     timestamp: str | float | None = None
     payload: Payload | None = None

@@ -1,4 +1,4 @@
-"""Picks the human's own words out of the envelopes that Codex and its editors add."""
+"""Extracts what the user typed from the wrappers that Codex and its editors add to a prompt."""
 
 import re
 from collections.abc import Iterator
@@ -63,7 +63,7 @@ def unwrapped(text: str) -> tuple[str, str]:
 
 
 def _request(text: str, heading: str) -> str:
-    """What follows the heading, after any diff comments in the editor's context before it."""
+    """Return the text after `heading`, preceded by any diff comments found before the heading."""
     context, found, request = text.partition(heading)
     if not found:
         return text.strip()

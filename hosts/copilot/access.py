@@ -1,7 +1,7 @@
-"""Who answers Copilot CLI, and what a session shows of who answered it.
+"""Which provider Copilot CLI calls now, and which one a past session used.
 
-GitHub answers, unless a variable names the user's own provider or the model is one from
-providers.json. No row holds an address or a login.
+It is GitHub, unless a variable names the user's own provider or the model is one from
+providers.json. No transcript row records an address or a login.
 """
 
 from collections.abc import Mapping
@@ -48,14 +48,14 @@ def listed_providers(home: Path, env: Mapping[str, str]) -> dict[str, str]:
 
 
 def _listed_access(env: Mapping[str, str], home: Path, model: str | None) -> Access | None:
-    """A model from providers.json is named `provider/model`."""
+    """Return the `Access` for a `provider/model` whose provider is in providers.json, else None."""
     name, slash, _ = (model or "").partition("/")
     listed = listed_providers(home, env) if slash else {}
     return Access(name, listed[name], has_key=True) if name in listed else None
 
 
 def access_of(env: Mapping[str, str], home: Path, model: str | None) -> Access:
-    """Work out who answers. A provider set by a variable wins, even over providers.json."""
+    """Return the provider for `model`. COPILOT_PROVIDER_BASE_URL overrides providers.json."""
     if address := env.get(_ADDRESS):
         return Access("", address, any(map(env.get, _KEYS)), bool(env.get(_HEADERS)))
     return _listed_access(env, home, model) or Access()
@@ -98,7 +98,7 @@ def read_held(session: HeldSession) -> Held:
 
 
 def check_provider(session: HeldSession, held: Held, env: Mapping[str, str], home: Path) -> None:
-    """Refuse a session that cannot have been held with the provider that a call would reach."""
+    """Raise `must_wait` if the session's provider may differ from the one a call would reach."""
     access = access_of(env, home, held.model)
     remedy = "Drain it from a shell that is set up as that session's was."
     if not session.locators and (not access.is_vendor or listed_providers(home, env)):
@@ -118,7 +118,7 @@ def check_provider(session: HeldSession, held: Held, env: Mapping[str, str], hom
 
 
 def _fits(usage: Usage, access: Access, env: Mapping[str, str]) -> bool:
-    """Whether a reply's row fits this provider, by its API and by whether it ran locally."""
+    """Whether a reply's usage record matches this provider, by API type and by local or remote."""
     if access.is_vendor or (usage.byok_kind or "").endswith("_managed"):
         return False
     was_local = (usage.byok_kind or "").startswith("local")

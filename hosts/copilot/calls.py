@@ -44,9 +44,9 @@ def has_failed(tool: str, result: Data) -> bool:
 
 
 def refusal(tool: str, result: Data) -> str | None:
-    """The human's reason, which may be empty. None if the human did not refuse the call."""
+    """Return the user's reason for refusing the call (may be ""), or None if it was not refused."""
     output = output_of(result)
-    # The output of a call that went well may start with any words.
+    # A successful call's output could start with the refusal text by chance.
     if (result.success and tool != "exit_plan_mode") or not output.startswith(_REFUSALS):
         return None
     return output.partition(_FEEDBACK)[2].strip()
@@ -65,7 +65,7 @@ def _options(schema: object, is_option: bool = False) -> Iterator[str]:
 
 
 def typed_answers(asked: Arguments, result: Data, form: dict[str, object] | None) -> list[str]:
-    """What was typed, and not picked. `form` is each field's value, where the host recorded it."""
+    """Return the answers typed rather than picked. `form` has the field values, if recorded."""
     output = output_of(result)
     if not output.startswith(_TYPED):
         return []

@@ -39,7 +39,7 @@ _LOCK_DOWN = (
     *("--disable-builtin-mcps", "--no-custom-instructions", "--no-ask-user", "--no-remote-export"),
 )
 _NO_TELEMETRY = {"OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "false"}
-"""The user's telemetry would otherwise be sent the packet."""
+"""Without this, the prompt's session text would be sent to the user's telemetry collector."""
 
 
 class _Tokens(msgspec.Struct, rename="camel"):
@@ -117,7 +117,7 @@ class CopilotCli(Program):
 
     @contextmanager
     def _home_for(self, request: AgentCall) -> Iterator[dict[str, str]]:
-        """The call's variables. A locked-down one gets a home with only the login and providers."""
+        """Yield the environment. A tool-less call gets a home with only the login and providers."""
         if request.instructions is None:
             yield self.environment()
             return

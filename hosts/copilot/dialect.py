@@ -1,4 +1,4 @@
-"""What Copilot CLI sends to a hook, and what it takes back."""
+"""Copilot CLI's hook input and output formats."""
 
 import json
 import os
@@ -62,7 +62,7 @@ class CopilotDialect(Dialect):
         return {"decision": "block", "reason": answer.objection}
 
     def is_with_a_person(self, event: HookEvent, sent: Payload) -> bool:
-        """Only the interactive CLI keeps a history of what was typed into it, the latest first."""
+        """Whether the prompt is the newest in Copilot's history of interactively typed prompts."""
 
         def find(text: bytes) -> str:
             latest = json.loads(text).get("commandHistory", [])[:1]

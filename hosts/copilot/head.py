@@ -20,7 +20,7 @@ _OPENING_CHARS = 1000
 
 
 def _is_headless(path: Path) -> bool:
-    """Whether a session is headless, by its last system prompt. A person may have resumed it."""
+    """Whether every system prompt says non-interactive. A person may resume a headless session."""
     seen = False
     for row in rows_of(path, ROW, b'"system.message"'):
         if row.type == "system.message" and not row.agent_id:
@@ -31,7 +31,7 @@ def _is_headless(path: Path) -> bool:
 
 
 def is_from_sdk(path: Path) -> bool:
-    """Whether a program opened the session. Its prompts and its provider are then the program's."""
+    """Whether an SDK program opened the session, and so chose its prompts and its provider."""
     with suppress(OSError, ScaError):
         return bool(_SDK.search(read_small_file(path.with_name("workspace.yaml"))))
     return False

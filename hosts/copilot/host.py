@@ -1,4 +1,4 @@
-"""GitHub Copilot CLI as a host: where its sessions are, and the parts that it has."""
+"""Copilot CLI's `Host` class: finds its sessions, and provides its reader, CLI and hooks."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -55,6 +55,6 @@ class Copilot(Host):
         return CopilotInstructions(self.home())
 
     def skill_folders(self) -> list[Path]:
-        """With COPILOT_HOME set, it does not load the folder that the hosts share."""
+        """With COPILOT_HOME set, Copilot does not load skills from the shared ~/.agents/skills."""
         is_moved = os.environ.get(self.home_variable) or not self.is_usual()
         return [self.home() / "skills"] if is_moved else super().skill_folders()

@@ -1,4 +1,4 @@
-"""Which instruction files Copilot CLI loads. No file hides another."""
+"""Which instruction files Copilot CLI loads. It loads all that exist: none overrides another."""
 
 import re
 from pathlib import Path

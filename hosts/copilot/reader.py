@@ -74,7 +74,7 @@ class CopilotReader(Reader[Row]):
         if self._is_subagents(row, data) or data.content is None:
             return
         self.prompted = True
-        # A skill, a schedule, another agent and the host itself each name themselves as the source.
+        # Prompts from a skill, a schedule, another agent or Copilot itself have another `source`.
         if data.source in (None, "", "user") and not data.is_autopilot_continuation:
             text = data.content.strip()
             if self._hook_reason and self._hook_reason in text:
@@ -85,9 +85,9 @@ class CopilotReader(Reader[Row]):
                 self.add_message(own, row.id, row.timestamp, note, text)
 
     def _hook_ended(self, row: Row, data: Data) -> None:
-        """Remember why a hook continued the turn.
+        """Save a hook's reason for continuing the turn.
 
-        Copilot stores that as the user's next message.
+        Copilot writes it as the next user message, which `_prompt` must not count as typed.
         """
         if isinstance(data.output, dict) and data.output.get("decision") == "block":
             self._hook_reason = str(data.output.get("reason") or "").strip()
@@ -120,7 +120,7 @@ class CopilotReader(Reader[Row]):
         call = self._started.pop(call_id, None) or Data()
         is_subagents = self._is_subagents(row, result)
         if (reason := calls.refusal(call.tool_name, result)) is not None:
-            # A subagent's call matters only if the human stepped in.
+            # Subagents' calls are usually skipped, but add one that the user has refused.
             if call_id not in self.open_calls:
                 self.add_call(call.tool_name, call.arguments, call_id)
             self.stop(call_id)

@@ -43,7 +43,7 @@ class Usage(msgspec.Struct, rename="camel"):
 
 
 class Data(msgspec.Struct, rename="camel"):
-    """The fields of all the types of event that are read. Other types use these names freely."""
+    """The fields of all event types that sca reads. Other types may reuse a name with any shape."""
 
     session_id: str = ""
     version: int = 1

@@ -1,4 +1,4 @@
-"""What Cursor sends to a hook, and what it takes back. This follows its documentation only."""
+"""Cursor's hook input and output formats. Based on its documentation only."""
 
 import os
 

@@ -38,7 +38,7 @@ def may_stand_for(project: str, path: str) -> bool:
 
 
 def _on_disk(project: str, folder: str = "/") -> Iterator[str]:
-    """The folders at or below `folder` that a project's name may stand for."""
+    """Yield the folders at or below `folder` whose path matches Cursor's project folder name."""
     if may_stand_for(project, folder):
         yield folder
     wanted = f"{_slug(project, project)}-"
@@ -49,9 +49,9 @@ def _on_disk(project: str, folder: str = "/") -> Iterator[str]:
 
 
 def _workspace(project: Path, transcript: Path) -> str:
-    """The one folder that a project's name stands for, or nothing.
+    """Return the workspace that a Cursor project folder belongs to, or "" if unknown or ambiguous.
 
-    The name is lossy: `a-b` may be `a/b`, `a_b` or `a-b`.
+    The folder's name is lossy: `a-b` may be `a/b`, `a_b` or `a-b`.
     """
     if trusted := read_json(project / ".workspace-trusted", _Trust).workspace_path:
         return trusted

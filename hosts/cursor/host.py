@@ -1,4 +1,4 @@
-"""Cursor as a host: where its sessions are, and the parts that it has."""
+"""Cursor's `Host` class: finds its sessions, and provides its reader, hooks and instructions."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -14,7 +14,7 @@ from hosts.cursor.reader import CursorReader
 
 
 class Cursor(Host):
-    """Its CLI cannot be locked down, so sca only reads its sessions."""
+    """sca reads Cursor's sessions but never calls its CLI, whose tools cannot be disabled."""
 
     name = "cursor"
     title = "Cursor"
@@ -32,7 +32,7 @@ class Cursor(Host):
         return self.home().resolve().glob(f"projects/*/{TRANSCRIPTS}")
 
     def _files(self, suffix: str) -> Iterator[str]:
-        """`<id>/<id>`, or `<id>` alone from earlier versions. Subagents' files lie deeper."""
+        """List the files `<id>/<id><suffix>`, or `<id><suffix>` in old versions. Not subagents'."""
         for folder in self._histories():
             yield from list_files(str(folder), 1, (suffix,))
 

@@ -1,4 +1,4 @@
-"""Which instruction files Cursor loads. The user's own rules are in its settings, in no file."""
+"""Which instruction files Cursor loads. User-level rules are in its settings, not in a file."""
 
 import re
 from pathlib import Path

@@ -39,7 +39,7 @@ _OWN_QUERIES = (
     "Perform any necessary follow-up actions",
     "Execute the selected diff-tab",
 )
-"""How the prompts start that Cursor sends itself, for a button or a background task."""
+"""Prefixes of the prompts that Cursor generates, for a button or a background task."""
 _PLAN_BUTTON = re.compile(r"(?:.*\n\s*)?Implement the plan as specified")
 """The prompt that Cursor sends for its Build button. The plan's title may precede it."""
 _TIME = re.compile(r"\w+, (.+ [AP]M) \(UTC(?:([+-])(\d{1,2})(?::(\d\d))?)?\)")
@@ -91,7 +91,7 @@ class CursorReader(Reader[Row]):
         self.at = at = _moment(inside("timestamp", before))
         key = None
         if at:
-            # Messages have no id. A duplicated chat keeps their times and their words.
+            # Messages have no id, so hash the time and text, which a duplicated chat keeps.
             name = hashlib.sha256(f"{at} {text}".encode()).hexdigest()
             self._occurrences[name] += 1
             key = f"{name}/{self._occurrences[name]}"

@@ -22,7 +22,7 @@ _VARIABLES = {
     _GATEWAY: _FOR_A_KEY,
     VERTEX: ("GOOGLE_VERTEX_BASE_URL", "GOOGLE_API_KEY", *_CLOUD, "GOOGLE_CLOUD_LOCATION"),
 }
-"""For each type of login: its address, its key, and what else chooses the account."""
+"""Per login type, its variables in order: the address, the key, then other account selectors."""
 
 SECRET_VARIABLES = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN", _HEADERS)
 PLAIN_VARIABLES = (
@@ -58,7 +58,7 @@ def stored_variables(home: Path) -> dict[str, str]:
 
 
 def login_type(env: Mapping[str, str], selected: str | None) -> str | None:
-    """The setting, or else the first type that the variables imply, in the CLI's own order."""
+    """Return the login type: `selected` if set, else the first that the variables imply."""
     implied = {
         GOOGLE_LOGIN: env.get("GOOGLE_GENAI_USE_GCA") == "true",
         VERTEX: env.get("GOOGLE_GENAI_USE_VERTEXAI") == "true",
@@ -70,7 +70,7 @@ def login_type(env: Mapping[str, str], selected: str | None) -> str | None:
 
 
 def _account(env: Mapping[str, str], selected: str | None) -> list[str]:
-    """The type of login, the address, the key, and all else that decides who gets a call."""
+    """Return [login type, address, key, other account settings], to compare two setups."""
     kind = login_type(env, selected) or ""
     return [kind, *(env.get(name, "") for name in _VARIABLES.get(kind, _FOR_AN_ACCOUNT))]
 
@@ -91,14 +91,14 @@ def key_in_shell(shell: Mapping[str, str], home: Path, selected: str | None) -> 
 
 
 def check_project(session: HeldSession, shell: Mapping[str, str], home: Path) -> None:
-    """Refuse a session whose project's files chose another provider, gateway or login.
+    """Raise `must_wait` if the project's files select another provider, gateway or login.
 
     Those files come with a repository, so sca never sends a login to an address in them.
     """
     stored, selected = stored_variables(home), read_settings(home).login_type
     usual = _account(stored | dict(shell), selected)
     for folder in session.settings_folders():
-        # The user's own files are the home's, and are not a project's.
+        # Stop below `~`: the files there are the user's own settings, not a project's.
         upwards = list(takewhile(lambda each: each != Path.home(), (folder, *folder.parents)))
         env_file = _first_env_file(upwards)
         try:

@@ -28,7 +28,7 @@ _DOCUMENT_START = re.compile(
     rb'(?:\xef\xbb\xbf)?\s*\{\s*"(?:sessionId|projectHash|startTime|lastUpdated|messages|kind|'
     rb'summary|directories)"'
 )
-"""A session's keys may come in any order."""
+"""Matches the start of a single-document session, whose keys may come in any order."""
 _OPENING_LINES = 8
 _REWRITE_SECONDS = 60
 
@@ -99,8 +99,8 @@ def read_head(locator: Path) -> Head | None:
     if not (opening.prompted or opening.events or opening.unreadable_lines):
         return Head("gemini", session_id, "", "interactive")
     first = next((event.text for event in opening.events if event.kind == "user_text"), "")
-    # No row says that a session is headless. An editor's session is not in the log of typed
-    # prompts either, so only a session with a single prompt is judged by that log.
+    # No row marks a session as headless, so check the log of typed prompts. Editor sessions are
+    # missing from that log too, so apply the check only to single-prompt sessions.
     is_scripted = reader.prompts == 1 and was_typed_into(locator, session_id, first) is False
     kind: SessionKind = "headless" if is_scripted or first.startswith(OWN_PROMPT) else "interactive"
     return Head("gemini", session_id, workspace, kind, workspace_unknown=not workspace)

@@ -9,7 +9,7 @@ from hosts.gemini.settings import Settings, read_settings, settings_or_defaults
 
 
 def _due(folder: Path, hours: int | None, most: int | None) -> list[Path]:
-    """The checkpoints in a project's folder, and its sessions and tool output past the limits."""
+    """Return the files that Gemini CLI would delete: all checkpoints, and expired history."""
     due = list(folder.glob("checkpoints/*"))
     for pattern in ("chats/session-*", "tool-outputs/*"):
         times = sorted(

@@ -1,4 +1,4 @@
-"""What Gemini CLI sends to a hook, and what it takes back."""
+"""Gemini CLI's hook input and output formats."""
 
 import json
 import os
@@ -62,7 +62,7 @@ class GeminiDialect(Dialect):
         return (context if answer.context else {}) | notice
 
     def is_with_a_person(self, event: HookEvent, sent: Payload) -> bool:
-        """Only the interactive CLI logs the prompts that are typed into it."""
+        """Whether the prompt is in logs.json, where only the interactive CLI logs typed prompts."""
         if not event.prompt:
             return _has_a_terminal()
 

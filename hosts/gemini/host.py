@@ -1,4 +1,4 @@
-"""Gemini CLI as a host: where its sessions are, and the parts that it has."""
+"""Gemini CLI's `Host` class: finds its sessions, and provides its reader, CLI and hooks."""
 
 from collections.abc import Iterable, Iterator
 from itertools import product
@@ -71,7 +71,7 @@ class Gemini(Host):
         return [Path(path) for folder in folders for path in self._sessions_in(folder / "chats")]
 
     def around(self, locator: str) -> "Gemini | None":
-        # Many a file that is no part of a home lies three folders below one named `tmp`.
+        # The history folder is named `tmp`, which many unrelated paths contain, so require `chats`.
         return super().around(locator) if Path(locator).parent.name == "chats" else None
 
     def retention_days(self) -> int | None:

@@ -17,7 +17,7 @@ _LOGIN_FILES = (
     "installation_id",
 )
 _INERT_TOOL = "list_background_processes"
-"""One harmless tool, which lists the session's jobs. Google's API may refuse an empty list."""
+"""The only tool left enabled. It is harmless, and Google's API may reject an empty tool list."""
 
 _SETTINGS = {
     "tools": {"core": [_INERT_TOOL]},
@@ -43,7 +43,7 @@ priority = 998
 
 
 def _settings(home: Path) -> dict[str, object]:
-    """The lock-down, with the user's type of login, model and choice on usage statistics."""
+    """Return `_SETTINGS` plus the user's login type, model and privacy settings."""
     own = read_settings(home)
     auth = {"selectedType": own.login_type} if own.login_type else {}
     name = {"name": own.model_name} if own.model_name else {}
@@ -53,7 +53,7 @@ def _settings(home: Path) -> dict[str, object]:
 
 @contextmanager
 def locked_down(home: Path, request: AgentCall) -> Iterator[tuple[list[str], dict[str, str]]]:
-    """The flags and variables of a locked-down call. Only a conversation's session is kept."""
+    """Yield (flags, variables) for a tool-less call. Its session is saved only if `cwd` is set."""
     # The empty `.env` ends the CLI's search for one in the folders above.
     own = (request.cwd or request.folder) / ".gemini"
     own.mkdir(exist_ok=True)
@@ -72,9 +72,9 @@ def locked_down(home: Path, request: AgentCall) -> Iterator[tuple[list[str], dic
             "GEMINI_CLI_HOME": str(scratch),
             "GEMINI_CLI_TRUST_WORKSPACE": "true",
             "GEMINI_SYSTEM_MD": str(system),
-            # Telemetry would log the packet.
+            # Telemetry would log the prompt, which has the session's text.
             "GEMINI_TELEMETRY_ENABLED": "false",
-            # A container would see none of the files above.
+            # Gemini's sandbox container could not see the files written above.
             "GEMINI_SANDBOX": "false",
             "GEMINI_CLI_IDE_WORKSPACE_PATH": "",
             # After a failure the CLI leaves a report here, with the whole prompt in it.

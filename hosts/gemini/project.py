@@ -1,4 +1,4 @@
-"""What the files around a session show of it. The session holds only a hash of its workspace."""
+"""Finds a session's workspace from the files around it: the session has only the path's hash."""
 
 import hashlib
 from itertools import chain
@@ -54,9 +54,10 @@ def workspace_of(session: Path, project_hash: str) -> str:
 
 
 def was_typed_into(session: Path, session_id: str, prompt: str) -> bool | None:
-    """Whether the log of typed prompts has this session. None if the session has left its folder.
+    """Whether the log of typed prompts has this session. None if it is not in a project folder.
 
-    After /clear the log keeps the id of the session before, so the prompt's text counts too.
+    After /clear the log keeps the previous session's id, so a match on the prompt's text counts
+    too.
     """
     folder = _project_folder(session)
     if folder is None or not any((folder / name).exists() for name in (_ROOT_FILE, "logs.json")):

@@ -1,7 +1,7 @@
 """Reads Gemini CLI's rows into events.
 
-The file is a log of changes. A message is written again as its calls advance. Rows that remove
-messages are not applied: they take away refused calls, interrupted prompts and compacted history.
+The file is a change log: a message is written again as its calls progress. Rows that remove
+messages are ignored: they would erase refused calls, interrupted prompts and compacted history.
 """
 
 import re
@@ -43,7 +43,7 @@ class GeminiReader(Reader[Row]):
         """The model that wrote the latest reply."""
         self.prompts = 0
         self._run: list[tuple[int, Message]] = []
-        """The latest run of message rows. The row that follows shows whether they are copies."""
+        """Consecutive message rows, buffered until the next row shows if /compress copied them."""
         self._seen: set[str] = set()
         self._text_hashes: set[int] = set()
         self._settled: set[str] = set()
@@ -118,14 +118,14 @@ class GeminiReader(Reader[Row]):
         self.add_message(text, message.id, message.timestamp, "; ".join(notes))
 
     def _is_from_a_hook(self, message: Message) -> bool:
-        """Whether a hook wrote this prompt, which then has the previous prompt's displayed text."""
+        """Whether a hook wrote this prompt. Gemini gives it the previous prompt's display text."""
         last, shown = self._last_prompt, text_of(message.display_content)
         sent = text_of(message.content)
         is_same_prompt = shown and shown == text_of(last.display_content or last.content)
         return bool(is_same_prompt) and shown not in sent and sent != text_of(last.content)
 
     def _is_copied(self, reply: Message) -> bool:
-        """Whether `/chat resume` copied these rows. Their replies have no model or duration."""
+        """Whether `/chat resume` copied this reply: it has no model, and its prompt's timestamp."""
         with suppress(ValueError, TypeError):
             times = (datetime.fromisoformat(m.timestamp or "") for m in (reply, self._last_prompt))
             is_instant = abs(next(times) - next(times)) < timedelta(seconds=1)
@@ -150,7 +150,7 @@ class GeminiReader(Reader[Row]):
             self.interrupt()
 
     def _advance(self, call: Call, key: str, at: str | None) -> None:
-        """Take in the latest state of a call."""
+        """Add a call if it is new, and record its outcome once it has finished."""
         if key in self._settled:
             return
         if key not in self.open_calls:

@@ -86,7 +86,7 @@ def settings_or_defaults(folder: Path) -> Settings:
 
 
 def is_trusted(home: Path, folder: Path) -> bool:
-    """Whether the CLI loads this folder's own files. The longest rule that covers it decides."""
+    """Whether the user trusts this folder. The longest match in trustedFolders.json decides."""
     if not settings_or_defaults(home).security.folder_trust.enabled:
         return True
     rules = read_json(home / "trustedFolders.json", dict[str, str])

@@ -1,4 +1,4 @@
-"""Tells what the human typed from what Gemini CLI writes in the user's role."""
+"""Separates what the user typed from the text that Gemini CLI adds as user messages."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from hosts.reading.rows import decode_or_none
 from hosts.reading.tags import inside, without
 
 OWN_PROMPT = "This message is from sca"
-"""Starts each locked-down prompt. It marks the saved sessions of `sca run --record`."""
+"""The prefix of sca's own prompts. It identifies the sessions that `sca run --record` saves."""
 SHELL_ESCAPE = "I ran the following shell command:"
 INTERRUPTS = ("Request cancelled", "User cancelled the request")
 REFUSALS = ("User denied execution", "User did not allow tool call")

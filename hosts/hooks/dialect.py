@@ -1,6 +1,6 @@
-"""The base class of the hosts' dialects, which translate between a host's hook and sca's events.
+"""The base class of dialects, which convert a host's hook payloads to and from sca's types.
 
-The hook imports one dialect at every event of an agent, so they use the standard library only.
+The hook imports a dialect at every agent event, so dialects use the standard library only.
 """
 
 import json
@@ -17,25 +17,28 @@ def text_in(sent: Payload, *keys: str) -> str:
 
 
 def call_digest(tool: str, arguments: object) -> str:
-    """Make an id that pairs a call with its result, for a host that gives calls none."""
+    """Return an id that pairs a call with its result, for a host that provides no call ids."""
     return f"{zlib.crc32(json.dumps([tool, arguments], sort_keys=True).encode()):x}"
 
 
 class Dialect:
-    """The defaults suit a plugin of sca's own, which sends and takes sca's own field names."""
+    """The defaults suit sca's own plugins, whose payloads already use sca's field names."""
 
     tools: Tools
     silent_at: Collection[Moment] = ("call", "compaction")
-    """The moments at which the host passes no text on to the model. It waits for a later one."""
+    """The moments at which the host gives no hook text to the model, so sca sends it later."""
     takes_answers = True
     """The hook can answer a prompt such as `sca yes`, and keep it from the model."""
 
     def has_own_entry(self) -> bool:
-        """For a host that also runs another host's entries: whether its own file has sca's."""
+        """Whether this host's own hook file has an sca entry.
+
+        Cursor also runs Claude Code's hooks, so this prevents handling an event twice.
+        """
         return False
 
     def read(self, sent: Payload) -> HookEvent | None:
-        """Translate a payload. None is an event to ignore. An odd payload may raise."""
+        """Convert a payload to an event, or None to ignore it. A malformed payload may raise."""
         names = ("session_id", "cwd", "agent_id", "prompt", "call_id", "reply_id")
         texts: Payload = {name: text_in(sent, name) for name in names}
         call = self.tools.read(sent["tool"], sent["input"], sent["cwd"]) if "tool" in sent else None
@@ -45,7 +48,7 @@ class Dialect:
         return answer._asdict()
 
     def is_with_a_person(self, event: HookEvent, sent: Payload) -> bool:
-        """Whether a person is typing in this session, and no script or other agent."""
+        """Whether a person is typing in this session, rather than a script or another agent."""
         return sent.get("is_person") is True
 
     def reply_of(self, event: HookEvent) -> str:

@@ -12,7 +12,7 @@ from hosts.base.hooks import Hooks
 from hosts.hooks import json_text
 
 _MODULE = ["-EP", "-m", "runner.hook"]
-# Python exits 2 when it cannot start a program, and to a host that status refuses the call.
+# Python exits with 2 if it cannot start the hook, and hosts treat status 2 as "deny the call".
 _NEVER_FAILS = " || true"
 _TOP, _HOOKS = "top", "hooks"
 
@@ -20,7 +20,7 @@ _TOP, _HOOKS = "top", "hooks"
 class _Entry(NamedTuple):
     event: str
     location: tuple[str | int, ...]
-    """Where its handler stands in the file."""
+    """The JSON keys and indexes that lead to this entry's handler."""
     program: list[str]
     matcher: object
     is_alone: bool
@@ -29,7 +29,7 @@ class _Entry(NamedTuple):
 
 
 def _program_of(command: object) -> list[str] | None:
-    """Return the words of a command that sca wrote, for any data root and any Python."""
+    """Return the argv of a hook command that sca wrote (any data root or Python), else None."""
     with suppress(ValueError):
         if isinstance(command, str) and command.endswith(_NEVER_FAILS):
             words = shlex.split(command.removesuffix(_NEVER_FAILS))
@@ -101,7 +101,7 @@ class JsonHooks(Hooks):
         return not all(entry.is_last for entry in self._entries(text))
 
     def installed(self, text: str, program: Sequence[str]) -> str:
-        """An entry that is there keeps its place, and a new one goes last."""
+        """Return the text with sca's entries updated in place, and any missing ones appended."""
         text, command = text if text.strip() else self.new_file + text, command_for(program)
         for event in self.events:
             own, matcher = (

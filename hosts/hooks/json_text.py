@@ -1,6 +1,6 @@
-"""Adds and removes one value in JSON text, and leaves every other byte as its owner wrote it.
+"""Adds, removes or replaces one value in JSON text, and leaves all other bytes unchanged.
 
-Removing a value that was added gives the first text back.
+Removing a value that was just added restores the original text.
 """
 
 import json
@@ -55,7 +55,7 @@ def _indent_at(text: str, position: int) -> str:
 
 
 def _written(text: str, value: object, indent: str) -> str:
-    """A value in the style of the text: with its step of indentation and its line ends."""
+    """Serialise `value` with the same indentation and line endings as `text`."""
     step = re.search(r'\n([ \t]+)"', text)
     lines = json.dumps(value, indent=step[1] if step else 2, ensure_ascii=False)
     return lines.replace("\n", _line_end(text) + indent)
@@ -90,7 +90,7 @@ def removed(text: str, location: Location) -> str:
 
 
 def replaced(text: str, location: Location, value: object) -> str:
-    """Put another value in the place of one."""
+    """Return the text with the value at `location` replaced by `value`."""
     start = _opening(text, location)
     end = json.JSONDecoder().raw_decode(text, start)[1]
     return text[:start] + _written(text, value, _indent_at(text, start)) + text[end:]

@@ -1,4 +1,4 @@
-"""Reads the end of a running session's transcript, for what no payload of a hook says."""
+"""Reads the end of a running session's transcript, for facts that hook payloads lack."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from functools import cache, partial
 
 _TAIL_BYTES = 4 << 20
 _FLUSH_SECONDS = 0.4
-"""A host writes a call's row at about the time that it starts the hook."""
+"""How long to wait for a row: the host may write it just after it starts the hook."""
 _RESULT = rb'"(?:tool_result|item_completed|\w+_output)"'
 _FAILURE = (
     rb'"is_error": ?true|"status": ?"(?:failed|declined)"|^.{0,400}?(?:exited with code -?[1-9]|'
@@ -26,13 +26,13 @@ def tail_of(path: str) -> bytes | None:
 
 
 def line_at(text: bytes, position: int) -> bytes:
-    """Return the line that holds a position, or nothing if it is not yet written whole."""
+    """Return the line that contains `position`, or b"" if it has no newline yet."""
     end = text.find(b"\n", position)
     return text[text.rfind(b"\n", 0, position) + 1 : end] if end >= 0 else b""
 
 
 def wait_for(path: str, find: Callable[[bytes], str]) -> str:
-    """Search the transcript until `find` gives something, for a fraction of a second at most."""
+    """Poll the file's tail until `find` returns non-empty text. Return "" on timeout."""
     deadline = time.monotonic() + _FLUSH_SECONDS
     while (text := tail_of(path)) is not None:
         if (found := find(text)) or time.monotonic() > deadline:
@@ -43,7 +43,7 @@ def wait_for(path: str, find: Callable[[bytes], str]) -> str:
 
 
 def _outcome(call_id: str, text: bytes) -> str:
-    """Return "failed" or "done", or nothing if the call's result may be about to be written."""
+    """Return "failed" or "done", or "" if the call's result may not have been written yet."""
     needle = f'"{call_id}"'.encode()
     position = text.rfind(needle)
     outcome = "done" if position < 0 and len(text) >= _TAIL_BYTES else ""

@@ -21,9 +21,9 @@ _NAMES: dict[Moment, str] = {moment: name for name, moment in EVENTS.items()}
 
 
 def host_of(sent: Payload) -> str:
-    """Tell which host sent a payload to the entry that Claude Code and Codex share.
+    """Return which host sent a payload to the hook command that Claude Code and Codex share.
 
-    Cursor runs the entries in Claude Code's settings too.
+    It may also be Cursor, which runs the hooks in Claude Code's settings.
     """
     if "cursor_version" in sent:
         return "cursor"

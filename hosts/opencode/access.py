@@ -1,4 +1,4 @@
-"""Finds the provider and model that held an OpenCode session, and checks that a call gets there."""
+"""Finds an OpenCode session's provider and model, and checks that a call would reach them."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -37,11 +37,10 @@ def held_with(session: HeldSession) -> str:
     providers, last = set(), None
     for stored in chain.from_iterable(map(_stored_messages, session.locators)):
         message = decode_or_none(rows.MESSAGE, stored.info)
-        # The settings may have another model write a compaction's summary.
+        # Skip compaction summaries, which the settings may assign to another model.
         if message and not message.is_summary and (named := message.model or message).provider:
             last = named
-            # Ignore an earlier provider that never answered, once another has got the whole
-            # session.
+            # Count only providers that replied. The last provider is added below in any case.
             if message.role == "assistant" and stored.parts:
                 providers.add(named.provider)
     if last is None or not last.model_id:
@@ -62,7 +61,7 @@ def last_chosen(env: Mapping[str, str]) -> str | None:
 
 
 def _check_model(provider: Provider, held: str, model: str) -> None:
-    """Check that the model is still set up, since each model may have an address of its own."""
+    """Raise `must_wait` unless `model` has the same address and login as the session's, `held`."""
     routes = [provider.route(name) for name in (held, model)]
     if held not in provider.models:
         # A missing model may have been renamed, so it could have used any other model's address.
@@ -77,9 +76,10 @@ def _check_model(provider: Provider, held: str, model: str) -> None:
 
 
 def trace_of(session: HeldSession, wanted: str | None, env: Mapping[str, str]) -> Trace:
-    """The model to call. Raise `must_wait` unless the user's own settings reach the same account.
+    """Return the `Trace` with the model to call, or raise `must_wait` if the account may differ.
 
-    `wanted` is the model in sca's settings, which counts if it is of the session's provider.
+    `wanted` is the model in sca's settings. It is used only if it belongs to the session's
+    provider.
     """
     name, _, held = held_with(session).partition("/")
     model = wanted.partition("/")[2] if wanted and wanted.startswith(f"{name}/") else held

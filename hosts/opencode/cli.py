@@ -50,13 +50,13 @@ _LOCK_DOWN = {
     "npm_config_offline": "true",
 }
 _TOOL_OUTPUT_SECONDS = 7 * 86400
-"""OpenCode deletes older tool output as it starts."""
+"""At start-up, OpenCode deletes tool output that is older than this."""
 _LOGINS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 @dataclass
 class _Learnt:
-    """What the program has said about one home. Asking again would take seconds a session."""
+    """Cached facts about OpenCode in one home. Asking it again would take seconds per session."""
 
     is_second_generation: bool | None = None
     missing_models: set[str] = field(default_factory=set)
@@ -163,7 +163,7 @@ class OpenCodeCli(Program):
         names = {INLINE, "OPENCODE_AUTH_CONTENT", "GITHUB_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"}
         names |= {name for name in os.environ if name.endswith("_API_KEY")}
         named = self._named_variables(os.environ)
-        # Keep the variables that this home's own settings name.
+        # For a non-default home, omit the keys its settings name, so that calls still get them.
         return tuple(sorted(names - named if self.home_variables else names | named))
 
     def login(self, env: dict[str, str]) -> Login:
@@ -182,7 +182,7 @@ class OpenCodeCli(Program):
         return Login(False, f"no provider is logged in: run `{self.in_home(_LOGIN)}`")
 
     def _history_for(self, request: AgentCall) -> str:
-        """The database of a locked-down call. A conversation goes on in the one that has it."""
+        """Return OPENCODE_DB for a tool-less call. A resumed session uses the database it is in."""
         if request.cwd is None:
             return ":memory:"
         is_users = any(stamps([f"{self._database}#{request.resume}"]))
@@ -190,7 +190,7 @@ class OpenCodeCli(Program):
 
     @contextmanager
     def _locked_down(self, request: AgentCall, model: str) -> Iterator[dict[str, str]]:
-        """The variables for scratch folders that share only this model's login and route."""
+        """Yield the environment for a tool-less call, with only `model`'s provider and login."""
         env, name = self.environment(), model.partition("/")[0]
         route = read_settings(env).route_to(name)
         if "providers" in route and not self._is_second_generation():
@@ -199,7 +199,7 @@ class OpenCodeCli(Program):
         agent = {"mode": "primary", "prompt": f"{{file:{system}}}", "permission": {"*": "deny"}}
         quiet = {"share": "disabled", "snapshot": False, "compaction": {"auto": False}}
         inline = {**route, **quiet, "enabled_providers": [name], "agent": {_AGENT: agent}}
-        # OpenCode 2 keeps its logins in the database, so this file may hold earlier ones.
+        # OpenCode 2 keeps its logins in the database, so its auth.json may be out of date.
         logins = [] if self._is_second_generation() else ["auth.json"]
         with scratch_folder(request.folder) as scratch:
             own = self.scratch_home(scratch) | {"OPENCODE_DB": self._history_for(request)}
@@ -212,7 +212,7 @@ class OpenCodeCli(Program):
         arguments = ["run", "--format", "json", "--print-logs", *flags]
         options = {"-m": model, "--variant": self.tuning.effort, "--session": request.resume}
         if self._is_second_generation():
-            # Without the first flag it starts a server that goes on running.
+            # Without --standalone, OpenCode 2 starts a server that keeps running after the call.
             arguments += ["--standalone", "--log-level=error"]
             if (effort := options.pop("--variant")) and model:
                 options["-m"] = f"{model}#{effort}"
@@ -220,7 +220,7 @@ class OpenCodeCli(Program):
             arguments += ["--log-level=ERROR", *["--pure"] * bool(flags)]
         for option, value in options.items():
             arguments += [option, value] if value else []
-        # OpenCode believes PWD over its real working directory.
+        # OpenCode uses PWD in preference to its real working directory.
         env = env | {"PWD": str(request.cwd or request.folder)}
         return reply_from(self.send(request, arguments, env), self)
 

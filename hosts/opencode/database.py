@@ -24,7 +24,7 @@ _SECOND_MESSAGES = """
 _SECOND_PARTS = "SELECT CAST(data AS BLOB) FROM session_part WHERE message_id = ? ORDER BY ordinal"
 _IDS_IN_A_QUERY = 200
 _SECOND = "session_v2"
-"""OpenCode 2 copies each session into this table, and leaves the first generation's in place."""
+"""OpenCode 2's session table. It copies sessions here, and leaves OpenCode 1's rows in place."""
 
 
 def _has_table(database: sqlite3.Connection, name: str) -> bool:
@@ -36,7 +36,7 @@ def _session_tables(database: sqlite3.Connection) -> list[str]:
 
 
 def _all_sessions(database: sqlite3.Connection) -> str:
-    """A query for the rows of both generations, so a session may have two."""
+    """Return SQL for the session rows of OpenCode 1 and 2. A session may have a row in each."""
     columns = "id, directory, parent_id, permission, time_created, time_updated"
     tables = _session_tables(database)
     return " UNION ALL ".join(
@@ -45,7 +45,7 @@ def _all_sessions(database: sqlite3.Connection) -> str:
 
 
 def _messages(database: sqlite3.Connection, session_id: str) -> Iterator[StoredMessage]:
-    """The messages in the generation that has last worked on the session."""
+    """Yield a session's messages, from the tables of whichever OpenCode version updated it last."""
     latest = f"""
         SELECT origin FROM ({_all_sessions(database)})
         WHERE id = ? ORDER BY time_updated DESC, origin"""
@@ -68,9 +68,9 @@ def locators(path: str, where: str = "1") -> list[str]:
 
 
 def stamps(locators: Iterable[str]) -> Iterator[Stamp]:
-    """Stamp each session from its own row, since all sessions share the file's time.
+    """Yield (locator, size, mtime) from each session's row, since the file's mtime is shared.
 
-    The size is the session's age at its last change, so the later of two copies wins.
+    "Size" is the seconds from creation to last update, so the newer of two copies counts as larger.
     """
     wanted: dict[str, set[str]] = defaultdict(set)
     for locator in locators:
@@ -95,7 +95,7 @@ def head_at(locator: Path) -> Head | None:
     if not Path(path).is_file():
         return None
     with opened(path) as database:
-        # Only the first generation marks a headless session, so its row goes first.
+        # Only OpenCode 1's row marks a headless session, so sort it first.
         rows_of = f"({_all_sessions(database)}) WHERE id = ? ORDER BY origin"
         query = f"SELECT directory, parent_id, permission FROM {rows_of}"
         for directory, parent_id, permission in database.execute(query, [session_id]):
@@ -107,7 +107,7 @@ def head_at(locator: Path) -> Head | None:
 def read_at(locator: Path, head: Head, options: ReadOptions) -> Transcript:
     with opened(str(locator).rpartition("#")[0]) as database:
         messages = partial(_messages, database)
-        # Other kinds of reading get each subagent's session separately.
+        # Only `evidence` includes subagents here. Other detail levels read them separately.
         reader = OpenCodeReader(head, options, messages if options.detail == "evidence" else None)
         return reader.read_messages(messages(head.session_id))
 

@@ -1,4 +1,4 @@
-"""OpenCode's tools, in both generations. Its events come from sca's own plugin, plugin.js."""
+"""OpenCode 1 and 2's tool names. Hook events come from sca's own plugin, plugin.js."""
 
 from hosts.hooks.dialect import Dialect
 from hosts.reading.tool_calls import Tools

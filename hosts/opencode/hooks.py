@@ -1,4 +1,4 @@
-"""OpenCode's hooks, which are one plugin for both of its generations."""
+"""OpenCode's hooks: one plugin file that works in both OpenCode 1 and 2."""
 
 from hosts.hooks.plugin_hooks import PluginHooks
 

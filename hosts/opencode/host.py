@@ -1,4 +1,4 @@
-"""OpenCode as a host: where its sessions are, and the parts that it has."""
+"""OpenCode's `Host` class: finds its sessions, and provides its reader, CLI and hooks."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -83,7 +83,7 @@ class OpenCode(Host):
         variables = super().home_variables()
         if not variables:
             return {}
-        # OpenCode keeps its settings apart. They go with a home that lies in its usual place.
+        # Settings are outside the home. For X/.local/share/opencode, use X/.config if it has them.
         config = self.home().parent.parent.parent / ".config"
         if self.home().match(self.usual_home) and (config / self.name).is_dir():
             variables["XDG_CONFIG_HOME"] = str(config)
@@ -92,7 +92,7 @@ class OpenCode(Host):
     def unread_history(self) -> Iterator[tuple[Path, str]]:
         tree = self.home() / "storage" / "session"
         old = {Path(name).stem for name in list_files(str(tree), 1, (".json",))}
-        # The check of the host's history reports a database that cannot be opened.
+        # Ignore a database that cannot be opened: the check of the host's history reports that.
         with suppress(ScaError):
             for path in self._databases():
                 old -= {locator.rpartition("#")[2] for locator in database.locators(path)}

@@ -39,7 +39,7 @@ class OpenCodeInstructions(Instructions):
         self.names = [_AGENTS, *self._claude, "CONTEXT.md"]
 
     def _of_project(self, folders: list[Path], files: Files) -> list[Path]:
-        """Return the project's files of the first name that exists. They hide all other names."""
+        """Return the files with the first of `names` that exists. OpenCode ignores later names."""
         by_name = (files.existing(folder / name for folder in folders) for name in self.names)
         return next(filter(None, by_name), [])
 

@@ -45,7 +45,7 @@ class _Details(Struct):
     message: str = ""
     status: int | None = msgspec.field(default=None, name="statusCode")
     ref: str = ""
-    """Names the log line that has the cause of an unexpected error."""
+    """The id of the log line that has the cause of an unexpected error."""
 
 
 class _Error(Struct):
@@ -82,7 +82,7 @@ def _described(error: _Error, log: str) -> str:
 
 
 def reply_from(finished: Finished, cli: Program) -> Reply:
-    """The answer, or `CallFailed`."""
+    """Return the reply in OpenCode's output, or raise `CallFailed`."""
     events = [decode_or_none(_EVENT, line) or _Event() for line in finished.stdout.splitlines()]
     usage = sum((event.part.usage() for event in events if event.type == "step_finish"), Usage())
     if cut := cut_short("opencode", finished, usage):

@@ -14,12 +14,12 @@ _MAY_MOVE_A_ROUTE = re.compile(
     rb"""\b(?:auth|config|providers?|catalog|aisdk|baseURL|chat\.(?:params|headers))\b|"""
     rb"""\bfetch *=|(?:from|import\(?|require\() *["'](?!node:|@opencode(?:-ai)?/)"""
 )
-"""The hooks that can change a request, and any import of code that sca does not read."""
+"""Matches plugin hooks that can change a request, and imports of code that sca cannot check."""
 
 
 def _is_harmless(path: Path) -> bool:
     with suppress(OSError, ScaError):
-        # The paths in the header of sca's own plugin may hold any words.
+        # Skip the header of sca's own plugin: its paths could match the pattern by chance.
         text = re.sub(rb"\A%s.*" % re.escape(HEADER.encode()), b"", read_small_file(path))
         return not _MAY_MOVE_A_ROUTE.search(text)
     return False

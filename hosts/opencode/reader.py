@@ -31,7 +31,7 @@ _USERS_COMMAND = "The following tool was executed by the user"
 
 
 def _refusal(state: State) -> str | None:
-    """The reason that the human typed, which may be empty. None if they did not refuse the call."""
+    """Return the user's reason for refusing the call (may be ""), or None if it was not refused."""
     error = state.error.removeprefix("Error: ")
     return (
         error.partition(rows.REFUSAL_WITH_REASON)[2].strip()
@@ -170,16 +170,17 @@ class OpenCodeReader(Reader[Decoded]):
                     self._say(answer.strip(), note, state.time.end)
 
     def _refusals_in(self, session_id: str) -> None:
-        """Take in the calls that the human refused to a subagent, with their reasons.
+        """Add the subagent's calls that the user refused, with the reasons that they typed.
 
-        OpenCode asks for a reason only there, and a subagent's session gets no record of its own.
+        OpenCode asks for a reason only in a subagent, whose session sca does not analyse
+        separately.
         """
         if self._subagents is None or session_id in self._subagents_read:
             return
         self._subagents_read.add(session_id)
         parent = self._message
         for message, parts in filter(None, map(self._decode, self._subagents(session_id))):
-            # Words that were said to another provider must not travel with this session.
+            # Skip another provider's messages: this session's text goes only to its own provider.
             if message.provider == parent.provider:
                 self._message = message
                 for part in parts:

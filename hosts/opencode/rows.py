@@ -17,7 +17,7 @@ REFUSAL_WITH_REASON = "with the following feedback: "
 
 
 class StoredMessage(NamedTuple):
-    """A message and its parts, not yet decoded, so that one damaged part costs only itself."""
+    """A message and its parts, still undecoded, so that a damaged part can be skipped alone."""
 
     info: Json
     parts: Sequence[Json]
@@ -63,7 +63,7 @@ class ModelName(Struct, kw_only=True):
 
 
 class Message(ModelName):
-    """An assistant's message names the model that wrote it, and a user's has one in `model`."""
+    """An assistant message has its model in the inherited fields; a user message, in `model`."""
 
     role: str
     model: ModelName | None = None
@@ -103,7 +103,7 @@ class Comment(Struct):
 
 class Metadata(Struct, rename="camel"):
     opencode_comment: Comment | None = None
-    """What the user wrote beside a line, in the view for reviews."""
+    """A comment that the user wrote on a line in OpenCode's review view."""
 
 
 class Part(PartType):

@@ -85,7 +85,7 @@ def _part(part: _Part) -> dict[str, object]:
 
 
 def translated(role: str, data: bytes, more_parts: Sequence[bytes]) -> StoredMessage:
-    """Translate one message, with its rows from `session_part`. A damaged one stays damaged."""
+    """Convert a message and its `session_part` rows. If damaged, return an undecodable message."""
     try:
         message = decode(_MESSAGE, data)
         content = message.content or [decode(_PART, each) for each in more_parts]

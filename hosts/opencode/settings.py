@@ -1,4 +1,4 @@
-"""Reads OpenCode's settings files, as far as they say who answers and which rules are loaded."""
+"""Reads the parts of OpenCode's settings that choose the provider and the instruction files."""
 
 import json
 import os
@@ -27,7 +27,7 @@ _NO_PART_OF_ROUTE = re.compile(
     r"thinking|text_?verbosity|temperature|tool_call|attachment|family|release_date|status",
     re.IGNORECASE,
 )
-"""The keys that cannot change who gets a request. Any other, known or not, may."""
+"""Settings keys that cannot change where a request goes. Any other key is assumed to be able to."""
 
 
 def _route_keys(table: Table) -> Table:
@@ -53,7 +53,7 @@ class Provider:
         return _inside(self.table, "models")
 
     def route(self, model: str) -> tuple[Table, Table]:
-        """All that decides who gets a request for this model, and under which login."""
+        """Return the (provider, model) settings that decide this model's address and login."""
         own = _route_keys(_inside(self.models, model))
         return _route_keys(self.table), {key: own[key] for key in own.keys() - {"id"}}
 
@@ -166,7 +166,7 @@ def _files(env: Mapping[str, str], of_project: Iterable[Path]) -> Iterator[Path]
 
 
 def more_folders(env: Mapping[str, str]) -> list[Path]:
-    """The user's settings folders beside the usual one."""
+    """Return the user's other settings folders: ~/.opencode and OPENCODE_CONFIG_DIR."""
     return [Path.home() / ".opencode", *map(Path, filter(None, [env.get("OPENCODE_CONFIG_DIR")]))]
 
 

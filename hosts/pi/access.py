@@ -1,4 +1,4 @@
-"""Finds the provider and model that held a pi session."""
+"""Finds the provider and model that a pi session used."""
 
 import msgspec
 
@@ -11,10 +11,10 @@ _DROPS_CONTEXT = ("compaction", "context_edit")
 
 
 def held_with(session: HeldSession) -> tuple[str, str]:
-    """The provider that has been sent all of the session, and its last model.
+    """Return (provider, last model) for the provider that saw the whole session, or raise.
 
-    Each request holds the whole conversation, so the provider after a switch has seen the earlier
-    part too. That ends where a compaction or a step back takes rows out of the conversation.
+    Each request has the whole conversation, so after a switch the new provider has seen the earlier
+    part too, unless a compaction or a rewind removed rows from the conversation.
     """
     if not session.locators:
         raise must_wait("Its transcript is gone, and only that named its provider.")
@@ -30,7 +30,7 @@ def held_with(session: HeldSession) -> tuple[str, str]:
                 selected = row.provider, row.model_id
             reply = row.message
             if reply and reply.role == "user" and selected:
-                # A message counts as sent to this provider only once a reply follows it.
+                # Assume the selected provider got this message, until a reply shows who did.
                 latest.add(selected[0])
             elif reply and reply.role == "assistant" and reply.provider and reply.model:
                 replied = selected = reply.provider, reply.model

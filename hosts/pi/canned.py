@@ -14,12 +14,13 @@ _LEAST_TEMPLATE_CHARS = 10
 _SENT = re.compile(
     r"""sendUserMessage\(\s*["'`]([^"'`\\$\n]{6,})|["'`]([^"'`\\$\n]{40,})|`(Task: )\$\{"""
 )
-"""How a text starts that an extension sends: any long string, or a subagent's task."""
+"""Matches the start of a prompt in an extension's source: a `sendUserMessage` argument, any long
+string, or a subagent's task."""
 
 
 @cache
 def _templates(config: Path) -> dict[str, list[str]]:
-    """Each template's fixed parts, which stand around its arguments."""
+    """Map each prompt template's name to the literal text around its `$1`-style placeholders."""
     bodies = {
         p.stem: _FRONTMATTER.sub("", text_or_nothing(p).replace("\r\n", "\n")).strip()
         for p in config.glob("prompts/*.md")
@@ -36,7 +37,7 @@ def _openings(config: Path) -> tuple[str, ...]:
 
 
 def _arguments(text: str, parts: list[str]) -> list[str] | None:
-    """What stands between a template's fixed parts. None if the text is not made from them."""
+    """Return the arguments filled in between a template's literal `parts`. None if no match."""
     if not text.startswith(parts[0].strip()):
         return None
     between = []

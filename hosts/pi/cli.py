@@ -120,7 +120,7 @@ class PiCli(Program):
         super().__init__(home, tuning, home_variables)
         self._address = ""
         self._offered: list[list[_Model]] = []
-        """pi's answer on its models, once it has been asked. Copies of this CLI share it."""
+        """A cache of pi's model list: empty, or one item. It is a list so that copies share it."""
 
     def scratch_home(self, folder: Path) -> dict[str, str]:
         return {"PI_CODING_AGENT_DIR": str(folder)}
@@ -129,7 +129,7 @@ class PiCli(Program):
     def _in_scratch_home(
         self, env: dict[str, str], parent: Path | None = None, with_sessions: bool = False
     ) -> Iterator[dict[str, str]]:
-        """The variables for a home with only the user's logins, models and settings."""
+        """Yield `env` pointed at a temporary home with only the logins, models and settings."""
         with (
             scratch_folder(parent) as scratch,
             sharing(self.home, scratch, _LOGINS_AND_MODELS, ["sessions"] * with_sessions),
@@ -141,7 +141,7 @@ class PiCli(Program):
             yield env | self.scratch_home(scratch)
 
     def _ask_for_models(self, env: dict[str, str]) -> list[_Model]:
-        """The models that a locked-down call can use, each with the address that pi resolved."""
+        """Ask pi for the models available without user extensions, each with its base URL."""
         arguments = ["--mode", "rpc", "--no-session", *_RUNS_NOTHING]
         with self._in_scratch_home(env) as own:
             finished = self.start(arguments, own, _LIST_MODELS, open_until=b'"success"')
@@ -195,7 +195,7 @@ class PiCli(Program):
         return cli
 
     def withheld(self, env: dict[str, str]) -> set[str]:
-        """Name the API keys to remove: all but those that this home's own files name."""
+        """Return the `*_API_KEY` variables to drop: those not named in models.json or auth.json."""
         named = b""
         for name in ("models.json", "auth.json"):
             with suppress(OSError):
@@ -203,7 +203,7 @@ class PiCli(Program):
         return {n for n in env if n.endswith("_API_KEY") and os.fsencode(n) not in named}
 
     def secret_variables(self) -> tuple[str, ...]:
-        # Keep the variables that this home's own files name.
+        # For a non-default home, omit the keys that its files name, so that calls still get them.
         keys = self.withheld(dict(os.environ)) if self.home_variables else os.environ
         return (*sorted(name for name in keys if name.endswith("_API_KEY")), *_TOKENS)
 

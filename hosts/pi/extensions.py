@@ -56,7 +56,7 @@ def sources_in(config: Path) -> Iterator[Path]:
 
 @cache
 def _registered_in(config: Path) -> dict[str, Path]:
-    """The file that registers each provider. A name that the code computes may be any."""
+    """Map each registered provider to its source file. The key is "" for a computed name."""
     found: dict[str, Path] = {}
     for path in sources_in(config):
         with suppress(OSError, ScaError):
@@ -65,7 +65,7 @@ def _registered_in(config: Path) -> dict[str, Path]:
 
 
 def extension_for(provider: str, configs: list[Path]) -> tuple[Path, bool] | None:
-    """An extension that may set up this provider, and whether it surely does."""
+    """Return (an extension that may register `provider`, whether that is certain), or None."""
     for name in (provider, _ANY_PROVIDER):
         for config in configs:
             if path := _registered_in(config).get(name):

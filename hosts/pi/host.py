@@ -1,4 +1,4 @@
-"""pi as a host: where its sessions are, and the parts that it has."""
+"""pi's `Host` class: finds its sessions, and provides its reader, CLI and hooks."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -35,7 +35,7 @@ class Pi(Host):
         return PiReader(head, options, self.home()).read_file(locator)
 
     def _chosen_folder(self) -> Path | None:
-        """Where the user has moved sessions. A relative path starts at each working directory."""
+        """Return the user's custom session folder, if any. It may be relative to each workspace."""
         from_shell = None if self.home_variables() else os.environ.get(_SESSION_FOLDER)
         chosen = from_shell or read_settings(self.home()).session_dir
         return Path(os.path.expanduser(chosen)) if chosen else None  # noqa: PTH111
@@ -47,7 +47,7 @@ class Pi(Host):
         return [folder.resolve() for folder in folders]
 
     def _files_in(self, folders: Iterable[Path]) -> Iterator[str]:
-        """List the sessions in these folders, without the subagents' that lie deeper."""
+        """List the sessions in these folders. Subagents' files are nested deeper, and left out."""
         found = (path for folder in folders for path in list_files(str(folder), 1, (".jsonl",)))
         return iter(dict.fromkeys(found))
 
@@ -71,7 +71,7 @@ class Pi(Host):
             yield chosen, f"pi keeps sessions in each project's {chosen}, which is not read. {step}"
 
     def cli(self, tuning: Tuning) -> PiCli:
-        # A conversation in another home must not be saved among this shell's sessions.
+        # For a non-default home, unset the session folder variable: it belongs to the default home.
         variables = self.home_variables()
         return PiCli(self.home(), tuning, variables and variables | {_SESSION_FOLDER: ""})
 

@@ -1,4 +1,4 @@
-"""Which instruction files pi loads: one in its own folder, and one in each from the root down."""
+"""Which instruction files pi loads: one from its home, and one per folder from `/` downwards."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ class PiInstructions(Instructions):
     names = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
 
     def _first_in(self, folder: Path, files: Files) -> list[Path]:
-        """Return a folder's first instruction file. It hides the others, even if it is empty."""
+        """Return the first of `names` in a folder. pi ignores the rest, even if it is empty."""
         return files.existing(folder / name for name in self.names)[:1]
 
     def loaded(self, folder: Path | None, files: Files) -> list[Loaded]:

@@ -1,4 +1,4 @@
-"""Reads pi's rows into events, in the order written. Branches that the user left are read too."""
+"""Reads pi's rows into events, in file order, including branches that the user abandoned."""
 
 import re
 from itertools import chain
@@ -40,7 +40,7 @@ class PiReader(Reader[Row]):
         self._went_back |= self._tree.branches_at(row)
         message = row.message if row.type == "message" else None
         if row.type == "custom_message" or (message and message.role == "bashExecution"):
-            # An extension's prompt and a `!` command have no human words, but are known kinds.
+            # An extension's prompt or a `!` command has no human text, but counts as a prompt.
             self.prompted = True
             if (
                 row.custom_type == "sca"
@@ -72,7 +72,7 @@ class PiReader(Reader[Row]):
             text = without(_ATTACHED_FILE, text).strip()
         if any(block.type == "image" for block in blocks):
             notes.append("image attached")
-        # A fork keeps each row's id and time. An id alone has only eight digits.
+        # A fork keeps each row's id and time. The time is added as an 8-digit id may not be unique.
         key = row.id and f"{row.id}/{row.timestamp}"
         own, template = typed_part(unwrap(text), self._configs)
         if template:
@@ -102,7 +102,7 @@ class PiReader(Reader[Row]):
                 event.succeeded = {"ok": True, "error": False}.get(nested.status)
         failure = text_of(message.blocks()) if message.is_error else None
         if failure and failure.endswith(_ABORTED):
-            # The next reply is the one that says that the turn was aborted.
+            # Add no interrupt event here: the next reply, marked `aborted`, adds it.
             self.stop(message.tool_call_id)
         else:
             self.settle(message.tool_call_id, failure)

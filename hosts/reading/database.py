@@ -23,7 +23,8 @@ def is_database(path: Path) -> bool:
 def opened(path: str) -> Iterator[sqlite3.Connection]:
     """Open a database in one read transaction. `immutable=1` would miss the newest rows."""
     file = Path(path).absolute()
-    # To read in WAL mode SQLite makes two files. A backup on a read-only disk has neither.
+    # Reading in WAL mode creates -wal and -shm files, which fails in a read-only folder. With no
+    # -wal file there, nothing is writing, so `immutable` is safe.
     is_backup = not (os.access(file.parent, os.W_OK) or Path(f"{path}-wal").exists())
     address = f"{file.as_uri()}?mode=ro{'&immutable=1' if is_backup else ''}"
     try:
@@ -35,5 +36,5 @@ def opened(path: str) -> Iterator[sqlite3.Connection]:
         if str(error).startswith(("no such table", "no such column")) and Path(path).stat().st_size:
             message = f"{path} has a layout that sca does not know ({error})."
             raise ScaError("transcript_unsupported", message, "Upgrade sca.") from None
-        # A lock, a half-written file or a lost permission is no fault of any one session.
+        # A lock, a half-written file or a permission error is not one session's fault: retry later.
         raise transcript_busy(f"Cannot read {path} now: {error}.") from None

@@ -13,7 +13,7 @@ _CODE_OR_IMPORT = re.compile(r"(`+).*?\1|(?<![^ \t\r\n])@([A-Za-z./][^ \t\r\n\0]
 def with_imports(
     path: Path, within: Path, files: Files, via: tuple[Path, ...] = ()
 ) -> Iterator[Loaded]:
-    """A file, and each `@path` in it that stays inside `within`."""
+    """Yield a file and, recursively, the files that it imports with `@path` inside `within`."""
     real, text = files.real(path), files.text(path)
     if real in via or not (text and text.strip()):
         return

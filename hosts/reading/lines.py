@@ -1,4 +1,4 @@
-"""Streams the lines of a transcript file, within stated limits."""
+"""Streams the lines of a transcript file, with limits on file size, line size and line count."""
 
 import io
 import os
@@ -29,7 +29,7 @@ def _too_large(path: Path, what: str) -> ScaError:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[BinaryIO, int]]:
-    """The file, and its size now: what it gains from here on waits for the next reading."""
+    """Open the file and yield it with its current size, so callers can ignore later appends."""
     step = "Give the path of a session file that a coding agent wrote."
     try:
         # Opening a named pipe would wait for ever.
@@ -66,7 +66,7 @@ def read_whole(path: Path, observe: Observer | None = None) -> bytes:
 
 
 def check_compressed(path: Path) -> None:
-    """Refuse a .zst file that is too large or cut off, before time goes into its rows."""
+    """Raise if a .zst file is truncated or expands too far, before any rows are parsed."""
     if path.suffix != ".zst":
         return
     decompressor, left = zstandard.ZstdDecompressor(), MAX_FILE_BYTES
@@ -83,7 +83,7 @@ def check_compressed(path: Path) -> None:
 
 
 def read_lines(path: Path, observe: Observer | None = None) -> Generator[tuple[int, bytes]]:
-    """Numbered lines, less the blank ones. `observe` sees every byte that was read."""
+    """Yield (line number, line) for each non-blank line. `observe` gets every byte read."""
     with _opened(path) as (file, left), _only_growing(path, file, left):
         if path.suffix == ".zst":
             frames = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)

@@ -1,4 +1,4 @@
-"""The folders that a transcript mentions, for a host that keeps only a digest of the workspace."""
+"""Finds folder paths in a transcript, for hosts that store only a hash or slug of the workspace."""
 
 import re
 from collections.abc import Iterator
@@ -14,10 +14,10 @@ _MOST_CHARS = 2 << 20
 
 
 def mentioned_folders(transcript: Path) -> Iterator[str]:
-    """Each absolute path near the start of a JSON file, and each folder above it.
+    """Yield each absolute path near the start of a JSON file, and each folder above it.
 
-    A name may hold a space, so every place where a path might end gives a candidate. The caller
-    checks each against the digest.
+    A name may contain spaces, so every place where a path might end gives a candidate. The caller
+    checks each against the workspace's hash or slug.
     """
     seen: set[str] = set()
     left = _MOST_CHARS

@@ -34,14 +34,14 @@ Timestamp = str | float | None
 """ISO text, or seconds or milliseconds since 1970."""
 
 STEP_CHARS = 1200
-"""How much is kept of a call, an edit or a failure: well over what a packet shows."""
+"""Characters kept of a call, edit or failure: well over what is later sent to the model."""
 REPLY_CHARS = 6000
 
 
 def _iso(at: Timestamp) -> str | None:
     if at is None or isinstance(at, str):
         return at
-    # As seconds, this number is after the year 5000. As milliseconds, it is in 1973.
+    # Above 1e11 it must be milliseconds: 1e11 seconds is after the year 5000, 1e11 ms is in 1973.
     seconds = at / 1000 if at > 1e11 else at
     return datetime.fromtimestamp(seconds, UTC).isoformat() if 0 < seconds < 1e11 else None
 
@@ -52,7 +52,7 @@ class Reader(ABC, Generic[T]):
     decoder: ClassVar[msgspec.json.Decoder]  # type: ignore[type-arg]
     tools: ClassVar[Tools]
     resolves_paths = True
-    """An edit's path is shown as an absolute one, and not as the call gave it."""
+    """True to report an edit's path as absolute, False to report it as the call wrote it."""
 
     def __init__(self, head: Head, options: ReadOptions) -> None:
         self.head = head
@@ -61,8 +61,8 @@ class Reader(ABC, Generic[T]):
         self.skimming = False
         """Whether the agent's replies can be skipped from here on.
 
-        An outline keeps them until the first prompt, since replies with no prompt show that the
-        format has changed.
+        An `outline` read keeps them until the first prompt, because `format_problem` uses replies
+        without any prompt to detect a changed transcript format.
         """
         self.events: list[Event] = []
         self.open_calls: dict[str, list[Event]] = {}
@@ -81,7 +81,7 @@ class Reader(ABC, Generic[T]):
 
     @abstractmethod
     def is_read(self, line: bytes) -> bool:
-        """Whether this type of row holds events. A row of another type may have any shape."""
+        """Whether this line's row type is one that sca reads. If not, a decode error is ignored."""
 
     def read_file(self, path: Path) -> Transcript:
         check_compressed(path)
@@ -101,7 +101,7 @@ class Reader(ABC, Generic[T]):
         return Transcript(self.head, self.finish(), self.line, unreadable, self.prompted)
 
     def _take_odd_line(self, line: bytes) -> bool:
-        """Try harder on a line that did not decode. Return whether nothing on it was lost."""
+        """Retry a line that failed to decode, with repairs. Return True if nothing was lost."""
         try:
             self.take(decode(self.decoder, line))
         except msgspec.ValidationError:
@@ -111,7 +111,7 @@ class Reader(ABC, Generic[T]):
         return True
 
     def _take_whole_rows(self, line: bytes) -> bool:
-        """Read the rows that share a damaged line. Return whether that was all of it."""
+        """Read the complete rows on a damaged line. Return True if nothing was lost."""
         rows, lost = whole_rows(line)
         for row in rows:
             try:
@@ -138,7 +138,8 @@ class Reader(ABC, Generic[T]):
         """Add what the human typed. `wrapped` is that text with an app's wrapper around it."""
         self.prompted = True
         if text.startswith(MARK) or typed_answer(text):
-            # Some hosts store a hook's words as the user's. An answer to sca is no message either.
+            # Skip sca's hook output, which some hosts store as a user message, and commands to sca
+            # such as `sca yes`.
             if text.startswith(MARK):
                 self.mark("finish", text)
             return Event("user_text", self.line, text)
@@ -157,7 +158,7 @@ class Reader(ABC, Generic[T]):
         return is_edit or not self.skimming
 
     def add_call(self, tool: str, arguments: msgspec.Raw, call_id: str = "") -> list[Event]:
-        """Add the events of a call. With an id, it stays open until its result comes."""
+        """Add and return a call's events. With a `call_id`, track them in `open_calls`."""
         events = []
         if self.wants(tool):
             call = self.tools.read(tool, decode_or_none(_ANY, arguments), self.folder)
@@ -191,7 +192,7 @@ class Reader(ABC, Generic[T]):
             self.add_failure(failure)
 
     def add_failure(self, output: str) -> None:
-        """Add the output of a call that failed. A guard's refusal is kept whole in `calls`."""
+        """Add a failed call's output. `detail="calls"` keeps all of it, for a guard's refusal."""
         self.add("tool_result", output, sys.maxsize if self.keeps_calls else STEP_CHARS)
 
     def stop(self, call_id: str) -> None:

@@ -1,4 +1,4 @@
-"""Decodes JSON rows into typed values, and passes over those that are damaged."""
+"""Decodes JSON rows into typed values, and skips damaged ones."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -24,7 +24,7 @@ _HALF_PAIR = re.compile(
 
 
 def decode(decoder: msgspec.json.Decoder[T], data: bytes | str | msgspec.Raw) -> T:
-    """Decode JSON that JavaScript wrote: it leaves half a surrogate pair where it cuts a string."""
+    """Decode JSON, tolerating the lone surrogates that JavaScript leaves in a truncated string."""
     try:
         return decoder.decode(data)
     except msgspec.ValidationError:
@@ -35,7 +35,7 @@ def decode(decoder: msgspec.json.Decoder[T], data: bytes | str | msgspec.Raw) ->
 
 
 def decode_or_none(decoder: msgspec.json.Decoder[T], data: bytes | str | msgspec.Raw) -> T | None:
-    """Decode a part whose shape varies with the tool or the version."""
+    """Like `decode`, but return None if the data is invalid or has another shape."""
     try:
         return decode(decoder, data)
     except UNREADABLE:
@@ -53,7 +53,7 @@ def rows_in(lines: Iterable[bytes], decoder: msgspec.json.Decoder[T]) -> Iterato
 
 
 def rows_of(path: Path | str, decoder: msgspec.json.Decoder[T], needle: bytes = b"") -> Iterator[T]:
-    """The rows of a file, less those on lines without `needle`."""
+    """Yield a file's decoded rows, skipping lines that do not contain `needle`."""
     return rows_in((line for _, line in read_lines(Path(path)) if needle in line), decoder)
 
 

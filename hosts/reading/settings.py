@@ -40,9 +40,9 @@ def read_json(path: Path, kind: type[T]) -> T:
 
 
 def read_settings_file(path: Path, kind: type[T]) -> T:
-    """Settings that decide where a call goes, so a broken file raises `CallFailed`.
+    """Read a JSON settings file, which may have comments. A missing file gives an empty `kind`.
 
-    They may have comments. A missing file gives an empty `kind`.
+    A broken file raises `CallFailed`, because these settings decide which provider is called.
     """
     if not path.exists():
         return kind()

@@ -1,4 +1,4 @@
-"""Reads many files side by side, in worker processes: decoding JSON holds the interpreter lock."""
+"""Reads many files in parallel. It uses processes, because decoding JSON holds the GIL."""
 
 import os
 import signal
@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 MAX_WORKERS = 8
 _BATCH_BYTES = 2 << 20
 _WORTH_BYTES = {"fork": 16 << 20, "spawn": 128 << 20}
-"""The fewest bytes that are worth starting workers for. A spawned one imports sca again."""
+"""The least total input worth starting workers for. Spawning is slower: it imports sca again."""
 
 
 def file_size(path: str | os.PathLike[str]) -> int:
@@ -57,7 +57,7 @@ def _processors() -> int:
 
 
 def _batches(items: Sequence[Item], sizes: list[int]) -> Iterator[Sequence[Item]]:
-    """Group small items, so that each message to a worker is worth its cost."""
+    """Group items into batches of about `_BATCH_BYTES`, to reduce inter-process overhead."""
     start = total = 0
     for end, size in enumerate(sizes, 1):
         total += size
@@ -69,9 +69,10 @@ def _batches(items: Sequence[Item], sizes: list[int]) -> Iterator[Sequence[Item]
 def _from_workers(
     work: Callable[[Item], Result], batches: Iterable[Sequence[Item]], workers: int, method: str
 ) -> Iterator[Result]:
-    """Yield results until anything fails. The caller then does the rest, and meets any error.
+    """Yield results from worker processes, and stop silently at the first exception.
 
-    So a sandbox with no semaphores, or a worker that is killed, only costs time.
+    The caller runs the remaining items itself, which raises any real error again. So a killed
+    worker, or a sandbox with no semaphores, only costs time.
     """
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
@@ -82,7 +83,7 @@ def _from_workers(
         running: deque[Future[list[Result]]] = deque()
         for batch in batches:
             running.append(pool.submit(_run_batch, batch))
-            # Results wait for a slow caller in memory, so the workers stay only a little ahead.
+            # Limit the batches in flight, or results would pile up in memory for a slow caller.
             if len(running) > 8 * workers:
                 yield from running.popleft().result()
         while running:
@@ -95,7 +96,7 @@ def _from_workers(
 
 
 _WORK: list[Callable[[Any], Any]] = []
-"""In a worker, its function. That is sent once, since its bound arguments may be large."""
+"""In a worker, the function to run. It is sent once, since its bound arguments may be large."""
 
 
 def _run_batch(batch: Sequence[Item]) -> list[Any]:
@@ -103,7 +104,7 @@ def _run_batch(batch: Sequence[Item]) -> list[Any]:
 
 
 def _start_worker(parent: int, work: Callable[[Item], Result]) -> None:
-    """Leave Ctrl-C to the parent, and exit if it is killed: a fork shares the parent's locks."""
+    """Set up a worker: ignore Ctrl-C, and exit when the parent dies to free inherited locks."""
 
     def exit_with_parent() -> None:
         while os.getppid() == parent:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 
 def inside(tag: str, text: str) -> str:
-    """The text of a tag, or nothing."""
+    """Return the text between the first `<tag>` and the last `</tag>`, or ""."""
     return text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()
 
 

@@ -1,6 +1,6 @@
-"""The one reading of a tool call, for the readers, the hook and the back-test.
+"""Parses a tool call into a `ToolCall`, for transcript readers, the hook and guard back-tests.
 
-The hook imports this module before every call of an agent, so it uses the standard library only.
+The hook imports this module before every tool call, so it uses the standard library only.
 """
 
 import re
@@ -20,7 +20,7 @@ _SUBJECT = ("plan", "description", "pattern", *_PATH, "url", "query", "question"
 
 
 def _plain(arguments: object) -> dict[str, object]:
-    """Normalise the names of a call's arguments. A bare text becomes the argument `input`."""
+    """Lower-case argument names and drop underscores. A non-dict becomes `{"input": value}`."""
     if not isinstance(arguments, dict):
         return {"input": arguments}
     return {key.replace("_", "").lower(): value for key, value in arguments.items()}
@@ -31,7 +31,7 @@ def _text(given: Mapping[str, object], keys: Iterable[str]) -> str:
 
 
 def script_of(command: object) -> str:
-    """A command that is given as a text, or as a list of words."""
+    """Return a command, given as a string or argv, as shell text. `sh -c X` gives `X`."""
     if not isinstance(command, list):
         return command if isinstance(command, str) else ""
     import shlex
@@ -57,7 +57,7 @@ class Tools(NamedTuple):
     edits: tuple[str, ...]
     patches: tuple[str, ...] = ("apply_patch",)
     delegates: tuple[str, ...] = ()
-    """The tools that start a skill or a subagent, which an argument names."""
+    """The tools that start a skill or a subagent, whose name is in one of the call's arguments."""
     mcp_prefix: str = "mcp__"
 
     @property
@@ -87,7 +87,7 @@ class Tools(NamedTuple):
 
 def patch_edits(patch: str, cwd: str) -> Iterator[Edit]:
     """The edits in the text of an `apply_patch` call. A move changes both of its paths."""
-    # A line of context starts with a space, so only the whole patch may be indented.
+    # Remove only the indentation of the whole patch: a leading space marks a context line.
     start = re.search(r"(?m)^([ \t]*)\*\*\* Begin Patch", patch)
     patch = patch.replace(f"\n{start[1]}", "\n") if start else patch
     parts = re.split(r"\n\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", f"\n{patch}")
@@ -96,7 +96,7 @@ def patch_edits(patch: str, cwd: str) -> Iterator[Edit]:
 
 
 def diff_edit(path: str, diff: str) -> Edit:
-    """The edit that lines marked with + and - describe."""
+    """Build an `Edit` from a diff: its `+` lines are the new text, and its `-` lines the old."""
     lines = diff.split("\n")
     new, old = ("\n".join(line[1:] for line in lines if line[:1] == sign) for sign in "+-")
     return Edit(path, new, old)

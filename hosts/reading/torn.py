@@ -1,7 +1,7 @@
-"""Finds the whole rows on a line that is not one row.
+"""Recovers the complete JSON rows from a damaged JSONL line.
 
-A host that is killed in mid-write leaves a cut row, a row with no newline, or NUL bytes. When the
-session is resumed, the next row is appended to that same line.
+A host that is killed in mid-write leaves a truncated row, a row with no newline, or NUL bytes. When
+the session is resumed, the next row is appended to that same line.
 """
 
 import re
@@ -22,7 +22,7 @@ def whole_rows(line: bytes) -> tuple[list[bytes], bool]:
         rows.append(line[start:stop])
         end = start
     if line[:end].removeprefix(b"\xef\xbb\xbf").strip(_FILLER):
-        # Any object before the last may be only a part of the row that was cut.
+        # Keep only the last object: earlier ones may be nested parts of the truncated row.
         return rows[:1], True
     return rows[::-1], False
 
