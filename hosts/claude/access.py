@@ -199,19 +199,19 @@ def _gateway_models(shell: Mapping[str, str], settings: Settings) -> set[str]:
 
 def _doubt_behind_gateway(
     replies: _Replies, access: Access, shell: Mapping[str, str], settings: Settings
-) -> tuple[str, bool]:
-    """Return (another provider that the session may have used, or "", `doubt_is_weak`).
+) -> str:
+    """Return another provider that the session may have used, or "".
 
     The doubt is always weak, since the current gateway could have relayed the same replies.
     """
     direct = min(replies.providers - {_GATEWAY}, default="")
     own = _gateway_models(shell, settings)
     if own and replies.models and own.isdisjoint(replies.models):
-        return direct or f"a provider of {next(iter(replies.models))}", True
+        return direct or f"a provider of {next(iter(replies.models))}"
     # A local proxy with no key of its own gets the Anthropic login, so it must relay to Anthropic.
     is_relay = is_local(access.address) and not (access.has_key or access.has_headers)
     in_shell = "ANTHROPIC_BASE_URL" not in settings.env
-    return ("" if is_relay and in_shell and direct == _VENDOR else direct), True
+    return "" if is_relay and in_shell and direct == _VENDOR else direct
 
 
 def trace_of(session: HeldSession, shell: Mapping[str, str], settings: Settings) -> Trace:
@@ -223,7 +223,7 @@ def trace_of(session: HeldSession, shell: Mapping[str, str], settings: Settings)
     if session.seen_with is not None:
         doubt = "" if session.seen_with == access.describe() else session.seen_with or _VENDOR
     elif access.address:
-        doubt, is_weak = _doubt_behind_gateway(replies, access, shell, settings)
+        doubt, is_weak = _doubt_behind_gateway(replies, access, shell, settings), True
     if not (doubt or access.address):
         cloud = _CLOUDS.get(access.provider)
         expected = access.provider if cloud and cloud.reply_prefix else _VENDOR

@@ -95,7 +95,8 @@ def head_at(locator: Path) -> Head | None:
     if not Path(path).is_file():
         return None
     with opened(path) as database:
-        # Only OpenCode 1's row marks a headless session, so sort it first.
+        # A session can have a row from each OpenCode version. Version 1's comes first, because
+        # only its `permission` column shows whether the session was headless.
         rows_of = f"({_all_sessions(database)}) WHERE id = ? ORDER BY origin"
         query = f"SELECT directory, parent_id, permission FROM {rows_of}"
         for directory, parent_id, permission in database.execute(query, [session_id]):

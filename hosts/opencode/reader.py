@@ -155,7 +155,7 @@ class OpenCodeReader(Reader[Decoded]):
                 self._say(reason, REFUSAL_NOTE, state.time.end)
         elif failed and not cut_off:
             output = decode_or_none(rows.TEXT, state.output) or ""
-            self.add("tool_result", state.error or f"Exit code {outcome.exit}\n{output}")
+            self.add_failure(state.error or f"Exit code {outcome.exit}\n{output}")
         if tool == "question":
             self._answers(decode_or_none(rows.ASKED, state.input) or Asked(), outcome, state)
         elif tool == "task" and (subagent := outcome.session_id or outcome.second_session_id):

@@ -6,6 +6,7 @@ Anyone who can commit can change it, so a guard takes effect only once the user 
 import json
 import os
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
@@ -150,3 +151,14 @@ def updated(checkout: Path, project: str, ledger: Rules) -> tuple[dict[Path, str
     if not os.path.lexists(checkout / _ATTRIBUTES):
         texts[checkout / _ATTRIBUTES] = _KEEP_BOTH_SIDES
     return texts, warnings
+
+
+def remove_if_empty(checkout: Path) -> None:
+    """Delete the file if it has no guard left, with what `updated` created for it."""
+    present, attributes = read(checkout), checkout / _ATTRIBUTES
+    if present.text and not (present.guards or present.problems):
+        (checkout / NAME).unlink()
+        with suppress(OSError):
+            if attributes.read_bytes() == _KEEP_BOTH_SIDES.encode():
+                attributes.unlink()
+            attributes.parent.rmdir()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pipeline.base.paths import is_present
 from pipeline.publishing import block, team_file
-from pipeline.publishing.apply import FileChange, Plan, text_of
+from pipeline.publishing.apply import FileChange, Plan, carry_out, text_of
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.ledger import load_ledger
 
@@ -30,3 +30,13 @@ def plan_withdrawal(catalog: Catalog) -> Plan:
         result.edits += [FileChange(path, text_of(path), text) for path, text in texts.items()]
         result.warnings += warnings
     return result
+
+
+def withdraw(catalog: Catalog, agreed: Plan) -> None:
+    """Carry out the plan, and delete the files that held nothing but the rules and guards."""
+    carry_out(catalog, agreed)
+    for edit in agreed.edits:
+        if edit.path.match(team_file.NAME):
+            team_file.remove_if_empty(edit.path.parents[1])
+        elif not edit.after:
+            edit.path.unlink()

@@ -39,7 +39,15 @@ from runner.rules.places import project_in_view, repository_in_view
 from runner.rules.proposals import last_proposed
 from runner.rules.propose import propose_guard, propose_guards
 from runner.rules.team import look_at_team
-from runner.rules.trial import EXAMPLES, Trial, reach_of, run_trials, try_guard, window_for
+from runner.rules.trial import (
+    EXAMPLES,
+    Trial,
+    matches_command,
+    reach_of,
+    run_trials,
+    try_guard,
+    window_for,
+)
 from runner.views.drain import show_shares, show_spending
 from runner.views.guards import price_of, show_guards, show_trial
 
@@ -48,10 +56,13 @@ _EXAMPLES = """A guard is a JSON file, such as:
 \b
 {"runs": ["gh pr create"], "without_flags": ["--draft", "-d"]}
 {"runs": ["git commit", "git push"], "unless_ran": ["make lint"]}
+{"runs": ["git push"], "with_flags": ["--force", "-f"], "action": "deny"}
 {"edits": ["migrations/**"], "action": "deny"}
 {"edits": ["*.ts"], "adds": ": any\\\\b", "on_branch": ["main"]}
 {"finish": true, "ran": ["git push"], "unless_ran": ["gh pr checks"]}
 {"asked": "(?i)review comments", "action": "remind"}
+
+With no `action`, it refuses a call once, and lets the agent try again.
 """
 
 app = group()
@@ -73,15 +84,20 @@ def _rule_named(catalog: Catalog, given: str) -> Rule:
     return find_rule(ledger, given)
 
 
-def _test_together(
-    catalog: Catalog, history: PastSessions, rules: Sequence[Rule], examples: int
-) -> Result:
+def _trials_in_force(catalog: Catalog, project: str | None) -> list[Trial]:
+    rules = (each for each in load_ledger(catalog).body.rules if each.holds_in(project or ""))
     trials = [Trial.of(catalog, each, each.guard) for each in rules if each.guard]
     if not trials:
         step = "Give --file, or set one first: `sca guard propose --all`."
         raise ScaError("guard_missing", "There is no guard in force here to test.", step)
+    return trials
+
+
+def _test_together(
+    catalog: Catalog, history: PastSessions, trials: Sequence[Trial], examples: int
+) -> Result:
     together = run_trials(history, trials, examples)
-    titles = {each.rule_id: each.wording.title for each in rules}
+    titles = {each.rule_id: each.wording.title for each in load_ledger(catalog).body.rules}
 
     def show(screen: Screen) -> None:
         for each in trials:
@@ -90,6 +106,12 @@ def _test_together(
 
     each_one = [{"rule_id": each.rule_id, **each.public()} for each in trials]
     return Result({"project": history.project, **vars(together), "guards": each_one}, show)
+
+
+def _test_command(trials: Sequence[Trial], shell_command: str, cwd: Path) -> Result:
+    matching = [each for each in trials if matches_command(each, shell_command, cwd)]
+    said = "\n".join(f"It matches. {describe(each.guard)}" for each in matching) or "It passes."
+    return Result({"matches": [each.rule_id for each in matching]}, lambda screen: screen.say(said))
 
 
 @command(guard)
@@ -108,6 +130,12 @@ def test(
     examples: Annotated[
         int, typer.Option(metavar="N", min=0, help="Show this many of the hits.")
     ] = EXAMPLES,
+    shell_command: Annotated[
+        str | None,
+        typer.Option(
+            "--command", metavar="TEXT", help="Check this command instead. It is not run."
+        ),
+    ] = None,
 ) -> Result:
     """Show what a guard would have done in your past sessions. No model is called."""
     catalog = Catalog(call.root)
@@ -119,14 +147,17 @@ def test(
     )
     if isinstance(chosen, Guard):
         compiled(chosen)
+        trials = [Trial.of(catalog, ruled, chosen) if ruled else Trial(chosen)]
     else:
         project = project_in_view(catalog, workspace, False) or repository_in_view(catalog)
+        trials = _trials_in_force(catalog, project)
+    if shell_command is not None:
+        return _test_command(trials, shell_command, Path(workspace or ".").resolve())
     history = past_sessions(catalog, load_settings(call.root), project, duration(since))
     if not isinstance(chosen, Guard):
-        here = [each for each in load_ledger(catalog).body.rules if each.holds_in(project or "")]
-        return _test_together(catalog, history, here, examples)
-    trial = Trial.of(catalog, ruled, chosen) if ruled else Trial(chosen)
-    run_trials(history, [trial], examples)
+        return _test_together(catalog, history, trials, examples)
+    run_trials(history, trials, examples)
+    [trial] = trials
     return Result({"project": project, **trial.public()}, lambda screen: show_trial(screen, trial))
 
 

@@ -13,7 +13,7 @@ from pipeline.base.paths import short_path
 from pipeline.exchange.node_store import is_node_store
 from pipeline.publishing import apply
 from pipeline.publishing.skill import installed_folders, uninstall_skill
-from pipeline.publishing.withdrawing import plan_withdrawal
+from pipeline.publishing.withdrawing import plan_withdrawal, withdraw
 from pipeline.storage.root import Root
 from runner.base.output import Result
 from runner.base.screen import Screen
@@ -94,7 +94,7 @@ def uninstall(
             installer.remove(root, job)
         uninstall_skill(list(HOSTS), [])
         if rules.edits:
-            apply.carry_out(call.catalog, rules)
+            withdraw(call.catalog, rules)
         if data:
             _delete(root, data)
     warnings += rules.warnings

@@ -35,8 +35,8 @@ def _rebuild(root: str, waits: bool) -> None:
 def load(root: str, is_start: bool) -> Compiled | None:
     """Return the compiled rules and guards, rebuilt if stale, or None if there is no data root.
 
-    Records change constantly during a drain and affect only offers and project folders. So if only
-    records changed, the rebuild runs in the background, and only at a session's start.
+    A change to the rules is rebuilt at once. A change to session records alone cannot alter a rule
+    or a guard, and is frequent, so its rebuild runs in the background, at a session's start.
     """
     try:
         compiled = read_compiled(root)

@@ -1,8 +1,9 @@
 """Records which provider and login (the "route") each host home used over time.
 
-Transcripts name neither. A session may be sent by the current route if no other could have been in
-use while it ran, and its transcript suggests no other. Otherwise it is skipped, and the user is
-asked once.
+A session's text may go to a model only through the route that the session itself used. Transcripts
+do not record it, so it is inferred: the current route is used if no other was set up while the
+session ran, and the transcript holds no sign of another. Otherwise the session waits until the user
+confirms the route with `sca routes`.
 """
 
 import threading

@@ -3,11 +3,19 @@
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from hosts.base.calls import ToolCall
+from pipeline.base.git import branch_at, top_of
 from pipeline.decisions.lessons import Lesson, gather
 from pipeline.guards.backtest import BackTest, SaidAt, back_test, is_reached
+from pipeline.guards.bash.words import TooComplex
+from pipeline.guards.checkouts import is_inside
 from pipeline.guards.checks import compiled
+from pipeline.guards.matcher import Checkout, Matcher
+from pipeline.guards.patterns import CallParser
 from pipeline.guards.plain_words import describe
+from pipeline.guards.session_state import Caller, SessionState
 from pipeline.storage.catalog import Catalog
 from pipeline.storage.guard import Guard
 from pipeline.storage.ledger import Rule
@@ -90,3 +98,18 @@ def try_guard(
     compiled(guard)
     run_trials(past_sessions(catalog, settings, reach_of(rule), since), [trial])
     return trial
+
+
+def matches_command(trial: Trial, command: str, cwd: Path) -> bool:
+    """Whether the guard would match a turn in `cwd` that runs only this shell command."""
+    guards, top = [compiled(trial.guard, folder=trial.folder)], top_of(str(cwd)) or str(cwd)
+    checkouts = [Checkout(top, branch_at(top), guards)]
+    matcher = Matcher(
+        SessionState(), lambda path: checkouts * is_inside(path, top), lambda *_: False
+    )
+    try:
+        actions = CallParser(guards).actions_of(ToolCall(str(cwd), command))
+    except TooComplex:
+        return False
+    chances = matcher.call(Caller(), actions, str) + matcher.finish(Caller())
+    return any(each.matches for each in chances)

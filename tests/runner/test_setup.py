@@ -75,9 +75,11 @@ def test_a_step_that_fails_stops_no_other_and_other_agents_are_found(sca, machin
 
 def test_uninstall_can_take_the_rules_and_the_data_too(sca, machine):
     (sca.project / "CLAUDE.md").write_text("# Mine\n")
+    (sca.home / ".codex").mkdir()
     guarded_rule(sca, NO_PYTEST), sca("apply", "--yes", cwd=sca.project)
+    assert (sca.project / "AGENTS.md").exists() and (sca.project / ".sca").exists()
     (sca.root / "notes.txt").write_text("Not sca's")
     sca("uninstall", "--yes", "--remove-rules", "--delete-data")
     assert (sca.project / "CLAUDE.md").read_text() == "# Mine\n"
-    assert "pytest" not in (sca.project / ".sca/guards.jsonl").read_text()
+    assert sorted(path.name for path in sca.project.iterdir()) == [".git", "CLAUDE.md"]
     assert [path.name for path in sca.root.iterdir()] == ["notes.txt"]

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.support.guards import NO_PYTEST, add_rule, guard_file, repository
+from tests.support.guards import NO_PYTEST, add_rule, guard_file, guarded_rule, repository
 from tests.support.harness import snapshot
 from tests.support.terminal import Terminal
 from tests.support.transcripts import HOUR, Claude, Codex, corrected, patch
@@ -244,3 +244,17 @@ def test_quotes_and_calls_go_only_to_the_host_that_held_them(sca):
     assert "seen-by-claude" in sca.calls()[-1]["prompt"]
     sca.configure('exclude = ["shop"]')
     assert sca.error("guard", "propose", rule_id)["code"] == "excluded"
+
+
+def test_a_sample_command_is_checked_and_neither_run_nor_counted(sca):
+    repository(sca.project)
+    rule_id = guarded_rule(sca, {"edits": ["db/**"], "on_branch": ["main"]})
+
+    def matches(command, *options):
+        return sca("guard", "test", "--command", command, *options, cwd=sca.project)["matches"]
+
+    assert matches("mkdir db; echo x > db/a.sql") == [rule_id] and not matches("cat db/a.sql")
+    checks = guard_file(sca, {"finish": True, "ran": ["git push"], "unless_ran": ["gh pr checks"]})
+    assert matches("git push", "--file", checks)
+    assert not matches("git push && gh pr checks", "--file", checks)
+    assert not (sca.project / "db").exists() and sca("guard", "ls")["guards"][0]["fired"] == 0
