@@ -53,7 +53,8 @@ class PacketWithRecap(SharedPacket):
     recap: RecapPacket
 
     def prompt(self) -> str:
-        return f"{self.recap.instruction_lines()}{self.recap.messages()}\n{super().prompt()}"
+        others = self.recap.messages(marks_new=True)
+        return f"{self.recap.instruction_lines()}{others}\n{super().prompt()}"
 
 
 def remarks_in(packets: Sequence[Packet]) -> dict[str, Remark]:
@@ -100,6 +101,19 @@ def _mixing_faults(submission: Submission, owners: Mapping[str, str]) -> Iterato
             yield Fault("schema_invalid", f"episodes[{number}]", "It cites another session.")
 
 
+def _drop_other_sessions_context(episodes: object, owners: Mapping[str, str]) -> None:
+    """Remove each `before` that names an event of another session.
+
+    For a session's first message, a model may take the line above, which ends the previous
+    session. The key is optional, so dropping it saves a repair call.
+    """
+    for each in episodes if isinstance(episodes, list) else ():
+        if isinstance(each, dict):
+            own = owners.get(str(each.get("message")))
+            if owners.get(str(each.get("before")), own) != own:
+                del each["before"]
+
+
 def _part_about(packet: Packet, whole: Submission) -> Submission:
     """Extract one session's part of an answer, with each candidate that cites its messages."""
     own, candidates = {item.id for item in packet.evidence}, []
@@ -124,6 +138,7 @@ def _checked(
     fields = parse_as(AnyAnswer, data).model_dump()
     of_recap = {key: fields.pop(key) for key in _RECAP_KEYS if key in fields}
     owners = {item.id: each.record_id for each in packets for item in each.evidence}
+    _drop_other_sessions_context(fields.get("episodes"), owners)
     faults, recap = [], None
     try:
         if batch and of_recap:

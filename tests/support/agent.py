@@ -64,7 +64,7 @@ def recap_answer(prompt, packet=None):
     def texts(pattern):
         return {name: json.loads(text) for name, text in re.findall(pattern, prompt, re.MULTILINE)}
 
-    lines, messages = texts(r'^(i\d+) (".*")$'), texts(r'^(m\d+) (".*")$')
+    lines, messages = texts(r'^(i\d+) (".*")$'), texts(r'^(m\d+) (".*")(?: \(new\))?$')
     known = {t: name for name, t in texts(r'^(lesson-\w+) \(\w+\) ("(?:[^"\\]|\\.)*")').items()}
     if packet:
         known = {lesson["title"]: lesson["id"] for lesson in packet["known_lessons"]}

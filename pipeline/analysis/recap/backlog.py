@@ -123,7 +123,7 @@ class Backlog:
         }
         self._older.extendleft(taken)
         labels = {record_id: f"s{number}" for number, record_id in enumerate(sessions, 1)}
-        packet = self._packet(listed, labels, lessons)
+        packet = self._packet(listed, unread, labels, lessons)
         return Batch(packet, self._project, remarks, self._lines, lessons, taken, finished, labels)
 
     def _drop_forgotten(self) -> bool:
@@ -157,9 +157,13 @@ class Backlog:
             yield from found
 
     def _packet(
-        self, remarks: dict[str, Remark], labels: dict[str, str], lessons: Listing
+        self,
+        remarks: dict[str, Remark],
+        unread: list[Remark],
+        labels: dict[str, str],
+        lessons: Listing,
     ) -> RecapPacket:
-        counted_for = defaultdict(list)
+        counted_for, new = defaultdict(list), {each.message.key for each in unread}
         for lesson in lessons.lessons[: len(lessons.listed)]:
             for key in lesson.messages():
                 counted_for[key].append(lesson.id)
@@ -174,6 +178,7 @@ class Backlog:
                     excerpt=each.text,
                     session=labels[each.record_id],
                     counted_for=counted_for[each.message.key],
+                    is_new=each.message.key in new,
                 )
                 for name, each in remarks.items()
             ],

@@ -24,6 +24,8 @@ class SaidIn(Model):
     session: str
     counted_for: list[str] = Field(default_factory=list)
     """The ids of the listed lessons that already cite this message."""
+    is_new: bool = False
+    """Whether no earlier call has read it."""
 
 
 class ShownLine(Model):
@@ -44,12 +46,13 @@ class RecapPacket(Question):
         lines = [f"{each.id} {inert_json(each.text)}" for each in self.instructions]
         return "\n".join(["## Instruction lines", *(lines or ["None."]), ""])
 
-    def messages(self) -> str:
+    def messages(self, marks_new: bool = False) -> str:
         lines = []
         for session, messages in groupby(self.evidence, lambda each: each.session):
             lines.append(f"\n## Session {session}\n")
             for each in messages:
                 note = f" (counted for {', '.join(each.counted_for)})" * bool(each.counted_for)
+                note += " (new)" * (marks_new and each.is_new)
                 lines.append(f"{each.id} {inert_json(each.excerpt)}{note}\n")
         return "".join(lines)
 

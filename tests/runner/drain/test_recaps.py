@@ -38,10 +38,20 @@ def test_small_sessions_share_a_call_and_each_gets_its_own_record(sca):
     first.fork().talk("More.").save(age=HOUR - 60)
     result = drain(sca, "--limit", 3)
     assert (result["model_calls"], result["new_candidates"]) == (1, 1)
-    assert "a lone message" in sca.calls()[0]["prompt"]
+    assert 'a lone message" (new)' in sca.calls()[0]["prompt"]
     assert drain(sca)["queued"] == 0 and targets(sca.packets()[-1]) == ["More."]
     assert [each["sessions"] for each in sca("inbox")["lessons"]] == [2]
     assert len({each["record_id"] for each in sca("corrections")["corrections"]}) == 3
+    sca("validate", "--all")
+
+
+def test_context_cited_from_the_session_above_is_dropped_with_no_repair_call(sca):
+    for _ in range(2):
+        Claude(sca.project).talk("Go.", "No, the other one.").save()
+    episode = {"message": "u4", "quote": "No", "issue": "Wrong", "correction": "high"}
+    said = {"reviewed": ["u1", "u2", "u3", "u4"], "episodes": [episode | {"before": "e1"}]}
+    sca.script({"say": json.dumps(said | {"patterns": []})})
+    assert drain(sca)["model_calls"] == 1 and len(sca("corrections")["corrections"]) == 1
     sca("validate", "--all")
 
 
