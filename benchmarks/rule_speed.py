@@ -97,7 +97,8 @@ def hook_events(folder: Path, source: Path) -> Iterator[Row]:
             6,
         ),
         "hook at a session's start / the same": (_event("SessionStart", shop), b"Obey", 6),
-        "hook in an unguarded project / the same": (call(blog, "Bash", _COMMAND), b"", 3),
+        "hook, no guard concerned / the same": (call(shop, "Bash", {"command": "ls"}), b"", 3),
+        "hook, another project's guard / the same": (call(blog, "Bash", _COMMAND), b"", 3),
     }
     for name, (sent, expected, target) in cases.items():
         said = run_in(folder, *hook_argv(Root(folder / _ROOT)), stdin=sent)

@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from pathlib import Path
 
-_REMOTE = re.compile(r'^\s*\[remote "([^"]*)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]*)', re.MULTILINE)
-_HEAD_RECORD = re.compile(rb"\0([!-#])HEAD[\x80-\xff]*[\0-\x7f]")
+# The hook imports this module and needs few of these patterns, so they are not precompiled.
+_REMOTE = r'(?m)^\s*\[remote "([^"]*)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]*)'
+_HEAD_RECORD = rb"\0([!-#])HEAD[\x80-\xff]*[\0-\x7f]"
 """Matches a reftable's HEAD record up to its value. Type `#` means a length, then a ref name."""
-_URL = re.compile(
-    r"(?:([\w+]+)://)?(?:[^/]*@)?([^/:]+)(?(1)(?::(\d+))?/|[:/])/*(.*?)(?:\.git)?/*(?:\?.*)?", re.S
-)
-_INSTEAD_OF = re.compile(r'(?im)^\s*\[url "([^"]+)"\][^\[]*?^\s*insteadof\s*=\s*"?([^"\s]+)')
-_SSH_HOST = re.compile(r"(?ims)^\s*host[ \t=]+([^\n]+)(.*?)(?=^\s*(?:host|match)[ \t=]|\Z)")
+_URL = r"(?s)(?:([\w+]+)://)?(?:[^/]*@)?([^/:]+)(?(1)(?::(\d+))?/|[:/])/*(.*?)(?:\.git)?/*(?:\?.*)?"
+_INSTEAD_OF = r'(?im)^\s*\[url "([^"]+)"\][^\[]*?^\s*insteadof\s*=\s*"?([^"\s]+)'
+_SSH_HOST = r"(?ims)^\s*host[ \t=]+([^\n]+)(.*?)(?=^\s*(?:host|match)[ \t=]|\Z)"
 _FORMS = (
     (r"^(?:ssh|altssh|www)\.(github\.com|gitlab\.com|bitbucket\.org)/", r"\1/"),
     (r"^(?:ssh\.dev\.azure\.com|vs-ssh\.visualstudio\.com)/v3/", "dev.azure.com/"),
@@ -40,7 +39,7 @@ class Repository(NamedTuple):
 
         A clone of a local repository gets that repository's remote, or else its path.
         """
-        urls = dict(_REMOTE.findall(_text(self.git_folder, "config")))
+        urls = dict(re.findall(_REMOTE, _text(self.git_folder, "config")))
         url = (urls.popitem()[1] if len(urls) == 1 else urls.get("origin", "")).strip()
         local = url.removeprefix("file://")
         if follow and local.startswith(("/", ".")):
@@ -121,7 +120,7 @@ def _head_in_reftable(folder: str) -> str:
     """HEAD's target in a reftable folder: a ref name, "detached", or "" if no table has HEAD."""
     for name in reversed(_text(folder, "tables.list").split()):
         with suppress(OSError), open(join(folder, name), "rb") as table:
-            if found := _HEAD_RECORD.search(table.read(1 << 16)):
+            if found := re.search(_HEAD_RECORD, table.read(1 << 16)):
                 start = found.end() + 1
                 length = found.string[found.end()] if found[1] == b"#" else 0
                 return found.string[start : start + length].decode(errors="replace") or "detached"
@@ -145,9 +144,9 @@ def plain_remote(url: str | None) -> str | None:
     """A remote's address as host/path: the same in each of its forms, and with no password."""
     if not url or url.startswith(("/", ".", "file://")):
         return (url or "").removeprefix("file://").rstrip("/").removesuffix(".git") or None
-    for base, short in _INSTEAD_OF.findall(_text(home(), ".gitconfig")):
+    for base, short in re.findall(_INSTEAD_OF, _text(home(), ".gitconfig")):
         url = base + url[len(short) :] if url.startswith(short) else url
-    found = _URL.fullmatch(url)
+    found = re.fullmatch(_URL, url)
     if not found:
         return url.lower()
     scheme, host, port, path = found.groups("")
@@ -165,7 +164,7 @@ def plain_remote(url: str | None) -> str | None:
 
 def _ssh_host(name: str) -> str:
     """The host that a name in ~/.ssh/config stands for."""
-    for names, settings in _SSH_HOST.findall(_text(join(home(), ".ssh"), "config")):
+    for names, settings in re.findall(_SSH_HOST, _text(join(home(), ".ssh"), "config")):
         real = re.search(r"(?im)^\s*hostname[\s=]+(\S+)", settings)
         if real and name in names.split():
             return real[1].replace("%h", name)
