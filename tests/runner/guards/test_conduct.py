@@ -99,6 +99,8 @@ def test_the_trend_rests_on_conduct_and_the_page_shows_it_as_text(sca):
         ((4, 4), (0, 4), "unknown"),
         ((3, 6), (2, 6), "unknown"),
         ((900, 2500), (800, 2500), "better"),
+        ((6, 1000), (0, 1000), "better"),
+        ((1, 4000), (0, 1000), "same"),
     ],
 )
 def test_trends(before, after, expected):
@@ -114,7 +116,13 @@ def test_the_trend_seldom_sees_a_change_that_is_not_there_and_sees_a_large_one()
 
         return sum(trend_of(*(draw(*e) for e in sides)) in verdicts for _ in range(2000)) / 2000
 
-    for rate, before, after in ((0.5, 10, 10), (0.3, 20, 20), (0.2, 31, 25), (0.1, 60, 5)):
+    for rate, before, after in (
+        (0.5, 10, 10),
+        (0.3, 20, 20),
+        (0.2, 31, 25),
+        (0.1, 60, 5),
+        (0.02, 300, 900),
+    ):
         assert share_called(("better", "worse"), (rate, before), (rate, after)) <= 0.1
     assert share_called(("better",), (0.7, 20), (0.1, 20)) >= 0.9
 
