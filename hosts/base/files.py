@@ -43,19 +43,22 @@ def list_files(folder: str, depth: int, suffixes: tuple[str, ...]) -> Iterator[s
             yield from list_files(entry.path, depth - 1, suffixes)
 
 
-def read_small_file(path: Path, limit: int = MAX_SMALL_BYTES) -> bytes:
-    """Read a whole file. Refuse one over the limit, and a named pipe, which may never end.
+def read_start(path: Path, size: int) -> bytes:
+    """Read up to `size` bytes. Refuse a named pipe, which may never end.
 
     `-` is standard input, and the pipes that a shell makes for `<(…)` are read too.
     """
     if str(path) == "-":
-        data = sys.stdin.buffer.read(limit + 1)
-    elif str(path).startswith(_STREAMS) or stat.S_ISREG(path.stat().st_mode):
-        with path.open("rb") as file:
-            data = file.read(limit + 1)
-    else:
+        return sys.stdin.buffer.read(size)
+    if not (str(path).startswith(_STREAMS) or stat.S_ISREG(path.stat().st_mode)):
         raise _unreadable(path, "it is not a regular file")
-    if len(data) > limit:
+    with path.open("rb") as file:
+        return file.read(size)
+
+
+def read_small_file(path: Path, limit: int = MAX_SMALL_BYTES) -> bytes:
+    """Read a whole file as `read_start` does, and refuse one over the limit."""
+    if len(data := read_start(path, limit + 1)) > limit:
         raise _unreadable(path, f"it is over {limit:,} bytes")
     return data
 

@@ -25,7 +25,6 @@ _MAX_MESSAGES = 60
 _MESSAGE_BYTES = 8000
 _HINTS_PER_MESSAGE = 3
 _ID_BYTES = 40
-_LAST_STEPS = 3
 
 
 class Rank(IntEnum):
@@ -33,8 +32,7 @@ class Rank(IntEnum):
     REPLY = 1
     STOP = 2
     EDIT = 3
-    FAILURE = 4
-    CALL = 5
+    CALL = 4
 
 
 @dataclass(frozen=True)
@@ -123,11 +121,7 @@ class _Condenser:
         last = {(self._events[i].path, self._events[i].succeeded): i for i in edits}
         for index in _ends(sorted(last.values()), 2, 2):
             yield self.piece(index, Rank.EDIT, 0)
-        # Keep only failures at the end of the turn: the user seldom responds to earlier ones.
-        failures = [i for i in kinds.get("tool_result", []) if i >= stop - _LAST_STEPS]
         commands = [i for i in kinds.get("tool_call", []) if self._events[i].text.startswith(RUN)]
-        for index in failures[-1:] if answered else ():
-            yield self.piece(index, Rank.FAILURE, 60, 40)
         for index in commands[-2:] if answered else ():
             yield self.piece(index, Rank.CALL, 70)
 

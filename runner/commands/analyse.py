@@ -8,7 +8,7 @@ import typer
 
 from hosts.base.agent import Usage
 from hosts.base.errors import ScaError
-from hosts.base.files import read_small_file
+from hosts.base.files import MAX_SMALL_BYTES, read_start
 from pipeline.analysis import attempts
 from pipeline.analysis.ingest import ingest
 from pipeline.analysis.prepare import LEASE, Preparer, Terms
@@ -77,7 +77,7 @@ def ingest_command(
 ) -> Result:
     """Check an answer against its packet, and commit it."""
     record_id = session_record(call.catalog, record)
-    answer = read_small_file(Path(submission))
+    answer = read_start(Path(submission), MAX_SMALL_BYTES)
     result = ingest(call.root, record_id, run, answer, Usage())
     status = result.record.header.analysis_status
     data = {

@@ -44,6 +44,7 @@ from pipeline.storage.records import Wording
 from pipeline.storage.root import Root
 from pipeline.storage.team import teammates_rules_seen
 from runner.base.settings import Settings, default_settings, load_settings
+from runner.rules.hook_status import homes_without_prompt_entry
 from runner.rules.trial import reach_of
 
 _OFFER_CHARS = 600
@@ -177,7 +178,10 @@ def _compile(root: Root) -> Compiled:
     # If config.toml is unreadable, compile the guards with defaults. `doctor` reports the error.
     with suppress(ScaError):
         settings = load_settings(root)
-    offers = _offers(catalog, rules, settings)
+    # Without its prompt entry a host would pass `sca yes` to the model, so offers wait for that.
+    outdated = [str(home.hooks.file) for home in homes_without_prompt_entry(settings)]
+    stamps |= stamps_of(str(root.path), outdated)
+    offers = {} if outdated else _offers(catalog, rules, settings)
     by_project: dict[str | None, list[Rule]] = defaultdict(list, {name: [] for name in offers})
     for rule in rules:
         by_project[reach_of(rule)].append(rule)

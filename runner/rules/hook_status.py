@@ -120,6 +120,12 @@ def has_hooks(settings: Settings) -> bool:
     return any(map(_has_entries, live_homes(settings)))
 
 
+def homes_without_prompt_entry(settings: Settings) -> list[HookHome]:
+    """List the homes whose hooks were installed before sca had an entry for prompts."""
+    installed = filter(_has_entries, live_homes(settings))
+    return [home for home in installed if "prompt" in home.hooks.missing_in(home.content())]
+
+
 def homes_to_mend(settings: Settings, rules: Sequence[Rule]) -> list[HookHome]:
     """The hosts in use that lack an entry which one of these rules needs."""
     homes = live_homes(settings)

@@ -175,3 +175,11 @@ def test_an_agent_command_that_knows_only_session_packets_still_completes_its_dr
     sessions(sca.project, 4)
     result = sca("drain", "--agent-command", shlex.join([sys.executable, str(script)]))
     assert (result["completed"], result["failed"], len(result["warnings"])) == (4, [], 1)
+
+
+def test_no_commands_output_is_sent(sca):
+    session = Claude(sca.project).user("Go.").run("make", "Customer 7 is missing", error=True)
+    session.user("No, the other one.").save()
+    drain(sca)
+    [call] = sca.calls()
+    assert "run: make" in call["prompt"] and "Customer 7" not in json.dumps(call)

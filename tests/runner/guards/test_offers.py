@@ -34,6 +34,17 @@ def test_one_lesson_is_offered_at_most_twice_and_never_to_the_model(sca, hook):
     assert hook.offer(session_id="b") and not hook.offer(session_id="c")
 
 
+def test_offers_wait_until_an_older_install_has_the_entry_that_takes_the_answer(sca, hook):
+    path = sca.home / ".claude/settings.json"
+    settings = json.loads(path.read_text())
+    del settings["hooks"]["UserPromptSubmit"]
+    path.write_text(json.dumps(settings))
+    waiting(sca, "open drafts")
+    assert not hook.offer()
+    sca("hooks", "install", "--yes")
+    assert "open drafts" in hook.offer()
+
+
 @pytest.mark.parametrize("how", ["setting", "headless"])
 def test_no_offer_is_made(sca, hook, how, monkeypatch):
     waiting(sca, "open drafts")
