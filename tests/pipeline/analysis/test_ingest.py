@@ -32,7 +32,7 @@ def rework(outcome, *evidence):
 
 
 FAULTS = {
-    "payload_too_large": [("candidates.0.category", "x" * 270_000)],
+    "payload_too_large": [("candidates.0.category", "x" * n) for n in (270_000, 9_000_000)],
     "schema_invalid": [
         ("surprise", 1),
         ("episodes.0.correction.detected", False),
