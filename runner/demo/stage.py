@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import sys
+import time
 from datetime import timedelta
 from importlib import resources
 from pathlib import Path
@@ -29,6 +30,8 @@ EARLIER = {
 LATER = {"claude-later": 0}
 REPLAY = shlex.join([sys.executable, "-I", replay.__file__])
 _HOME_VARIABLES = [h.home_variable for h in HOSTS.values()]
+_ROW_GAP = timedelta(milliseconds=25)
+"""Events within 10 ms of each other count as one moment, so the rows are further apart."""
 
 _HISTORY = {
     "claude": ".claude/projects/shop/{name}.jsonl",
@@ -60,12 +63,13 @@ class Stage:
         host, start = name.partition("-")[0], now() - timedelta(days=days)
         text = resources.files(__package__).joinpath("sessions", f"{name}.jsonl").read_text("utf-8")
         rows = text.replace("{workspace}", json.dumps(str(self.project))[1:-1]).splitlines(True)
-        # Give the rows increasing times, close enough that today's session has none in the future.
-        times = ((start + timedelta(milliseconds=n)).isoformat() for n in range(len(rows)))
+        times = ((start + n * _ROW_GAP).isoformat() for n in range(len(rows)))
         path = self.home / _HISTORY[host].format(name=name, day=start)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("".join(row.replace("{time}", next(times)) for row in rows), "utf-8")
         os.utime(path, (start.timestamp(), start.timestamp()))
+        # Today's session starts now, so wait until its last row is in the past.
+        time.sleep(max(0, (start + len(rows) * _ROW_GAP - now()).total_seconds()))
         self._transcripts[host].append(str(path))
         return path
 
