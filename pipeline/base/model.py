@@ -1,5 +1,6 @@
 """The base of every stored or submitted model, and its small helpers."""
 
+import json
 from datetime import UTC, datetime
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -22,3 +23,10 @@ def path_of(location: tuple[int | str, ...]) -> str:
 def first_fault(error: ValidationError) -> str:
     fault = error.errors()[0]
     return ": ".join(filter(None, (path_of(fault["loc"]), fault["msg"])))
+
+
+def cause_of(error: Exception) -> str:
+    """Say why a line of JSON was refused, with no full stop."""
+    if isinstance(error, json.JSONDecodeError):
+        return "it is not JSON"
+    return (first_fault(error) if isinstance(error, ValidationError) else str(error)).rstrip(".")

@@ -4,11 +4,9 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from hosts.base.errors import ScaError
 from hosts.base.files import read_text
-from pipeline.base.model import first_fault
+from pipeline.base.model import cause_of
 from pipeline.base.rule_paths import is_rule_path
 from pipeline.base.shareable import why_private
 from pipeline.base.text import printable
@@ -77,8 +75,6 @@ def read_export(path: Path) -> list[TravellingRule]:
         if len(rules) < announced:
             raise ValueError(f"it ends after {len(rules):,} of its {announced:,} rules")
     except (ValueError, TypeError, RecursionError, ScaError) as error:
-        cause = first_fault(error) if isinstance(error, ValidationError) else str(error)
-        cause = "it is not JSON" if isinstance(error, json.JSONDecodeError) else cause
-        message = f"{path}, line {number}: {cause.rstrip('.')}."
+        message = f"{path}, line {number}: {cause_of(error)}."
         raise ScaError("import_invalid", message, "Nothing was changed. Export it again.") from None
     return rules

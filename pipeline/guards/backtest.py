@@ -18,7 +18,8 @@ MOST_REMINDERS = 2
 """The most reminders that a project's guards should give per turn, on average."""
 _OFTEN_HITS = 10
 _EXAMPLE_CHARS = 200
-_SAME_MOMENT = 0.01
+SAME_MOMENT = 0.01
+"""A saying and a prompt are the same message if they are less than this many seconds apart."""
 
 
 class SaidAt(NamedTuple):
@@ -84,10 +85,10 @@ def is_reached(said: SaidAt, session: Replayed, guard_ids: Collection[str]) -> b
 
     That is the previous turn for a correction, the next for an advance instruction, else either.
     """
-    idle = {at for at in session.idle_prompts if abs(at - said.at) >= _SAME_MOMENT}
+    idle = {at for at in session.idle_prompts if abs(at - said.at) >= SAME_MOMENT}
     starts = [-math.inf, -math.inf, *(at for at in session.prompts if at not in idle), math.inf]
-    place = bisect_right(starts, said.at + _SAME_MOMENT) - 1
-    starts_a_turn = abs(starts[place] - said.at) < _SAME_MOMENT
+    place = bisect_right(starts, said.at + SAME_MOMENT) - 1
+    starts_a_turn = abs(starts[place] - said.at) < SAME_MOMENT
     moment = starts[place] if starts_a_turn else said.at
     first = moment if said.form == "advance" else starts[place - starts_a_turn]
     last = moment if said.form == "correction" else starts[place + 1]

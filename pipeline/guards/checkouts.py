@@ -8,14 +8,9 @@ from functools import cache
 from pipeline.base import git
 from pipeline.guards.compiled import Compiled, CompiledProject
 from pipeline.guards.matcher import Checkout
-from pipeline.guards.patterns import CompiledGuard
+from pipeline.guards.patterns import CompiledGuard, is_inside
 
 _AGENTS_OWN = re.compile(r"/\.claude[^/]*/(?:plans|projects)/")
-
-
-def is_inside(path: str, folder: str) -> bool:
-    """Whether the path is this folder, or lies in it."""
-    return f"{path}/".startswith(folder.rstrip("/") + "/")
 
 
 def _identity(folder: str) -> tuple[int, int] | str:

@@ -20,6 +20,7 @@ from pipeline.guards.patterns import (
     fits_globs,
     fits_names,
     fits_phrases,
+    is_inside,
     searcher,
 )
 from pipeline.guards.session_state import Caller, Mark, SessionState
@@ -151,7 +152,7 @@ class Matcher:
         new_worktrees: dict[str, Sequence[Checkout]] = {}
         for action in actions:
             path = action.path if isinstance(action, Edit) else action.folder
-            made = (each for top, each in new_worktrees.items() if f"{path}/".startswith(f"{top}/"))
+            made = (each for top, each in new_worktrees.items() if is_inside(path, top))
             if not (checkouts := next(made, None) or self._locate(path)):
                 continue
             branch = branches.get(checkouts[0].top, checkouts[0].branch)
@@ -272,7 +273,7 @@ class Matcher:
 
 
 def _is_in_folder(guard: CompiledGuard, top: str, path: str) -> bool:
-    return not guard.folder or f"{path}/".startswith(f"{top}/{guard.folder}/")
+    return not guard.folder or is_inside(path, f"{top}/{guard.folder}")
 
 
 def _added(guard: CompiledGuard, edit: Edit, path: str) -> tuple[str, bool]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from hosts.base.calls import full_path
 from pipeline.base import git
 from pipeline.base.paths import is_present
-from pipeline.guards.checkouts import is_inside
+from pipeline.guards.patterns import is_inside
 from pipeline.storage.entries import Entry
 from pipeline.storage.projects.joining import Projects
 from pipeline.storage.projects.layouts import enclosing_repository

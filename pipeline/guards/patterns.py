@@ -75,6 +75,11 @@ def searcher(pattern: str) -> Callable[[str], bool]:
     return lambda text: search(text.encode(errors="replace")) is not None
 
 
+def is_inside(path: str, folder: str) -> bool:
+    """Whether the path is this folder, or lies in it."""
+    return f"{path}/".startswith(folder.rstrip("/") + "/")
+
+
 def fits_globs(globs: Globs, path: str) -> bool:
     """Whether a path in the checkout matches. Only a glob that names .git matches inside it."""
     if path.startswith(".git/") and not any(".git" in pattern for pattern, _ in globs):

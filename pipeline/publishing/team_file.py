@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import StringConstraints, ValidationError
+from pydantic import StringConstraints
 
 from hosts.base.errors import ScaError, classify
 from hosts.base.files import read_text
 from pipeline.base import ids
-from pipeline.base.model import Model, first_fault
+from pipeline.base.model import Model, cause_of
 from pipeline.base.rule_paths import file_in
 from pipeline.base.shareable import why_private
 from pipeline.base.text import printable
@@ -95,9 +95,7 @@ def read(checkout: Path) -> TeamFile:
                 result.guards.append((line, found))
                 numbers.append(number)
         except (ValueError, RecursionError, ScaError) as error:
-            cause = first_fault(error) if isinstance(error, ValidationError) else str(error)
-            cause = "it is not JSON" if isinstance(error, json.JSONDecodeError) else cause
-            problem = printable(f"{path}, line {number}: {cause.rstrip('.')}.")
+            problem = printable(f"{path}, line {number}: {cause_of(error)}.")
             if isinstance(error, ScaError) and error.code == "schema_newer":
                 return TeamFile(result.text, [], [problem])
             result.problems.append(problem)

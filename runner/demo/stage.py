@@ -11,6 +11,7 @@ from pathlib import Path
 
 from hosts.registry import HOSTS
 from pipeline.base.model import now
+from pipeline.guards.backtest import SAME_MOMENT
 from pipeline.sessions.history import History
 from pipeline.storage.root import Root
 from runner.base.settings import Settings
@@ -30,8 +31,8 @@ EARLIER = {
 LATER = {"claude-later": 0}
 REPLAY = shlex.join([sys.executable, "-I", replay.__file__])
 _HOME_VARIABLES = [h.home_variable for h in HOSTS.values()]
-_ROW_GAP = timedelta(milliseconds=25)
-"""Events within 10 ms of each other count as one moment, so the rows are further apart."""
+_ROW_GAP = timedelta(seconds=2.5 * SAME_MOMENT)
+"""Far enough apart that no two rows count as the same moment."""
 
 _HISTORY = {
     "claude": ".claude/projects/shop/{name}.jsonl",

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from hosts.base.hook_events import MARK, HookEvent
-from pipeline.guards.checkouts import is_inside
 from pipeline.guards.compiled import RULES_BYTES, Compiled, CompiledProject, HookRule
+from pipeline.guards.patterns import is_inside
 from pipeline.guards.session_state import SessionState
 from pipeline.guards.traces import MOST_OFFERS, offer_counts
 

@@ -10,10 +10,9 @@ from pipeline.base.git import branch_at, top_of
 from pipeline.decisions.lessons import Lesson, gather
 from pipeline.guards.backtest import BackTest, SaidAt, back_test, is_reached
 from pipeline.guards.bash.words import TooComplex
-from pipeline.guards.checkouts import is_inside
 from pipeline.guards.checks import compiled
 from pipeline.guards.matcher import Checkout, Matcher
-from pipeline.guards.patterns import CallParser
+from pipeline.guards.patterns import CallParser, is_inside
 from pipeline.guards.plain_words import describe
 from pipeline.guards.session_state import Caller, SessionState
 from pipeline.storage.catalog import Catalog

@@ -22,15 +22,9 @@ def fenced(page, language):
     return [line for block in blocks for line in block.splitlines()]
 
 
-@pytest.fixture
-def crontab(sca, home):
-    (home / "crontab").touch()
-    script = f'if [ "$1" = -l ]; then cat {home}/crontab; else cat > {home}/crontab; fi'
-    sca.program("crontab", script)
-
-
 @pytest.mark.parametrize("page", [p for p in PAGES if fenced(p, "sh")], ids=lambda p: p.name)
-def test_each_example_command_works(sca, crontab, page):
+def test_each_example_command_works(sca, page):
+    sca.install_crontab()
     sca.install_hosts("claude")
     sca.program("sca", f'exec {shlex.join(SCA)} "$@"')
     sca.program("tee", 'cat >> "$2"')
@@ -52,7 +46,8 @@ def test_each_example_command_works(sca, crontab, page):
         assert bool(done.returncode) == ("it fails" in line), (line, done.stdout, done.stderr)
 
 
-def test_the_first_run_prints_what_its_page_shows(sca, crontab, home):
+def test_the_first_run_prints_what_its_page_shows(sca, home):
+    sca.install_crontab()
     sca.project.rmdir()
     Stage(home).add_sessions(EARLIER)
     repository(sca.project)

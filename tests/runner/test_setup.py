@@ -15,10 +15,7 @@ SETUP = ("setup", "--backend", "cron")
 def machine(sca, home):
     """A home with one agent, two sessions and a crontab. Returns what sca must leave as it was."""
     sca.install_hosts("claude")
-    (home / "crontab").write_text("0 1 * * * backup\n")
-    sca.program(
-        "crontab", f'if [ "$1" = -l ]; then cat {home}/crontab; else cat > {home}/crontab; fi'
-    )
+    sca.install_crontab("0 1 * * * backup\n")
     repository(sca.project)
     for _ in range(2):
         Claude(sca.project).talk("Add a discount.", "Remember, open drafts").save()

@@ -129,6 +129,12 @@ class Harness:
         path.chmod(0o755)
         return path
 
+    def install_crontab(self, text=""):
+        """Put a `crontab` on PATH that keeps its table in ~/crontab."""
+        table = self.home / "crontab"
+        table.write_text(text)
+        self.program("crontab", f'if [ "$1" = -l ]; then cat {table}; else cat > {table}; fi')
+
     def install_hosts(self, *names):
         for name in names or ("claude", "codex"):
             self.program(name, f'exec {shlex.join([*STAND_IN, name])} "$@"')

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from hosts.base.calls import ToolCall
 from hosts.base.events import RUN, clip
 from pipeline.base.secrets import mask
-from pipeline.guards.backtest import SaidAt
+from pipeline.guards.backtest import SAME_MOMENT, SaidAt
 from pipeline.guards.bash.shell import steps_in
 from pipeline.guards.bash.words import Command, TooComplex
 from pipeline.guards.replay import TopOf
@@ -23,7 +23,6 @@ _WORD = re.compile(r"[^\W_]{2,}")
 _PLAIN_WORD = re.compile(r"[a-z][a-z:_-]*")
 _KEPT_CHARS = 2000
 _COMMONEST = 45
-_SAME_MOMENT = 0.01
 _LOOKS_ONLY = frozenset(
     [
         "cat",
@@ -144,14 +143,14 @@ class Activity:
     def around(self, said: SaidAt) -> tuple[list[Deed], list[Deed]]:
         """Return the turn before the message `said`, with its prompt, and the calls after it."""
         deeds = self._sessions.get(said.session_id, [])
-        place = bisect_left(deeds, said.at - _SAME_MOMENT, key=lambda each: each.at)
+        place = bisect_left(deeds, said.at - SAME_MOMENT, key=lambda each: each.at)
         start = next((n for n in reversed(range(place)) if deeds[n].kind == "user_text"), 0)
         later = dropwhile(lambda each: each.kind == "user_text", deeds[place:])
         return deeds[start:place], list(takewhile(lambda each: each.kind != "user_text", later))
 
     def message_at(self, said: SaidAt) -> str:
         deeds = self._sessions.get(said.session_id, [])
-        own = (e for e in deeds if e.kind == "user_text" and abs(e.at - said.at) < _SAME_MOMENT)
+        own = (e for e in deeds if e.kind == "user_text" and abs(e.at - said.at) < SAME_MOMENT)
         return next((each.text for each in own), "")
 
     def related(self, rule: str, most: int) -> Sequence[Deed]:

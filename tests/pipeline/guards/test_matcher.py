@@ -8,10 +8,9 @@ from hosts.base.calls import Edit, ToolCall
 from hosts.hooks.protocol import TOOLS
 from pipeline.guards.bash.shell import steps_in
 from pipeline.guards.bash.words import TooComplex
-from pipeline.guards.checkouts import is_inside
 from pipeline.guards.checks import compiled
 from pipeline.guards.matcher import Checkout, Matcher
-from pipeline.guards.patterns import CallParser
+from pipeline.guards.patterns import CallParser, is_inside
 from pipeline.guards.session_state import Caller, SessionState
 from pipeline.storage.guard import Guard
 from tests.support.bash_oracle import disagreements
